@@ -1,0 +1,63 @@
+// Package codemode is the vocabulary for running JavaScript that a language model wrote: a [Request] holds a program
+// and the tools it may call, an [Executor] runs it, and a [Result] says how it ended.
+//
+// Package [github.com/codemode/codemode/pool] has the local Executor.
+package codemode
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// An Executor runs programs. Its methods may be called from many goroutines at once.
+type Executor interface {
+	// Execute runs one program in a fresh isolate and returns once it has ended.
+	//
+	// A program's own failure is not an error here: it is in Result.Error, for the model to read. The error is a
+	// *Fault when the executor could not do its job, or ctx's error when ctx ended the run. Even then the Result
+	// holds the logs written so far.
+	Execute(ctx context.Context, request Request) (Result, error)
+
+	// Close ends the runs in progress with the fault [FaultClosed] and frees what the executor holds.
+	Close() error
+}
+
+// A Request is a program and all that it is granted. Only Code is needed.
+type Request struct {
+	// Code is JavaScript or TypeScript as a model writes it.
+	Code string
+
+	// Providers are the names in the program's scope through which it calls tools.
+	Providers []Provider
+
+	// Dispatch, if not nil, serves every tool call in place of the tools' own functions. It gets each provider and
+	// tool name as the guest chose it, declared or not, so it must check authority itself. What [Tool.Call] says of
+	// concurrency, replies and errors holds for it too.
+	Dispatch func(ctx context.Context, call Call) (json.RawMessage, error)
+
+	// Modules maps the specifiers that the program may import or require to their source.
+	Modules map[string]string
+
+	// Outbound says what the guest's fetch does. By default it rejects.
+	Outbound Outbound
+
+	// Limits bound this run. A zero field takes the executor's setting.
+	Limits Limits
+
+	// OnLog, if not nil, gets each log as it is written, in order, on the goroutine that called Execute. A slow
+	// OnLog delays Execute's return, but neither the guest nor its deadline.
+	OnLog func(Log)
+}
+
+// A Call is one tool call, as the guest made it.
+type Call struct {
+	Provider string
+	Tool     string
+
+	// Args are the positional arguments, each valid JSON.
+	Args []json.RawMessage
+
+	// Index counts the run's tool calls from zero, in the order in which the guest made them. Calls start in that
+	// order and then run side by side; a dispatcher that must keep them in order can go by Index.
+	Index int
+}

@@ -1,0 +1,86 @@
+package codemode
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"reflect"
+
+	"github.com/codemode/codemode/internal/schema"
+)
+
+// A Provider is a name in the program's scope whose members are tools.
+type Provider struct {
+	// Name is a JavaScript identifier that is not reserved.
+	Name string
+
+	// Description is for the model. It may be empty.
+	Description string
+
+	Tools []Tool
+
+	// Prelude, if not empty, is JavaScript that runs in the guest before the program. It may give the provider
+	// members of its own. It has no more authority than the program, which can read and replace what it defines.
+	Prelude string
+}
+
+// A Tool is a function that a program can call. [NewTool] makes one from a typed Go function.
+type Tool struct {
+	// Name may be any text. The guest reaches the tool under it and under its identifier form, so that
+	// "list-orders" is also list_orders.
+	Name string
+
+	// Description is for the model. It may be empty.
+	Description string
+
+	// InputSchema and OutputSchema are the JSON Schemas of the first argument and of the reply; nil means anything.
+	// They describe the tool. It is up to Call to enforce them.
+	InputSchema, OutputSchema json.RawMessage
+
+	// Call serves the tool. Each call has a goroutine of its own, and ctx ends when the run does. The arguments are
+	// positional, each valid JSON, and chosen by the guest. A nil reply is undefined. An error or a panic reaches the
+	// guest as an Error that it can catch, with the message unchanged.
+	//
+	// A program run from inside Call must be given ctx, or one derived from it: that is how the executor knows to
+	// use the room it keeps for nested runs.
+	//
+	// Call may be nil only if the request has a Dispatch.
+	Call func(ctx context.Context, args []json.RawMessage) (json.RawMessage, error)
+}
+
+// NewTool makes a tool of a function of one argument. Its schemas come from In and Out, read as encoding/json reads
+// them; a field's `jsonschema` tag is its description. Use struct{} for a tool that takes or returns nothing.
+//
+// The function is not called if the argument has the wrong type, has a key that In lacks, or lacks a key that In
+// requires. A field is required unless its `json` tag says omitempty or omitzero.
+func NewTool[In, Out any](name, description string, serve func(ctx context.Context, input In) (Out, error)) Tool {
+	input, output := schema.For(reflect.TypeFor[In](), bytesSchema), schema.For(reflect.TypeFor[Out](), bytesSchema)
+	return Tool{
+		Name:         name,
+		Description:  description,
+		InputSchema:  input.JSON(),
+		OutputSchema: output.JSON(),
+		Call: func(ctx context.Context, args []json.RawMessage) (json.RawMessage, error) {
+			var in In
+			if err := input.Decode(args, &in); err != nil {
+				return nil, fmt.Errorf("Invalid argument for tool %q: %w", name, err)
+			}
+			out, err := serve(ctx, in)
+			if err != nil {
+				return nil, err
+			}
+			return encodeReply(name, out)
+		},
+	}
+}
+
+func encodeReply(tool string, reply any) (json.RawMessage, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(reply); err != nil {
+		return nil, fmt.Errorf("The reply of tool %q is not JSON: %w", tool, err)
+	}
+	return bytes.TrimSuffix(text.Bytes(), []byte("\n")), nil
+}
