@@ -1,0 +1,186 @@
+//go:build v8
+
+// The life of V8 and of its isolates. Node itself is never started: libnode is only where V8 comes from.
+
+#include <libplatform/libplatform.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include <new>
+#include <string>
+#include <vector>
+
+#include "isolate.h"
+
+namespace {
+
+constexpr char kFlags[] =
+    "--no-flush-bytecode "                          // the library is compiled once
+    "--enable-sharedarraybuffer-per-context "       // and no context has it
+    "--no-memory-pool-share-memory-on-teardown "    // a run's pages go back to the kernel, not to the next run
+    "--no-memory-reducer";
+
+// Threads' stacks count against the kernel's cap, and Go starts threads when it likes. The guest runs on the main
+// thread, whose stack does not.
+constexpr size_t kThreadStack = 1 << 20;
+
+v8::Platform* platform;
+v8::StartupData snapshot;
+std::string last_error;
+
+[[noreturn]] void ExitOutOfMemory() { _exit(CM_EXIT_MEMORY); }
+
+__attribute__((constructor)) void ShapeProcess() {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, kThreadStack);
+  pthread_setattr_default_np(&attributes);
+  pthread_attr_destroy(&attributes);
+  // With one arena and a fixed threshold, what a run frees can be given back.
+  mallopt(M_ARENA_MAX, 1);
+  mallopt(M_MMAP_THRESHOLD, 256 << 10);
+  mallopt(M_TRIM_THRESHOLD, 2 << 20);
+}
+
+int Threw(v8::Isolate* isolate, const v8::TryCatch& caught) {
+  const auto context = isolate->GetCurrentContext();
+  const v8::String::Utf8Value text(isolate, caught.StackTrace(context).FromMaybe(caught.Exception()));
+  last_error = *text ? *text : "an exception that has no text";
+  return CM_THREW;
+}
+
+// Runs work inside an isolate, and says how it ended. work returns false if it left an exception.
+template <typename Work>
+int Enter(cm_isolate* self, Work work) {
+  if (self->interrupted) return CM_INTERRUPTED;
+  v8::Isolate* isolate = self->isolate;
+  v8::HandleScope handles(isolate);
+  const auto context = self->context.Get(isolate);
+  v8::Context::Scope entered(context);
+  v8::TryCatch caught(isolate);
+  const bool returned = work(isolate, context);
+  if (self->meter.exhausted()) return CM_MEMORY;
+  if (self->interrupted) return CM_INTERRUPTED;
+  return returned ? CM_OK : Threw(isolate, caught);
+}
+
+}  // namespace
+
+const char* cm_version() { return v8::V8::GetVersion(); }
+
+const char* cm_error() { return last_error.c_str(); }
+
+int cm_start(const char* entry_name) {
+  std::set_new_handler(ExitOutOfMemory);
+  v8::V8::SetFatalMemoryErrorCallback([](const char*, const v8::OOMDetails&) { ExitOutOfMemory(); });
+  v8::V8::SetEntropySource([](unsigned char* buffer, size_t size) { return getentropy(buffer, size) == 0; });
+  v8::V8::SetFlagsFromString(kFlags);
+  platform = v8::platform::NewDefaultPlatform(1).release();
+  v8::V8::InitializePlatform(platform);
+  v8::V8::Initialize();
+
+  const std::unique_ptr<v8::ArrayBuffer::Allocator> allocator(v8::ArrayBuffer::Allocator::NewDefaultAllocator());
+  v8::Isolate::CreateParams params;
+  params.array_buffer_allocator = allocator.get();
+  params.external_references = kExternalReferences;
+  v8::SnapshotCreator creator(params);
+  v8::Isolate* isolate = creator.GetIsolate();
+  {
+    v8::HandleScope handles(isolate);
+    const auto context = v8::Context::New(isolate);
+    v8::Context::Scope entered(context);
+    v8::TryCatch caught(isolate);
+    v8::Local<v8::Value> entry, natives = NewNatives(isolate);
+    if (!Load(isolate, entry_name).ToLocal(&entry) || !entry.As<v8::Function>()->Call(context, v8::Undefined(isolate), 1, &natives).ToLocal(&entry)) {
+      return Threw(isolate, caught);
+    }
+    creator.AddData(context, entry);
+    creator.SetDefaultContext(context);
+  }
+  snapshot = creator.CreateBlob(v8::SnapshotCreator::FunctionCodeHandling::kKeep);
+  return CM_OK;
+}
+
+cm_isolate* cm_new(size_t memory) {
+  auto* self = new cm_isolate(memory);
+  v8::Isolate::CreateParams params;
+  params.snapshot_blob = &snapshot;
+  params.external_references = kExternalReferences;
+  params.array_buffer_allocator = &self->meter;
+  params.allow_atomics_wait = false;
+  params.oom_error_callback = [](const char*, const v8::OOMDetails&) { ExitOutOfMemory(); };
+  self->meter.Constrain(params.constraints);
+  v8::Isolate* isolate = self->isolate = v8::Isolate::New(params);
+  isolate->Enter();
+  isolate->SetData(0, self);
+  isolate->SetMicrotasksPolicy(v8::MicrotasksPolicy::kExplicit);
+  isolate->SetAllowWasmCodeGenerationCallback([](v8::Local<v8::Context>, v8::Local<v8::String>) { return false; });
+  isolate->AddMessageListener([](v8::Local<v8::Message>, v8::Local<v8::Value>) {});  // or V8 prints them
+  isolate->SetPromiseRejectCallback([](v8::PromiseRejectMessage message) {
+    v8::Isolate* current = v8::Isolate::GetCurrent();
+    cm_isolate::Of(current)->rejections->Track(current, message);
+  });
+  self->meter.Watch(isolate);
+
+  v8::HandleScope handles(isolate);
+  const auto context = v8::Context::New(isolate);
+  self->context.Reset(isolate, context);
+  self->entry.Reset(isolate, context->GetDataFromSnapshotOnce<v8::Value>(0).ToLocalChecked().As<v8::Object>());
+  return self;
+}
+
+int cm_call(cm_isolate* self, const char* method, size_t size, const cm_value* args, int count, double* result) {
+  return Enter(self, [&](v8::Isolate* isolate, v8::Local<v8::Context> context) {
+    v8::LocalVector<v8::Value> values(isolate, count);
+    for (int i = 0; i < count; i++) {
+      if (!ToGuest(isolate, args[i]).ToLocal(&values[i])) return false;
+    }
+    v8::Local<v8::Value> function, value;
+    if (!self->entry.Get(isolate)->Get(context, Name(isolate, {method, size})).ToLocal(&function) || !function->IsFunction() ||
+        !function.As<v8::Function>()->Call(context, v8::Undefined(isolate), count, values.data()).ToLocal(&value)) {
+      return false;
+    }
+    *result = value->IsNumber() ? value.As<v8::Number>()->Value() : 0;
+    return true;
+  });
+}
+
+int cm_run_jobs(cm_isolate* self) {
+  return Enter(self, [&](v8::Isolate* isolate, v8::Local<v8::Context>) {
+    do {
+      isolate->PerformMicrotaskCheckpoint();
+    } while (!self->interrupted && !self->meter.exhausted() && v8::platform::PumpMessageLoop(platform, isolate));
+    // One large string can pass V8's own limit unnoticed.
+    if (!self->interrupted) self->meter.Check(false);
+    return true;
+  });
+}
+
+void cm_interrupt(cm_isolate* self) {
+  self->interrupted = true;
+  self->isolate->TerminateExecution();
+}
+
+void cm_check_memory(cm_isolate* self) {
+  self->heavy = true;
+  if (self->check_due.exchange(true)) return;
+  self->isolate->RequestInterrupt(
+      [](v8::Isolate* isolate, void*) {
+        cm_isolate::Of(isolate)->meter.Check(true);
+        cm_isolate::Of(isolate)->check_due = false;
+      },
+      nullptr);
+}
+
+void cm_dispose(cm_isolate* self) {
+  self->rejections.reset();
+  self->entry.Reset();
+  self->context.Reset();
+  self->isolate->Exit();
+  v8::platform::NotifyIsolateShutdown(platform, self->isolate);
+  self->isolate->Dispose();
+  if (self->heavy) malloc_trim(0);
+  delete self;
+}

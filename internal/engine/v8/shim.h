@@ -1,0 +1,52 @@
+// The C face of the V8 engine. Every function but cm_interrupt and cm_check_memory belongs to one thread.
+#ifndef CODEMODE_SHIM_H_
+#define CODEMODE_SHIM_H_
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// The numbers of engine.Kind.
+enum { CM_UNDEFINED, CM_BOOLEAN, CM_NUMBER, CM_STRING, CM_BYTES, CM_OVERSIZED };
+
+// How a call into the guest ended.
+enum { CM_OK, CM_INTERRUPTED, CM_MEMORY, CM_THREW };
+
+// The exit status of wire.ExitMemory.
+enum { CM_EXIT_MEMORY = 86 };
+
+typedef struct {
+  int32_t kind;
+  double number;
+  const char* data;
+  size_t size;
+} cm_value;
+
+typedef struct cm_isolate cm_isolate;
+
+const char* cm_version(void);
+
+// Starts V8 and makes the snapshot. Returns CM_OK or CM_THREW.
+int cm_start(const char* entry);
+
+// The text of the exception behind the last CM_THREW.
+const char* cm_error(void);
+
+cm_isolate* cm_new(size_t memory);
+int cm_call(cm_isolate* isolate, const char* method, size_t size, const cm_value* args, int count, double* result);
+int cm_run_jobs(cm_isolate* isolate);
+void cm_interrupt(cm_isolate* isolate);
+
+// Has the running guest's thread weigh its memory at its next safe point.
+void cm_check_memory(cm_isolate* isolate);
+
+void cm_dispose(cm_isolate* isolate);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif  // CODEMODE_SHIM_H_

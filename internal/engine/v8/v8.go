@@ -1,0 +1,192 @@
+//go:build v8
+
+package v8
+
+/*
+#cgo CXXFLAGS: -std=c++20 -fno-rtti -Wall -Wno-comment
+#include <stdlib.h>
+#include "shim.h"
+*/
+import "C"
+
+import (
+	"errors"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unicode/utf16"
+	"unsafe"
+
+	"github.com/codemode/codemode/internal/engine"
+)
+
+// watchInterval is how often a running guest's memory is weighed. V8 gives no sign when buffers, heap and ICU's
+// memory together pass the limit, and a guest cannot take much in this time.
+const watchInterval = 4 * time.Millisecond
+
+// current is the process's engine, where the shim's callbacks find it.
+var current *vm
+
+// A vm is both the engine and its one isolate.
+type vm struct {
+	library engine.Library
+	host    engine.Host
+	args    []engine.Value
+	pinner  runtime.Pinner // holds what the shim was last given
+
+	mu      sync.Mutex // keeps the watch from an isolate that is being disposed of
+	isolate *C.cm_isolate
+
+	watch    *time.Timer
+	watching atomic.Bool // the timer is set
+	busy     atomic.Bool // the guest is running
+	ran      atomic.Bool // it has been since the last watch
+}
+
+// New starts V8 and makes the snapshot. It must be called, and the engine used, on the process's main thread.
+func New(library engine.Library, _ int64) (engine.Engine, error) {
+	if current != nil {
+		return nil, errors.New("v8: a process can have only one engine")
+	}
+	v := &vm{library: library}
+	v.watch = time.AfterFunc(time.Hour, v.checkMemory)
+	current = v
+	entry := C.CString(engine.Entry)
+	defer C.free(unsafe.Pointer(entry))
+	return v, v.outcome(C.cm_start(entry))
+}
+
+func (v *vm) Name() string { return "v8" }
+
+func (v *vm) Version() string { return C.GoString(C.cm_version()) }
+
+// Position counts as the language does: any line terminator ends a line, and a column is a UTF-16 unit.
+func (v *vm) Position(script string, line, column int) int {
+	for offset, r := range script {
+		switch {
+		case line <= 1 && column <= 1:
+			return offset
+		case line <= 1:
+			column -= utf16.RuneLen(r)
+		case r == '\r' && offset+1 < len(script) && script[offset+1] == '\n':
+		case r == '\n' || r == '\r' || r == '\u2028' || r == '\u2029':
+			line--
+		}
+	}
+	return len(script)
+}
+
+func (v *vm) NewIsolate(memory int64, host engine.Host) (engine.Isolate, error) {
+	isolate := C.cm_new(C.size_t(memory))
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.isolate, v.host = isolate, host
+	return v, nil
+}
+
+func (v *vm) Call(method string, args ...engine.Value) (float64, error) {
+	values := make([]C.cm_value, len(args)+1)
+	for i, arg := range args {
+		values[i] = v.toShim(arg)
+	}
+	result := &values[len(args)].number
+	v.enter()
+	name := (*C.char)(unsafe.Pointer(unsafe.StringData(method)))
+	err := v.outcome(C.cm_call(v.isolate, name, C.size_t(len(method)), &values[0], C.int(len(args)), result))
+	return float64(*result), err
+}
+
+func (v *vm) RunJobs() error {
+	v.enter()
+	return v.outcome(C.cm_run_jobs(v.isolate))
+}
+
+func (v *vm) Interrupt() { C.cm_interrupt(v.isolate) }
+
+func (v *vm) Dispose() {
+	v.mu.Lock()
+	isolate := v.isolate
+	v.isolate, v.host = nil, nil
+	v.mu.Unlock()
+	C.cm_dispose(isolate)
+}
+
+func (v *vm) enter() {
+	v.busy.Store(true)
+	v.ran.Store(true)
+	if !v.watching.Swap(true) {
+		v.watch.Reset(watchInterval)
+	}
+}
+
+// checkMemory sets itself again for as long as the guest keeps running, so that an idle worker has no timer.
+func (v *vm) checkMemory() {
+	v.watching.Store(false)
+	if !v.ran.Swap(false) && !v.busy.Load() {
+		return
+	}
+	v.mu.Lock()
+	if v.isolate != nil {
+		C.cm_check_memory(v.isolate)
+	}
+	v.mu.Unlock()
+	if !v.watching.Swap(true) {
+		v.watch.Reset(watchInterval)
+	}
+}
+
+func (v *vm) outcome(status C.int) error {
+	v.busy.Store(false)
+	v.pinner.Unpin()
+	switch status {
+	case C.CM_INTERRUPTED:
+		return engine.ErrInterrupted
+	case C.CM_MEMORY:
+		return engine.ErrMemory
+	case C.CM_THREW:
+		return errors.New(C.GoString(C.cm_error()))
+	}
+	return nil
+}
+
+// toShim lends a value's bytes until the next callback, or the end of the call. The shim has copied them by then.
+func (v *vm) toShim(value engine.Value) C.cm_value {
+	lent := C.cm_value{kind: C.int32_t(value.Kind), number: C.double(value.Number), size: C.size_t(len(value.Data))}
+	if len(value.Data) > 0 {
+		v.pinner.Pin(&value.Data[0])
+		lent.data = (*C.char)(unsafe.Pointer(&value.Data[0]))
+	}
+	return lent
+}
+
+//export cmRoom
+func cmRoom() C.int64_t { return C.int64_t(current.host.Room()) }
+
+//export cmServe
+func cmServe(args *C.cm_value, count C.int, result *C.cm_value) (throws C.int) {
+	v := current
+	v.pinner.Unpin()
+	v.args = v.args[:0]
+	for _, arg := range unsafe.Slice(args, count) {
+		data := unsafe.Slice((*byte)(unsafe.Pointer(arg.data)), arg.size)
+		v.args = append(v.args, engine.Value{Kind: engine.Kind(arg.kind), Number: float64(arg.number), Data: data})
+	}
+	value, err := v.host.Serve(v.args)
+	clear(v.args) // the shim is about to free what they point to
+	if err != nil {
+		value, throws = engine.StringOf(err.Error()), 1
+	}
+	*result = v.toShim(value)
+	return throws
+}
+
+//export cmLibrary
+func cmLibrary(name *C.char, size C.size_t, source *C.cm_value) (found C.int) {
+	text, ok := current.library(C.GoStringN(name, C.int(size)))
+	if !ok {
+		return 0
+	}
+	*source = current.toShim(engine.StringOf(text))
+	return 1
+}
