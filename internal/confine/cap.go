@@ -1,0 +1,37 @@
+// Package confine is what a worker does to itself, so that the kernel holds it where the engine might not.
+package confine
+
+import (
+	"runtime/debug"
+)
+
+// Growth returns how far a worker may grow beyond its size when new, under a memory limit.
+func Growth(memory int64) int64 { return 2*memory + 32<<20 }
+
+// A Cap bounds the growth of this process. Only Linux enforces it; elsewhere it only measures, and only Go's share.
+type Cap struct {
+	gauge
+	baseline int64
+}
+
+// NewCap takes the process's present size as its baseline, and holds it for good to the growth that maxMemory allows.
+func NewCap(maxMemory int64) (*Cap, error) {
+	c := &Cap{}
+	if err := c.open(); err != nil {
+		return nil, err
+	}
+	c.baseline = c.size()
+	if err := c.limit(c.baseline+Growth(maxMemory), true); err != nil {
+		return nil, err
+	}
+	return c, c.Set(maxMemory)
+}
+
+// Set holds the process to the growth that a memory limit allows, which may be no more than NewCap's.
+func (c *Cap) Set(memory int64) error {
+	debug.SetMemoryLimit(Growth(memory) / 2) // so that Go's garbage does not take the guest's room
+	return c.limit(c.baseline+Growth(memory), false)
+}
+
+// Residue returns the bytes by which the process is now above its baseline.
+func (c *Cap) Residue() int64 { return max(c.size()-c.baseline, 0) }

@@ -1,0 +1,19 @@
+//go:build !linux || race
+
+package confine
+
+import "runtime/metrics"
+
+// A gauge measures the memory that Go holds, and limits nothing. That goes for Linux too under the race detector,
+// whose shadow memory is several times what it watches.
+type gauge struct{}
+
+func (gauge) open() error { return nil }
+
+func (gauge) size() int64 {
+	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+	metrics.Read(samples)
+	return int64(samples[0].Value.Uint64() - samples[1].Value.Uint64())
+}
+
+func (gauge) limit(int64, bool) error { return nil }

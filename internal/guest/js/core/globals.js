@@ -1,0 +1,63 @@
+// What the global object has beyond the language. Each name loads its module when a program first reads it.
+
+const { global, define, Reflect } = require("./intrinsics.js");
+
+/**
+ * Each module, and the names of its exports that are globals.
+ * @type {Record<string, string>}
+ */
+const provided = {
+  "../console/console.js": "console",
+  "./timers.js": "setTimeout clearTimeout setInterval clearInterval setImmediate clearImmediate queueMicrotask",
+  "./modules.js": "require",
+  "../webidl/exception.js": "DOMException QuotaExceededError",
+  "../url/url.js": "URL URLSearchParams",
+  "../url/pattern.js": "URLPattern",
+  "../encoding/text.js": "TextEncoder TextDecoder",
+  "../encoding/streams.js": "TextEncoderStream TextDecoderStream",
+  "../encoding/base64.js": "atob btoa",
+  "../events/events.js": "Event CustomEvent EventTarget",
+  "../events/abort.js": "AbortController AbortSignal",
+  "../events/kinds.js": "ErrorEvent MessageEvent PromiseRejectionEvent",
+  "../events/channel.js": "MessageChannel MessagePort",
+  "../scope/scope.js": "self navigator reportError",
+  "../scope/clone.js": "structuredClone",
+  "../scope/performance.js": "performance Performance",
+  "../streams/readable.js": "ReadableStream ReadableStreamDefaultReader ReadableStreamDefaultController",
+  "../streams/bytes.js": "ReadableByteStreamController ReadableStreamBYOBReader ReadableStreamBYOBRequest",
+  "../streams/writable.js": "WritableStream WritableStreamDefaultWriter WritableStreamDefaultController",
+  "../streams/transform.js": "TransformStream TransformStreamDefaultController",
+  "../streams/strategies.js": "ByteLengthQueuingStrategy CountQueuingStrategy",
+  "../compression/compression.js": "CompressionStream DecompressionStream",
+  "../fetch/blob.js": "Blob File",
+  "../fetch/formdata.js": "FormData",
+  "../fetch/headers.js": "Headers",
+  "../fetch/request.js": "Request",
+  "../fetch/response.js": "Response",
+  "../fetch/fetch.js": "fetch",
+  "../crypto/crypto.js": "crypto Crypto CryptoKey SubtleCrypto",
+  "../node/buffer.js": "Buffer",
+};
+
+for (const [path, names] of Object.entries(provided)) {
+  for (const name of names.split(" ")) defineLazy(global, name, path);
+}
+
+/**
+ * @param {object} holder
+ * @param {string} name
+ * @param {string} path
+ */
+function defineLazy(holder, name, path) {
+  Reflect.defineProperty(holder, name, {
+    configurable: true,
+    get() {
+      const value = require(path)[name];
+      define(holder, name, value);
+      return value;
+    },
+    set(value) {
+      define(this, name, value);
+    },
+  });
+}

@@ -1,0 +1,92 @@
+// The providers in the program's scope, and the tool calls made through them.
+
+const native = require("native");
+const { global, define, Error, JSON, Object, Promise, Proxy, RangeError, Reflect, String, TypeError } = require("./intrinsics.js");
+const calls = require("./calls.js");
+const limits = require("./limits.js");
+const values = require("./values.js");
+
+/**
+ * @param {string} provider
+ * @param {string} tool
+ * @param {unknown[]} args
+ */
+function callTool(provider, tool, args) {
+  const site = new Error(); // by the time of the reply, the program's frames are gone
+  return new Promise((resolve, reject) => {
+    /** @param {Error} error */
+    const fail = (error) => reject(require("./failure.js").ofTool(error, site, provider, tool));
+    let text = "[";
+    for (let i = 0; i < args.length; i++) {
+      const json = values.encode(args[i], `args[${i}]`, limits.payload - text.length) ?? "null";
+      if (typeof json !== "string") {
+        return fail(json.kind === "value" ? new TypeError(json.message) : new RangeError(native.call("overPayload", "The call")));
+      }
+      text += i === 0 ? json : `,${json}`;
+    }
+    if (calls.exhausted()) return fail(new RangeError(`A run may make at most ${limits.calls} calls`));
+    calls.enqueue({
+      send() {
+        const json = `${text}]`;
+        text = "";
+        return native.call("call", provider, tool, json);
+      },
+      settle: (status, reply) => (status === values.Status.ERROR ? fail(new Error(reply)) : resolve(values.decode(status, reply))),
+      reject: (error) => fail(/** @type {Error} */ (error)),
+      next: undefined,
+    });
+  });
+}
+
+/**
+ * @param {string} provider
+ * @param {string} tool
+ */
+function toolFunction(provider, tool) {
+  return { [tool]: (/** @type {unknown[]} */ ...args) => callTool(provider, tool, args) }[tool];
+}
+
+/**
+ * These are looked for on any object that is awaited or serialised, which must call no tool.
+ * @param {string} name
+ */
+const isProtocol = (name) => name === "then" || name === "toJSON";
+
+/**
+ * A provider is an ordinary object. Its prototype answers for the names that it lacks, so that the caller's side
+ * hears of them and says what the nearest names are.
+ * @param {string} name
+ * @param {string[]} tools
+ * @param {[string, string][]} aliases
+ */
+function newProvider(name, tools, aliases) {
+  /** @type {ProxyHandler<object>} */
+  const undeclared = {
+    get(target, key, receiver) {
+      if (typeof key === "symbol" || (key in target && !isProtocol(key))) return Reflect.get(target, key, receiver);
+      return isProtocol(key) ? undefined : toolFunction(name, key);
+    },
+  };
+  const provider = Object.create(new Proxy({}, Object.setPrototypeOf(undeclared, null)));
+  for (let i = 0; i < tools.length; i++) {
+    if (!isProtocol(tools[i])) define(provider, tools[i], toolFunction(name, tools[i]), true);
+  }
+  for (let i = 0; i < aliases.length; i++) {
+    if (!isProtocol(aliases[i][0])) define(provider, aliases[i][0], provider[aliases[i][1]]);
+  }
+  return provider;
+}
+
+/** @param {string} declarations see wire.Run */
+function declare(declarations) {
+  const providers = JSON.parse(declarations);
+  for (let i = 0; i < providers.length; i++) {
+    define(global, providers[i][0], newProvider(providers[i][0], providers[i][1], providers[i][2]));
+  }
+}
+
+/** @type {(provider: unknown, tool: unknown, ...args: unknown[]) => Promise<unknown>} */
+const __callTool = (provider, tool, ...args) => callTool(String(provider), String(tool), args);
+define(global, "__callTool", __callTool);
+
+module.exports = { declare };

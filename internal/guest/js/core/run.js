@@ -1,0 +1,133 @@
+// The life of a run inside the isolate. The worker calls prepare, start, settle, fire and poll, and runs the
+// microtasks between them.
+
+const native = require("native");
+const { captureLate, pin } = require("./intrinsics.js");
+const calls = require("./calls.js");
+const language = require("./language.js");
+const limits = require("./limits.js");
+const providers = require("./providers.js");
+const values = require("./values.js");
+require("./globals.js");
+
+/** What poll returns when it is not the milliseconds until a timer. */
+const ENDED = -1;
+const NO_TIMER = -2;
+
+let answered = false;
+let failed = false;
+
+/** @type {Promise<unknown> | undefined} the unhandled rejection that the worker has been told of */
+let reported;
+
+/** @typedef {{ wait(): number, holdDrain(): boolean, fire(): void }} Timers */
+/** @type {Timers | undefined} set once a program uses them */
+let timers;
+
+/**
+ * Ends the run at once.
+ * @param {unknown} thrown
+ */
+function fail(thrown) {
+  if (failed) return;
+  require("./failure.js").report(thrown, true);
+  failed = true;
+}
+
+/**
+ * @param {string} script
+ * @param {string} imports JSON, or "" if there are none
+ * @param {number} preludes
+ */
+async function main(script, imports, preludes) {
+  try {
+    for (let i = 0; i < preludes; i++) native.evaluate(native.call("prelude", i), `codemode:prelude-${i + 1}`);
+    let isLast = false;
+    /** @type {import("./modules.js").Link} */
+    const link = {
+      last: () => (isLast = true),
+      import: (specifier) => require("./modules.js").importFrom("", specifier),
+      export: undefined,
+      imports: undefined,
+      meta: { url: "program", main: true },
+    };
+    let factory;
+    try {
+      factory = native.evaluate(script, "guest:program");
+    } catch (error) {
+      throw require("./failure.js").ofCompiler(error, "program");
+    }
+    if (imports !== "") await pin(require("./modules.js").linkProgram(link, imports));
+    let value = await pin(factory(link)());
+    if (isLast && typeof value === "function") value = await pin(value());
+    answer(value);
+  } catch (thrown) {
+    fail(thrown);
+  }
+}
+
+/** @param {unknown} value */
+function answer(value) {
+  const json = values.encode(value, "result");
+  if (typeof json === "object") {
+    const message = json.kind === "value" ? `The answer cannot be returned: ${json.message}` : native.call("overPayload", "The answer");
+    native.call("fail", json.kind, json.kind === "value" ? "TypeError" : "RangeError", message, "", true);
+  } else {
+    native.call("answer", json);
+  }
+  answered = true;
+}
+
+/** Tells the worker how the run would end if it ended now, since the pool may cut the drain short at any time. */
+function judgeRejections() {
+  const oldest = native.unhandled();
+  if (oldest === reported) return;
+  reported = oldest;
+  if (oldest === undefined) native.call("acquit");
+  else require("./failure.js").report(native.promiseState(oldest)?.[1], false);
+}
+
+module.exports = {
+  /** Runs in each fresh isolate, before its program is known. */
+  prepare() {
+    language.close();
+    captureLate();
+  },
+
+  /**
+   * @param {number} payload
+   * @param {number} nesting
+   * @param {number} callLimit
+   * @param {number} callsInFlight
+   * @param {number} drainMs
+   * @param {string} declarations
+   */
+  configure(payload, nesting, callLimit, callsInFlight, drainMs, declarations) {
+    limits.payload = payload;
+    limits.nesting = nesting;
+    limits.calls = callLimit;
+    limits.callsInFlight = callsInFlight;
+    limits.drainMs = drainMs;
+    if (declarations !== "") providers.declare(declarations);
+  },
+
+  start: main,
+  settle: calls.settle,
+  fire: () => timers?.fire(),
+  backlog: () => calls.counts.backlog,
+
+  /** Ends a turn, and says what the guest waits for. */
+  poll() {
+    const wait = timers === undefined ? Infinity : timers.wait();
+    const calling = calls.counts.inFlight > 0;
+    const ended = !calling && (answered ? !timers?.holdDrain() : wait === Infinity);
+    if (answered || ended) judgeRejections();
+    if (ended) return ENDED;
+    return wait === Infinity ? NO_TIMER : wait;
+  },
+
+  // For the library.
+  fail,
+  answered: () => answered,
+  useTimers: (/** @type {Timers} */ loaded) => (timers = loaded),
+};

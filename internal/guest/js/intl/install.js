@@ -1,0 +1,1 @@
+// Gives QuickJS what it lacks of the language and of Intl. This runs once, for the image.

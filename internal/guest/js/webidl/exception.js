@@ -1,0 +1,116 @@
+// DOMException and QuotaExceededError, from Web IDL.
+
+const { define, isFinite, Error, Object, RangeError, TypeError, array, string } = require("../core/intrinsics.js");
+const { defineInterface, toDictionary, toDOMString } = require("./idl.js");
+
+/** The legacy codes, from 1: each one's constant and, where it still has one, its name. */
+const LEGACY = string.split(
+  "INDEX_SIZE:IndexSize DOMSTRING_SIZE HIERARCHY_REQUEST:HierarchyRequest WRONG_DOCUMENT:WrongDocument " +
+    "INVALID_CHARACTER:InvalidCharacter NO_DATA_ALLOWED NO_MODIFICATION_ALLOWED:NoModificationAllowed NOT_FOUND:NotFound " +
+    "NOT_SUPPORTED:NotSupported INUSE_ATTRIBUTE:InUseAttribute INVALID_STATE:InvalidState SYNTAX:Syntax " +
+    "INVALID_MODIFICATION:InvalidModification NAMESPACE:Namespace INVALID_ACCESS:InvalidAccess VALIDATION " +
+    "TYPE_MISMATCH:TypeMismatch SECURITY:Security NETWORK:Network ABORT:Abort URL_MISMATCH:URLMismatch " +
+    "QUOTA_EXCEEDED:QuotaExceeded TIMEOUT:Timeout INVALID_NODE_TYPE:InvalidNodeType DATA_CLONE:DataClone",
+  " ",
+);
+/** @type {Record<string, number>} */
+const constants = Object.create(null);
+/** @type {Record<string, number>} */
+const codes = Object.create(null);
+array.forEach(LEGACY, (entry, i) => {
+  const parts = string.split(entry, ":");
+  constants[`${parts[0]}_ERR`] = i + 1;
+  if (parts.length > 1) codes[`${parts[1]}Error`] = i + 1;
+});
+
+/** It extends Error so that its objects are real errors, with a stack. */
+class DOMException extends Error {
+  #message;
+  #name;
+
+  /**
+   * @param {unknown} message
+   * @param {any} name or, as Node allows, `{ name, cause }`
+   */
+  constructor(message = "", name = "Error") {
+    const text = toDOMString(message);
+    const options = typeof name === "object" && name !== null && ("name" in name || "cause" in name) ? name : { __proto__: null, name };
+    const named = toDOMString(options.name ?? (options === name ? "Error" : name));
+    super();
+    this.#message = text;
+    this.#name = named;
+    if ("cause" in options) define(this, "cause", options.cause);
+    const stack = `${this.stack}`; // on V8, its first line was written before the name was known
+    if (!string.startsWith(stack, "    at ")) {
+      const frames = string.indexOf(stack, "\n");
+      define(this, "stack", `${named}: ${text}${frames < 0 ? "" : string.slice(stack, frames)}`);
+    }
+  }
+
+  get name() {
+    return this.#name;
+  }
+
+  get message() {
+    return this.#message;
+  }
+
+  get code() {
+    return codes[this.#name] ?? 0;
+  }
+
+  static {
+    defineInterface(this, { constants, is: (value) => #name in value, clone: (value) => withStack(new DOMException(value.#message, value.#name), value) });
+  }
+}
+
+class QuotaExceededError extends DOMException {
+  #quota;
+  #requested;
+
+  /**
+   * @param {unknown} message
+   * @param {unknown} options
+   */
+  constructor(message = "", options = undefined) {
+    super(message, "QuotaExceededError");
+    const given = toDictionary(options, "The options of QuotaExceededError");
+    this.#quota = amountOf(given.quota);
+    this.#requested = amountOf(given.requested);
+    if (this.#quota !== null && this.#requested !== null && this.#requested < this.#quota) {
+      throw new RangeError("requested may not be less than quota");
+    }
+  }
+
+  get quota() {
+    return this.#quota;
+  }
+
+  get requested() {
+    return this.#requested;
+  }
+
+  static {
+    defineInterface(this, {
+      is: (value) => #quota in value,
+      clone: (value) => withStack(new QuotaExceededError(value.message, { quota: value.#quota ?? undefined, requested: value.#requested ?? undefined }), value),
+    });
+  }
+}
+
+/** @param {any} value */
+function amountOf(value) {
+  if (value === undefined) return null;
+  const amount = +value;
+  if (!isFinite(amount)) throw new TypeError("quota and requested must be finite numbers");
+  if (amount < 0) throw new RangeError("quota and requested may not be negative");
+  return amount;
+}
+
+/**
+ * @param {Error} copy
+ * @param {Error} original
+ */
+const withStack = (copy, original) => (define(copy, "stack", original.stack), copy);
+
+module.exports = { DOMException, QuotaExceededError };

@@ -1,0 +1,52 @@
+package worker
+
+import (
+	"time"
+
+	"github.com/codemode/codemode/internal/wire"
+)
+
+const forever = time.Duration(-1)
+
+// An inbox reads the pool's frames. A wait without a timeout is a plain read on the calling thread, which is the
+// common case and the fastest. Only a wait with one needs a goroutine, since not every system can time a pipe out.
+type inbox struct {
+	frames  *wire.Reader
+	reading bool // a goroutine has the reader, and will send on arrived
+	arrived chan arrival
+}
+
+type arrival struct {
+	frame wire.Frame
+	err   error
+}
+
+func newInbox(frames *wire.Reader) *inbox {
+	return &inbox{frames: frames, arrived: make(chan arrival, 1)}
+}
+
+// next returns the next frame, or false if the timeout comes first.
+func (in *inbox) next(timeout time.Duration) (wire.Frame, bool, error) {
+	if !in.reading && (timeout == forever || in.frames.Buffered()) {
+		frame, err := in.frames.Read()
+		return frame, true, err
+	}
+	if !in.reading {
+		in.reading = true
+		go func() {
+			frame, err := in.frames.Read()
+			in.arrived <- arrival{frame, err}
+		}()
+	}
+	var expired <-chan time.Time
+	if timeout != forever {
+		expired = time.After(timeout)
+	}
+	select {
+	case arrived := <-in.arrived:
+		in.reading = false
+		return arrived.frame, true, arrived.err
+	case <-expired:
+		return wire.Frame{}, false, nil
+	}
+}

@@ -1,0 +1,184 @@
+package worker
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/codemode/codemode/internal/engine"
+	"github.com/codemode/codemode/internal/helper"
+	"github.com/codemode/codemode/internal/source"
+	"github.com/codemode/codemode/internal/wire"
+)
+
+// What the guest's poll returns when it is not the milliseconds until a timer.
+const (
+	pollEnded   = -1
+	pollNoTimer = -2
+)
+
+// A run is one program's event loop. The guest's half of it is guest/js/core/run.js.
+type run struct {
+	*worker
+	wire.Run
+	id      uint32
+	started time.Time
+
+	helpers      helper.Run
+	responseBody []byte // of the reply being settled
+
+	program *source.Unit
+	modules map[string]*module // those that have been asked for
+
+	calls, replies int
+	backlog        int   // as last reported
+	logged         int64 // bytes of console output; more than the limit once it has been cut
+
+	answered bool
+	failing  bool // the pool holds a failure
+	draining bool
+	done     bool // the pool has been told that the run is over
+}
+
+// execute returns an error only if the worker cannot go on.
+func (r *run) execute() error {
+	r.helpers = helper.Run{Payload: r.Payload, Memory: r.Memory, CryptoKeys: r.CryptoKeys, RandomBytes: r.RandomBytes, Stopped: r.isStopped}
+	defer r.helpers.End()
+	switch err := r.loop(); {
+	case r.done:
+	case errors.Is(err, engine.ErrInterrupted):
+		r.finish()
+	case errors.Is(err, engine.ErrMemory):
+		r.fail(&wire.Failure{Kind: "memory"}, true) // the pool has the words
+	case err != nil:
+		return err
+	case !r.answered && !r.failing:
+		r.fail(&wire.Failure{Kind: "stalled", Name: "Error", Message: "The program awaits a promise that nothing can settle: no call is in flight and no timer is set"}, true)
+	default:
+		r.finish()
+	}
+	return r.out.Flush()
+}
+
+func (r *run) loop() error {
+	if err := r.begin(); err != nil || r.done {
+		return err
+	}
+	for {
+		if err := r.isolate.RunJobs(); err != nil {
+			return err
+		}
+		wait, err := r.isolate.Call("poll")
+		if err != nil || wait == pollEnded {
+			return err
+		}
+		if err := r.reportIdle(); err != nil {
+			return err
+		}
+		if err := r.nextTurn(wait); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *run) begin() error {
+	var mistake *source.Error
+	if r.program, mistake = source.Prepare(r.Code, source.Program, r.Nesting); mistake != nil {
+		r.fail(&wire.Failure{Kind: "syntax", Name: "SyntaxError", Message: mistake.Message, Line: mistake.Line, Column: mistake.Column}, true)
+		return nil
+	}
+	var imports []byte
+	if len(r.program.Imports) > 0 {
+		imports, _ = json.Marshal(r.program.Imports) // strings and numbers cannot fail
+	}
+	_, err := r.isolate.Call("configure", engine.NumberOf(r.Payload), engine.NumberOf(r.Nesting), engine.NumberOf(r.Calls),
+		engine.NumberOf(r.CallsInFlight), engine.NumberOf(r.Drain.Seconds()*1000), engine.StringOf(r.Providers))
+	if err == nil {
+		_, err = r.isolate.Call("start", engine.StringOf(r.program.Script), engine.TextOf(imports), engine.NumberOf(len(r.Preludes)))
+	}
+	return err
+}
+
+// reportIdle tells the pool what it needs to know of a guest that is about to wait.
+func (r *run) reportIdle() error {
+	var backlog float64
+	if r.calls-r.replies == r.CallsInFlight {
+		var err error
+		if backlog, err = r.isolate.Call("backlog"); err != nil {
+			return err
+		}
+	}
+	if r.ReportIdle || int(backlog) != r.backlog {
+		r.backlog = int(backlog)
+		r.out.Add(wire.TypeIdle, 0, wire.Encode(&wire.Idle{Replies: r.replies, Backlog: r.backlog}))
+	}
+	if r.answered && !r.draining {
+		r.draining = true
+		r.out.Add(wire.TypeDrain, 0)
+	}
+	return r.out.Flush()
+}
+
+// nextTurn waits for a reply or for the first timer, and hands it to the guest.
+func (r *run) nextTurn(waitMs float64) error {
+	timeout := forever
+	if waitMs != pollNoTimer {
+		timeout = time.Duration(waitMs * float64(time.Millisecond))
+	}
+	frame, arrived, err := r.in.next(timeout)
+	switch {
+	case err != nil:
+		return err
+	case !arrived:
+		if r.ReportIdle {
+			if err := r.out.Send(wire.TypeResume, 0); err != nil {
+				return err
+			}
+		}
+		_, err = r.isolate.Call("fire")
+	case frame.Type == wire.TypeStop && frame.ID == r.id:
+		return engine.ErrInterrupted
+	case frame.Type == wire.TypeReply && len(frame.Body) > 0:
+		return r.settle(frame.ID, wire.Status(frame.Body[0]), frame.Body[1:])
+	case frame.Type != wire.TypeStop:
+		return fmt.Errorf("%w: a frame of type %d during a run", wire.ErrProtocol, frame.Type)
+	}
+	return err
+}
+
+func (r *run) settle(id uint32, status wire.Status, text []byte) (err error) {
+	r.replies++
+	if status == wire.ReplyResponse {
+		var head wire.Head
+		if r.responseBody, err = wire.DecodeHead(text, &head); err != nil {
+			return err
+		}
+		text = []byte(head.JSON)
+	}
+	_, err = r.isolate.Call("settle", engine.NumberOf(id), engine.NumberOf(status), engine.TextOf(text))
+	r.responseBody = nil
+	return err
+}
+
+func (r *run) isStopped() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.stopped == r.id
+}
+
+// fail sends a failure. One that is not final may still be withdrawn.
+func (r *run) fail(failure *wire.Failure, final bool) {
+	r.failing = true
+	r.out.Add(wire.TypeFailure, 0, wire.Encode(failure))
+	if final {
+		r.finish()
+	}
+}
+
+// finish tells the pool that the run is over, and stops whatever the guest still had queued.
+func (r *run) finish() {
+	r.done = true
+	_ = r.out.Send(wire.TypeDone, 0) // execute's Flush reports the error
+	r.isolate.Interrupt()
+}

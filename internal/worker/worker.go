@@ -1,0 +1,166 @@
+// Package worker is the child process's side of a run: it takes programs from the pool, one at a time, and drives
+// each through a fresh isolate. It knows nothing of which engine it has, and keeps no clock.
+package worker
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/codemode/codemode/internal/confine"
+	"github.com/codemode/codemode/internal/engine"
+	"github.com/codemode/codemode/internal/guest"
+	"github.com/codemode/codemode/internal/wire"
+)
+
+// An EngineMaker starts an engine whose isolates will have at most maxMemory bytes.
+type EngineMaker func(library engine.Library, maxMemory int64) (engine.Engine, error)
+
+// Wanted reports whether this process was started by a pool, to be a worker.
+func Wanted() bool { return os.Getenv(wire.WorkerEnv) != "" }
+
+// Main serves the pool that started this process, and exits when that is over.
+func Main(newEngine EngineMaker) {
+	err := serve(newEngine)
+	if errors.Is(err, io.EOF) {
+		os.Exit(0)
+	}
+	fmt.Fprintln(os.Stderr, "codemode worker:", err)
+	if errors.Is(err, engine.ErrMemory) {
+		os.Exit(wire.ExitMemory)
+	}
+	os.Exit(1)
+}
+
+type worker struct {
+	in     *inbox
+	out    *wire.Writer
+	engine engine.Engine
+	cap    *confine.Cap
+
+	isolate engine.Isolate // fresh between runs
+	memory  int64          // its limit
+	run     *run           // nil between runs
+
+	// The control pipe's goroutine shares these.
+	mu      sync.Mutex
+	running uint32 // the number of the run that the isolate serves, or zero
+	stopped uint32 // the last run that the pool stopped
+}
+
+func serve(newEngine EngineMaker) error {
+	var in, out, control uintptr
+	if _, err := fmt.Sscan(os.Getenv(wire.WorkerEnv), &in, &out, &control); err != nil {
+		return fmt.Errorf("reading %s: %w", wire.WorkerEnv, err)
+	}
+	time.Local = time.UTC
+	w := &worker{
+		in:  newInbox(wire.NewReader(os.NewFile(in, "from the pool"), func(wire.Type) int64 { return math.MaxUint32 })),
+		out: wire.NewWriter(os.NewFile(out, "to the pool")),
+	}
+	go w.obey(os.NewFile(control, "control"))
+	if err := w.start(newEngine); err != nil {
+		return err
+	}
+	for {
+		if err := w.out.Send(wire.TypeReady, 0, wire.Encode(&wire.Ready{Residue: w.cap.Residue()})); err != nil {
+			return err
+		}
+		if err := w.serveRun(); err != nil {
+			return err
+		}
+		w.isolate.Dispose()
+		if err := w.newIsolate(w.memory); err != nil {
+			return err
+		}
+	}
+}
+
+func (w *worker) start(newEngine EngineMaker) error {
+	var setup wire.Setup
+	frame, _, err := w.in.next(forever)
+	if err != nil {
+		return err
+	}
+	if frame.Type != wire.TypeSetup || frame.ID != wire.Version {
+		return fmt.Errorf("the pool speaks protocol %d, and this worker %d: they must come from the same release", frame.ID, wire.Version)
+	}
+	if err := wire.Decode(frame.Body, &setup); err != nil {
+		return err
+	}
+	if w.engine, err = newEngine(guest.Library, setup.Memory); err != nil {
+		return err
+	}
+	if err := w.newIsolate(setup.Memory); err != nil {
+		return err
+	}
+	if w.cap, err = confine.NewCap(setup.Memory); err != nil {
+		return err
+	}
+	w.out.Add(wire.TypeHello, wire.Version, wire.Encode(&wire.Hello{Engine: w.engine.Name(), EngineVersion: w.engine.Version()}))
+	return nil
+}
+
+func (w *worker) newIsolate(memory int64) (err error) {
+	if w.isolate, err = w.engine.NewIsolate(memory, w); err != nil {
+		return err
+	}
+	w.memory = memory
+	_, err = w.isolate.Call("prepare")
+	return err
+}
+
+func (w *worker) serveRun() error {
+	frame, _, err := w.in.next(forever)
+	for err == nil && frame.Type != wire.TypeRun { // a reply or a stop that came too late
+		frame, _, err = w.in.next(forever)
+	}
+	if err != nil {
+		return err
+	}
+	w.run = &run{worker: w, id: frame.ID, started: time.Now()}
+	defer func() { w.run = nil }()
+	if err := wire.Decode(frame.Body, &w.run.Run); err != nil {
+		return err
+	}
+	if w.run.Memory != w.memory {
+		w.isolate.Dispose()
+		if err := w.newIsolate(w.run.Memory); err != nil {
+			return err
+		}
+		if err := w.cap.Set(w.memory); err != nil {
+			return err
+		}
+	}
+	w.setRunning(frame.ID)
+	defer w.setRunning(0)
+	return w.run.execute()
+}
+
+func (w *worker) setRunning(id uint32) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.running = id; id != 0 && id == w.stopped {
+		w.isolate.Interrupt()
+	}
+}
+
+// obey reads the control pipe. It has a thread of its own, so it hears the pool whatever the guest is doing.
+func (w *worker) obey(control io.Reader) {
+	var id [4]byte
+	for {
+		if _, err := io.ReadFull(control, id[:]); err != nil {
+			os.Exit(0) // the parent is gone
+		}
+		w.mu.Lock()
+		if w.stopped = binary.LittleEndian.Uint32(id[:]); w.stopped == w.running {
+			w.isolate.Interrupt()
+		}
+		w.mu.Unlock()
+	}
+}
