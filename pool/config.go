@@ -1,0 +1,144 @@
+package pool
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/confine"
+	"github.com/codemode/codemode/internal/request"
+)
+
+// An Engine is what runs a pool's programs.
+type Engine string
+
+// The engines.
+const (
+	// QuickJS is embedded: it needs no cgo and no other file, and has the cheapest runs.
+	QuickJS Engine = "quickjs"
+
+	// V8 is much faster at computing, and needs the worker codemode-v8.
+	V8 Engine = "v8"
+)
+
+// Config shapes a pool. The zero Config is a good one, and a zero field means its default.
+type Config struct {
+	// Engine is QuickJS by default.
+	Engine Engine
+
+	// WorkerPath names the worker's executable.
+	//
+	// For V8, the default is what the variable CODEMODE_V8_WORKER names, else codemode-v8 beside this executable.
+	//
+	// For QuickJS it is this executable, which becomes a worker before main starts. Packages that do not import this
+	// one may have run their inits by then. If that must not happen, name another program that imports this package,
+	// such as the codemode command.
+	WorkerPath string
+
+	// Limits hold for requests that do not set their own.
+	Limits codemode.Limits
+
+	// MaxWorkers is the number of runs at once, each in its own process. Runs mostly wait for tools, so the default
+	// comes from memory and not from cores: as many as fit in three quarters of the machine's or the container's if
+	// each grows as far as it may, from 1 to 256.
+	MaxWorkers int
+
+	// MinWorkers are started by New, and kept however long they idle. Others start on demand.
+	MinWorkers int
+
+	// IdleTimeout is how long any other worker is kept without a run. The default is one minute.
+	IdleTimeout time.Duration
+
+	// QueueSize is the number of callers that may wait while MaxWorkers runs are in progress, 1,024 by default, and
+	// QueueTimeout is how long each may wait, 30 seconds by default. Past either, a caller gets QUEUE_OVERFLOW.
+	// A negative QueueSize means that nobody waits.
+	QueueSize    int
+	QueueTimeout time.Duration
+
+	// MaxDepth is how deep runs may nest in tool calls, 4 by default. One worker beyond MaxWorkers is kept free for
+	// each depth, so that a full pool cannot deadlock.
+	MaxDepth int
+
+	// RetireAfter is the number of runs after which a worker is replaced, 10,000 by default. It serves on until its
+	// replacement is ready.
+	RetireAfter int
+
+	// RetireMemory is the bytes that a worker may have grown by between runs before it is replaced in the same way,
+	// 64 MiB by default.
+	RetireMemory int64
+
+	// OnWorkerExit, if not nil, is told of each worker that has ended. It may be called from several goroutines at
+	// once. Close waits for it, so it must not call Close.
+	OnWorkerExit func(WorkerExit)
+}
+
+// idleWorker is about the most that a worker holds before its first run.
+const idleWorker = 24 << 20
+
+// settled returns the configuration with its defaults filled in.
+func (c Config) settled() (_ Config, err error) {
+	if c.Limits, err = request.Limits(c.Limits, codemode.DefaultLimits()); err != nil {
+		return c, err
+	}
+	if c.MaxWorkers < 0 || c.MinWorkers < 0 || c.IdleTimeout < 0 || c.QueueTimeout < 0 || c.MaxDepth < 0 || c.RetireAfter < 0 || c.RetireMemory < 0 {
+		return c, request.Invalid("of a pool's settings, only QueueSize may be negative")
+	}
+	if c.MaxWorkers == 0 {
+		c.MaxWorkers = max(workersThatFit(c.Limits.Memory), c.MinWorkers)
+	}
+	if c.MinWorkers > c.MaxWorkers {
+		return c, request.Invalid("MinWorkers is %d, which is more than MaxWorkers, %d", c.MinWorkers, c.MaxWorkers)
+	}
+	c.Engine = cmp.Or(c.Engine, QuickJS)
+	c.IdleTimeout = cmp.Or(c.IdleTimeout, time.Minute)
+	c.QueueSize = max(cmp.Or(c.QueueSize, 1024), 0)
+	c.QueueTimeout = cmp.Or(c.QueueTimeout, 30*time.Second)
+	c.MaxDepth = cmp.Or(c.MaxDepth, 4)
+	c.RetireAfter = cmp.Or(c.RetireAfter, 10000)
+	c.RetireMemory = cmp.Or(c.RetireMemory, 64<<20)
+	c.WorkerPath, err = findWorker(c.Engine, c.WorkerPath)
+	return c, err
+}
+
+func workersThatFit(memory int64) int {
+	available, err := memlimit.FromSystem()
+	if err != nil {
+		available = 4 << 30
+	}
+	if limit, err := memlimit.FromCgroup(); err == nil {
+		available = min(available, limit)
+	}
+	return int(min(max(available/4*3/uint64(confine.Growth(memory)+idleWorker), 1), 256))
+}
+
+func findWorker(engine Engine, path string) (string, error) {
+	advice := ""
+	switch {
+	case engine == QuickJS && path == "":
+		return ownExecutable()
+	case engine == V8:
+		advice = ". Build it with `make v8`, or take it from a release bundle; then keep it beside this executable, or name it in CODEMODE_V8_WORKER"
+		if path = cmp.Or(path, os.Getenv("CODEMODE_V8_WORKER")); path == "" {
+			self, err := os.Executable()
+			if err != nil {
+				return "", request.Fault(codemode.FaultUnavailable, "the V8 worker was not found: %v%s", err, advice)
+			}
+			path = filepath.Join(filepath.Dir(self), "codemode-v8")
+		}
+	case engine != QuickJS:
+		return "", request.Invalid("there is no engine %q: use %q or %q", engine, QuickJS, V8)
+	}
+	info, err := os.Stat(path)
+	if err == nil && info.IsDir() {
+		err = fmt.Errorf("%s is a folder", path)
+	}
+	if err != nil {
+		return "", request.Fault(codemode.FaultUnavailable, "the %s worker was not found (%v)%s", engine, err, advice)
+	}
+	return filepath.Abs(path)
+}

@@ -1,0 +1,150 @@
+package pool
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/size"
+	"github.com/codemode/codemode/internal/value"
+	"github.com/codemode/codemode/internal/wire"
+)
+
+// workerKinds are the failures that a worker may report. Only the pool can say that time ran out.
+var workerKinds = []codemode.Kind{
+	codemode.KindSyntax, codemode.KindThrow, codemode.KindMemory, codemode.KindPayload, codemode.KindValue, codemode.KindStalled,
+}
+
+// receive takes a frame of the run's worker. An error costs the worker its life.
+func (r *run) receive(frame wire.Frame) error {
+	var err error
+	switch frame.Type {
+	case wire.TypeAnswer:
+		err = r.receiveAnswer(frame.Body)
+	case wire.TypeCall:
+		err = r.receiveCall(frame)
+	case wire.TypeFetch:
+		err = r.receiveFetch(frame)
+	case wire.TypeDone:
+		err = r.receiveDone()
+	default:
+		err = r.whileRunning(func() error { return r.receiveSmall(frame) })
+	}
+	if err != nil && !errors.Is(err, wire.ErrProtocol) {
+		return fmt.Errorf("%w: %w", wire.ErrProtocol, err)
+	}
+	return err
+}
+
+// whileRunning does work under the lock, unless the run has ended. Long scans come before it, so that they cannot
+// hold up the deadline.
+func (r *run) whileRunning(work func() error) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case r.done:
+		return errors.New("a frame after the run's last")
+	case r.ended:
+		return nil
+	}
+	return work()
+}
+
+func (r *run) receiveAnswer(text []byte) error {
+	var checked value.Checked
+	var unfit error
+	if len(text) > 0 {
+		checked, unfit = value.Check(text, r.limits.Nesting)
+	}
+	return r.whileRunning(func() error {
+		switch {
+		case r.answered:
+			return errors.New("a second answer")
+		case errors.Is(unfit, value.ErrTooDeep): // a proxy can show the guest's check one value and JSON another
+			r.end(&codemode.Error{Kind: codemode.KindValue, Name: "TypeError", Message: "The answer cannot be returned: result nests too deep"}, nil)
+		case unfit != nil:
+			return fmt.Errorf("the answer: %w", unfit)
+		default:
+			r.answered, r.result.Value = true, checked.Text
+		}
+		return nil
+	})
+}
+
+func (r *run) receiveDone() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.done || !r.ended && !r.answered && r.failure == nil {
+		return errors.New("done out of turn")
+	}
+	r.done = true
+	r.worker.await(readyTimeout, ExitProtocol)
+	r.end(r.failure, nil)
+	return nil
+}
+
+func (r *run) receiveSmall(frame wire.Frame) error {
+	switch frame.Type {
+	case wire.TypeLog:
+		if r.logged += int64(len(frame.Body)) + 1; r.cut || r.logged > r.limits.Console || int(frame.ID) >= len(wire.Levels) {
+			return errors.New("a log past the limit, or of no level")
+		}
+		r.log(wire.Levels[frame.ID], text(string(frame.Body)))
+	case wire.TypeCut:
+		if r.cut {
+			return errors.New("the console was cut twice")
+		}
+		r.cut = true
+		r.log("warn", fmt.Sprintf("[console output truncated: the limit is %s]", size.Format(r.limits.Console)))
+	case wire.TypeIdle:
+		var idle wire.Idle
+		if err := wire.Decode(frame.Body, &idle); err != nil {
+			return err
+		}
+		if r.calls.backlog = min(idle.Backlog, r.limits.Calls); r.calls.awaited(idle.Replies) {
+			r.clock.pause()
+		}
+	case wire.TypeAbort:
+		if call := r.calls.inFlight[frame.ID]; call != nil && call.abort != nil {
+			call.abort()
+		}
+	case wire.TypeResume:
+		r.clock.resume()
+	case wire.TypeFailure:
+		return r.receiveFailure(frame.Body)
+	case wire.TypeDrain:
+		if !r.answered || r.clock.draining() {
+			return errors.New("a drain out of turn")
+		}
+		r.clock.drain(r.limits.Drain)
+	default:
+		return fmt.Errorf("a frame of type %d", frame.Type)
+	}
+	return nil
+}
+
+func (r *run) receiveFailure(body []byte) error {
+	if len(body) == 0 {
+		r.failure = nil
+		return nil
+	}
+	var told wire.Failure
+	if err := wire.Decode(body, &told); err != nil {
+		return err
+	}
+	switch kind := codemode.Kind(told.Kind); {
+	case kind == codemode.KindMemory:
+		r.failure = r.outOfMemory()
+	case !slices.Contains(workerKinds, kind) || told.Name == "" || told.Message == "":
+		return errors.New("a failure of no known kind, or without a message")
+	default:
+		r.failure = &codemode.Error{
+			Kind: kind, Name: text(told.Name), Message: text(told.Message), Line: told.Line, Column: told.Column, Stack: text(told.Stack),
+		}
+	}
+	return nil
+}
+
+func text(told string) string { return strings.ToValidUTF8(told, "\uFFFD") }

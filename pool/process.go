@@ -1,0 +1,84 @@
+package pool
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/codemode/codemode/internal/wire"
+)
+
+// A process is a worker as the system sees it.
+type process struct {
+	command                       *exec.Cmd
+	toWorker, fromWorker, control *os.File
+	stderr                        head
+}
+
+func startProcess(config *Config) (*process, error) {
+	p := &process{command: &exec.Cmd{Path: config.WorkerPath, Args: []string{"codemode-worker", string(config.Engine)}}}
+	var theirs [3]*os.File
+	var errs [3]error
+	theirs[0], p.toWorker, errs[0] = os.Pipe()
+	p.fromWorker, theirs[1], errs[1] = os.Pipe()
+	theirs[2], p.control, errs[2] = os.Pipe()
+	defer closeAll(theirs[:]...)
+
+	// The pipes are not its standard streams, so that whatever an init prints cannot be taken for a frame.
+	p.command.Stderr, p.command.WaitDelay = &p.stderr, time.Second
+	p.command.Env = []string{"TZ=UTC", "GOMAXPROCS=2"}
+	err := errors.Join(errs[:]...)
+	if err == nil {
+		err = passPipes(p.command, theirs)
+	}
+	if err == nil {
+		err = p.command.Start()
+	}
+	if err != nil {
+		closeAll(p.toWorker, p.fromWorker, p.control)
+		return nil, err
+	}
+	return p, nil
+}
+
+func closeAll(files ...*os.File) {
+	for _, file := range files {
+		_ = file.Close() // a pipe has nothing to lose, and nil is allowed
+	}
+}
+
+func (p *process) kill() { _ = p.command.Process.Kill() } // it may be gone already
+
+// outOfMemory is what Go, V8 and the C++ runtime say as they die of the kernel's cap or of a size that cannot be. A
+// guest has no way to write to standard error.
+var outOfMemory = []string{
+	"out of memory", "cannot allocate memory", "failed to allocate", "pthread_create failed", "bad_alloc",
+	"fatal javascript invalid", "allocation failed",
+}
+
+// reap waits for a process whose frames have ended, and says why it seems to have ended.
+func (p *process) reap() (ExitReason, string) {
+	p.kill() // in case it only closed its pipe
+	_ = p.command.Wait()
+	closeAll(p.toWorker, p.fromWorker, p.control)
+
+	said := strings.ToValidUTF8(strings.TrimSpace(string(p.stderr)), "\uFFFD")
+	detail := strings.TrimSuffix(p.command.ProcessState.String()+": "+said, ": ")
+	mentioned := func(sign string) bool { return strings.Contains(strings.ToLower(said), sign) }
+	if p.command.ProcessState.ExitCode() == wire.ExitMemory || slices.ContainsFunc(outOfMemory, mentioned) {
+		return ExitOutOfMemory, detail
+	}
+	return ExitCrashed, detail
+}
+
+// A head keeps the start of what is written to it.
+type head []byte
+
+func (h *head) Write(data []byte) (int, error) {
+	const kept = 1 << 10
+	*h = append(*h, data[:min(len(data), kept-len(*h))]...)
+	return len(data), nil
+}

@@ -1,0 +1,27 @@
+//go:build unix
+
+package pool
+
+import (
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+
+	"github.com/codemode/codemode/internal/wire"
+)
+
+func passPipes(command *exec.Cmd, pipes [3]*os.File) error {
+	command.ExtraFiles = pipes[:]
+	command.Env = append(command.Env, wire.WorkerEnv+"=3 4 5")
+	// In a group of its own, a worker does not get the terminal's Ctrl-C. What that means is for its parent to say.
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	return nil
+}
+
+func ownExecutable() (string, error) {
+	if runtime.GOOS == "linux" {
+		return "/proc/self/exe", nil // the same build, even once an upgrade has replaced the file
+	}
+	return os.Executable()
+}

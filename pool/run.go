@@ -1,0 +1,178 @@
+package pool
+
+import (
+	"context"
+	"sync"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/outbound"
+	"github.com/codemode/codemode/internal/request"
+	"github.com/codemode/codemode/internal/size"
+	"github.com/codemode/codemode/internal/wire"
+)
+
+// pipeRoom is what any system's empty pipe takes without blocking.
+const pipeRoom = 4000
+
+// A run is one call of Execute. The worker's goroutine, the tools', the clock's and the caller's all act on it.
+type run struct {
+	pool        *Pool
+	ctx         context.Context
+	depth       int
+	limits      codemode.Limits
+	tools       *request.Tools
+	gate        *outbound.Gate // nil if outbound is disabled
+	nativeFetch bool
+	message     []byte
+	news        chan struct{} // tells the caller of a log, or of the end
+
+	mu     sync.Mutex
+	worker *worker
+	id     uint32
+	clock  clock
+	calls  calls
+
+	// What the worker has said so far.
+	answered bool
+	failure  *codemode.Error
+	logged   int64
+	cut      bool
+	done     bool
+
+	ended  bool
+	result codemode.Result // once it has ended, nothing changes this
+	err    error
+}
+
+// start hands the run to a worker. It returns false if the worker had died, in which case nothing has run.
+func (r *run) start(w *worker) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !w.run.CompareAndSwap(nil, r) {
+		return false
+	}
+	w.available.Store(false)
+	w.lastRun = w.lastRun%(1<<31) + 1
+	r.worker, r.id = w, w.lastRun
+	r.clock.start(r.limits.Timeout, r.limits.ComputeTimeout, r.ring)
+	return true
+}
+
+// wait sends the program, and returns when the run has ended.
+func (r *run) wait(onLog func(codemode.Log)) (codemode.Result, error) {
+	defer r.abort(context.Canceled) // in case onLog panics
+
+	// The caller must be answered on time even if the worker does not read, so it never risks a write that can block.
+	send := func() { r.worker.send(func() bool { return true }, wire.TypeRun, r.id, r.message) }
+	if len(r.message) < pipeRoom && r.worker.writeMu.TryLock() {
+		_ = r.worker.out.Send(wire.TypeRun, r.id, r.message) // if it is dead, reading says so
+		r.worker.writeMu.Unlock()
+	} else {
+		go send()
+	}
+
+	for delivered := 0; ; {
+		select {
+		case <-r.news:
+		case <-r.ctx.Done():
+			r.abort(r.ctx.Err())
+		case <-r.pool.closing:
+			r.abort(errClosed())
+		}
+		r.mu.Lock()
+		logs, ended := r.result.Logs, r.ended
+		r.mu.Unlock()
+		for ; onLog != nil && delivered < len(logs); delivered++ {
+			onLog(logs[delivered])
+		}
+		if ended {
+			return r.result, r.err
+		}
+	}
+}
+
+func (r *run) tell() {
+	select {
+	case r.news <- struct{}{}:
+	default:
+	}
+}
+
+func (r *run) log(level, text string) {
+	r.result.Logs = append(r.result.Logs, codemode.Log{Level: level, Text: text})
+	r.tell()
+}
+
+// ring is the clock's timer.
+func (r *run) ring() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case r.ended:
+	case !r.clock.expired():
+		r.clock.set()
+	case r.clock.draining():
+		r.end(r.failure, nil)
+	default:
+		r.end(&codemode.Error{Kind: codemode.KindTimeout, Name: "Error", Message: r.clock.timedOut()}, nil)
+	}
+}
+
+func (r *run) abort(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.end(nil, err)
+}
+
+func (r *run) outOfMemory() *codemode.Error {
+	return &codemode.Error{Kind: codemode.KindMemory, Name: "Error", Message: "Execution exceeded its memory limit of " + size.Format(r.limits.Memory)}
+}
+
+func (r *run) workerExited(exit WorkerExit) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.done = true // there is nobody to stop
+	switch exit.Reason {
+	case ExitOutOfMemory:
+		r.end(r.outOfMemory(), nil)
+	case ExitClosed:
+		r.end(nil, errClosed())
+	default:
+		r.end(nil, request.Fault(codemode.FaultWorkerCrashed, "the run's worker died: %s", exit.Detail))
+	}
+}
+
+// acknowledged reports whether the worker has said that its guest has stopped.
+func (r *run) acknowledged() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.done
+}
+
+// end settles the run, if nothing else has. With neither a failure nor an error, the worker's answer stands.
+func (r *run) end(failure *codemode.Error, err error) {
+	if r.ended {
+		return
+	}
+	r.ended = true
+	r.clock.timer.Stop()
+	r.pool.supply.resetting(r.worker)
+	if !r.done {
+		r.worker.stop(r.id, r.limits.Grace)
+	}
+	if warning := r.calls.cancel(); warning != "" {
+		r.log("warn", warning)
+	}
+	if r.gate != nil {
+		r.gate.Close()
+	}
+	if failure != nil || err != nil {
+		r.result.Value = nil
+	}
+	if fault, ok := err.(*codemode.Fault); ok { //nolint:errorlint // only the pool's own, which nothing wraps
+		fault.CallsDispatched = r.calls.made
+	}
+	r.result.Error, r.err = failure, err
+	r.result.Stats.Duration, r.result.Stats.ToolCalls = r.clock.elapsed(), r.calls.toolCalls
+	r.tell()
+}

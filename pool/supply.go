@@ -1,0 +1,285 @@
+package pool
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/request"
+)
+
+// A supply keeps the workers: it starts them, matches the ready ones with admitted callers, and retires them.
+type supply struct {
+	config     *Config
+	closing    <-chan struct{}
+	goroutines sync.WaitGroup
+
+	mu      sync.Mutex
+	workers []*worker // all whose processes have not been reaped
+	idle    []*worker // the ready ones, the latest last
+	wants   []*want   // oldest first
+	reaper  *time.Timer
+	reaping bool // the reaper is set
+	closed  bool
+	started uint64
+	runs    uint64
+	exits   map[ExitReason]uint64
+}
+
+// A want is an admitted caller's wait for a worker.
+type want struct {
+	memory int64
+	worker *worker
+	err    error
+	met    chan struct{}
+}
+
+// A phase is where a worker is in its life, as the supply sees it.
+type phase int
+
+const (
+	starting  phase = iota // it has not yet been ready
+	idle                   // it has a fresh isolate
+	busy                   // a caller has it
+	resetting              // its run has ended, and it will soon be idle or be killed
+	ending
+)
+
+// standing is what the supply knows of a worker. The supply's lock guards it.
+type standing struct {
+	phase     phase
+	runs      int
+	residue   int64
+	idleSince time.Time
+	retiring  ExitReason // why it is being replaced, if it is
+	replaced  bool       // its replacement is ready
+	replaces  *worker
+}
+
+func newSupply(config *Config, closing <-chan struct{}) *supply {
+	s := &supply{config: config, closing: closing, exits: map[ExitReason]uint64{}}
+	s.reaper = time.AfterFunc(time.Hour, s.reap)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for range config.MinWorkers {
+		s.spawn(config.Limits.Memory)
+	}
+	return s
+}
+
+// take returns a ready worker that can give a run that much memory.
+func (s *supply) take(ctx context.Context, memory int64) (*worker, error) {
+	wanted := &want{memory: memory, met: make(chan struct{})}
+	s.mu.Lock()
+	s.wants = append(s.wants, wanted)
+	s.match()
+	s.mu.Unlock()
+
+	var err error
+	select {
+	case <-wanted.met:
+		return wanted.worker, wanted.err
+	case <-ctx.Done():
+		err = ctx.Err()
+	case <-s.closing:
+		err = errClosed()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.wants = slices.DeleteFunc(s.wants, func(other *want) bool { return other == wanted })
+	if w := wanted.worker; w != nil && w.phase == busy {
+		w.runs--
+		s.runs--
+		s.rest(w)
+	}
+	return nil, err
+}
+
+// fits reports whether a worker's kernel cap leaves a run the room that its limit promises. What the process has kept
+// from earlier runs counts against that cap.
+func (w *worker) fits(memory int64) bool {
+	return memory <= w.maxMemory && w.residue <= memory/2+16<<20
+}
+
+// match gives idle workers to those who want one. For the rest it counts on the workers that are about to be ready,
+// and starts more only if those are too few.
+func (s *supply) match() {
+	if s.closed || len(s.wants) == 0 {
+		return
+	}
+	var coming []*worker
+	launching := 0
+	s.wants = slices.DeleteFunc(s.wants, s.meet)
+	for _, w := range s.workers {
+		if w.phase == starting {
+			launching++
+		}
+		if w.phase == starting || w.phase == resetting {
+			coming = append(coming, w)
+		}
+	}
+	for _, wanted := range s.wants {
+		if i := slices.IndexFunc(coming, func(w *worker) bool { return w.fits(wanted.memory) }); i >= 0 {
+			coming = slices.Delete(coming, i, i+1)
+			continue
+		}
+		// Starting takes a core. With more at once, none would be ready sooner, and a busy one may come free first.
+		if launching++; launching > runtime.GOMAXPROCS(0)+1 {
+			return
+		}
+		if len(s.idle) > 0 { // none of them fits, so the new one takes the place of one
+			s.dismiss(s.idle[0], ExitMemoryRetired)
+		}
+		s.spawn(wanted.memory)
+	}
+}
+
+func (s *supply) meet(wanted *want) bool {
+	for i, w := range slices.Backward(s.idle) {
+		if !w.fits(wanted.memory) {
+			continue
+		}
+		s.idle = slices.Delete(s.idle, i, i+1)
+		w.phase, wanted.worker = busy, w
+		s.runs++
+		if w.runs++; w.runs >= s.config.RetireAfter {
+			s.retire(w, ExitRetired)
+		}
+		close(wanted.met)
+		return true
+	}
+	return false
+}
+
+func (s *supply) spawn(memory int64) *worker {
+	w := newWorker(s, max(memory, s.config.Limits.Memory))
+	s.workers = append(s.workers, w)
+	s.started++
+	s.goroutines.Go(w.live)
+	return w
+}
+
+// retire starts a worker's replacement.
+func (s *supply) retire(w *worker, why ExitReason) {
+	if w.retiring == "" && !s.closed {
+		w.retiring = why
+		s.spawn(w.maxMemory).replaces = w
+	}
+}
+
+// dismiss ends a worker that has no run.
+func (s *supply) dismiss(w *worker, why ExitReason) {
+	s.forget(w)
+	w.kill(why, "")
+}
+
+func (s *supply) forget(w *worker) {
+	w.phase = ending
+	s.idle = slices.DeleteFunc(s.idle, func(other *worker) bool { return other == w })
+}
+
+// resetting is told that a worker's run has ended.
+func (s *supply) resetting(w *worker) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if w.phase == busy {
+		w.phase = resetting
+	}
+}
+
+// ready is told that a worker has a fresh isolate.
+func (s *supply) ready(w *worker, residue int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if w.phase == ending {
+		return
+	}
+	if old := w.replaces; old != nil {
+		if w.replaces, old.replaced = nil, true; old.phase == idle {
+			s.dismiss(old, old.retiring)
+		}
+	}
+	if w.phase != starting {
+		w.residue = residue
+	}
+	if w.residue > s.config.RetireMemory {
+		s.retire(w, ExitMemoryRetired)
+	}
+	s.rest(w)
+}
+
+func (s *supply) rest(w *worker) {
+	if w.replaced {
+		s.dismiss(w, w.retiring)
+	} else {
+		w.phase, w.idleSince = idle, time.Now()
+		s.idle = append(s.idle, w)
+	}
+	s.match()
+	if !s.reaping && !s.closed {
+		s.reaping = true
+		s.reaper.Reset(s.config.IdleTimeout)
+	}
+}
+
+// reap ends the workers that have idled too long, and sets itself for the next.
+func (s *supply) reap() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.reaping = false; !s.closed && len(s.idle) > 0 && s.count(starting, idle, busy, resetting) > s.config.MinWorkers; {
+		if left := s.config.IdleTimeout - time.Since(s.idle[0].idleSince); left > 0 {
+			s.reaping = true
+			s.reaper.Reset(left)
+			return
+		}
+		s.dismiss(s.idle[0], ExitIdle)
+	}
+}
+
+func (s *supply) count(phases ...phase) (n int) {
+	for _, w := range s.workers {
+		if slices.Contains(phases, w.phase) {
+			n++
+		}
+	}
+	return n
+}
+
+// exited is told that a worker's process is gone.
+func (s *supply) exited(w *worker, exit *WorkerExit) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	was := w.phase
+	s.forget(w)
+	s.workers = slices.DeleteFunc(s.workers, func(other *worker) bool { return other == w })
+	s.exits[exit.Reason]++
+	exit.Runs = w.runs
+	switch {
+	case s.closed || was == ending:
+	case was == starting && w.replaces != nil:
+		w.replaces.retiring = "" // it serves on, and its next run tries again
+	case was == starting && len(s.wants) > 0:
+		// One caller for each failure, so that a worker that can never start is not started for ever.
+		s.wants[0].err = request.Fault(codemode.FaultUnavailable, "a worker could not start: %s", exit.Detail)
+		close(s.wants[0].met)
+		s.wants = s.wants[1:]
+	case w.runs > 0 && s.count(starting, idle, resetting) == 0,
+		was != starting && w.age() > time.Second && s.count(starting, idle, busy, resetting) < s.config.MinWorkers:
+		s.spawn(s.config.Limits.Memory)
+	}
+	s.match()
+}
+
+func (s *supply) close() {
+	s.mu.Lock()
+	s.closed = true
+	s.reaper.Stop()
+	for _, w := range s.workers {
+		s.dismiss(w, ExitClosed)
+	}
+	s.mu.Unlock()
+	s.goroutines.Wait()
+}

@@ -1,0 +1,217 @@
+package pool
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/codemode/codemode/internal/wire"
+)
+
+// readyTimeout is how long a worker has to start, and to make a fresh isolate after a run.
+const readyTimeout = 20 * time.Second
+
+// A worker is the pool's end of one child process. Nothing that the process sends is trusted.
+type worker struct {
+	supply    *supply
+	maxMemory int64 // the highest memory limit that its kernel cap allows
+	born      time.Time
+	standing
+
+	// run is set from when a caller starts one until the worker is ready again.
+	run atomic.Pointer[run]
+
+	// available says that it has been ready since its last run, so that saying so again is a violation.
+	available atomic.Bool
+
+	writeMu sync.Mutex
+	out     *wire.Writer
+	lastRun uint32
+
+	mu       sync.Mutex
+	process  *process
+	exit     WorkerExit // the reason is set by whoever ends it first
+	watchdog *time.Timer
+	overdue  ExitReason // what it means if the watchdog fires; "" if nothing is awaited
+	due      time.Time
+}
+
+func newWorker(s *supply, maxMemory int64) *worker {
+	w := &worker{supply: s, maxMemory: maxMemory, born: time.Now()}
+	w.watchdog = time.AfterFunc(time.Hour, w.expire)
+	return w
+}
+
+func (w *worker) age() time.Duration { return time.Since(w.born) }
+
+func (w *worker) pid() int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.exit.PID
+}
+
+// live is the worker's goroutine: it starts the process, reads it to its end, and reaps it.
+func (w *worker) live() {
+	process, err := startProcess(w.supply.config)
+	if err != nil {
+		w.kill(ExitStartFailed, err.Error())
+	} else {
+		w.adopt(process)
+		greeted, err := w.read(wire.NewReader(process.fromWorker, w.frameLimit))
+		if errors.Is(err, wire.ErrProtocol) {
+			w.kill(ExitProtocol, err.Error())
+		}
+		reason, detail := process.reap()
+		if !greeted {
+			reason = ExitStartFailed
+		}
+		w.kill(reason, detail)
+	}
+	w.watchdog.Stop()
+
+	w.mu.Lock()
+	exit := w.exit
+	w.mu.Unlock()
+	w.supply.exited(w, &exit)
+	if r := w.run.Swap(gone); r != nil {
+		r.workerExited(exit)
+	}
+	if tell := w.supply.config.OnWorkerExit; tell != nil {
+		tell(exit)
+	}
+}
+
+// gone stands in the place of a run once the process has ended, so that none can start.
+var gone = &run{ended: true}
+
+func (w *worker) adopt(process *process) {
+	w.out = wire.NewWriter(process.toWorker)
+	w.await(readyTimeout, ExitStartFailed)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.process, w.exit.PID = process, process.command.Process.Pid; w.exit.Reason != "" {
+		process.kill()
+	}
+}
+
+// read serves the worker's frames until there is an error, and reports whether it was ever ready.
+func (w *worker) read(frames *wire.Reader) (wasReady bool, err error) {
+	_ = w.out.Send(wire.TypeSetup, wire.Version, wire.Encode(&wire.Setup{Memory: w.maxMemory})) // if it is dead, reading says so
+	frame, err := frames.Read()
+	if err == nil {
+		err = w.greet(frame)
+	}
+	for err == nil {
+		if frame, err = frames.Read(); err != nil {
+			break
+		}
+		switch r := w.run.Load(); {
+		case frame.Type == wire.TypeReady:
+			err = w.becomeReady(r, frame)
+			wasReady = wasReady || err == nil
+		case r == nil:
+			err = fmt.Errorf("%w: a frame of type %d outside a run", wire.ErrProtocol, frame.Type)
+		default:
+			err = r.receive(frame)
+		}
+	}
+	return wasReady, err
+}
+
+// frameLimit is asked before any room is made for a frame.
+func (w *worker) frameLimit(kind wire.Type) int64 {
+	const small = 4 << 10
+	switch r := w.run.Load(); {
+	case r == nil:
+	case kind == wire.TypeLog:
+		return r.limits.Console
+	case kind == wire.TypeAnswer:
+		return r.limits.Payload
+	case kind == wire.TypeCall || kind == wire.TypeFetch || kind == wire.TypeFailure:
+		return r.limits.Payload + wire.Slack
+	}
+	return small
+}
+
+func (w *worker) greet(frame wire.Frame) error {
+	var hello wire.Hello
+	if frame.Type != wire.TypeHello || frame.ID != wire.Version || wire.Decode(frame.Body, &hello) != nil {
+		return fmt.Errorf("%w: %s is not a worker of this release", wire.ErrProtocol, w.supply.config.WorkerPath)
+	}
+	if wanted := w.supply.config.Engine; hello.Engine != string(wanted) {
+		return fmt.Errorf("%w: %s is a worker for %q, not for %q", wire.ErrProtocol, w.supply.config.WorkerPath, hello.Engine, wanted)
+	}
+	return nil
+}
+
+func (w *worker) becomeReady(r *run, frame wire.Frame) error {
+	var ready wire.Ready
+	if err := wire.Decode(frame.Body, &ready); err != nil {
+		return err
+	}
+	if w.available.Swap(true) || r != nil && !r.acknowledged() {
+		return fmt.Errorf("%w: ready out of turn", wire.ErrProtocol)
+	}
+	w.run.Store(nil)
+	w.await(0, "")
+	w.supply.ready(w, ready.Residue)
+	return nil
+}
+
+// send writes a frame, unless wanted says no once it is this frame's turn. It blocks while the pipe is full.
+func (w *worker) send(wanted func() bool, kind wire.Type, id uint32, parts ...[]byte) {
+	w.writeMu.Lock()
+	defer w.writeMu.Unlock()
+	if wanted() {
+		_ = w.out.Send(kind, id, parts...) // if it is dead, reading says so
+	}
+}
+
+// stop tells the worker to give up a run, whether its guest computes or waits, and kills it if it has not in time.
+func (w *worker) stop(id uint32, grace time.Duration) {
+	w.await(grace, ExitKilled)
+	go func() { // this ends with the process, at the latest
+		_, _ = w.process.control.Write(binary.LittleEndian.AppendUint32(nil, id))
+		w.send(func() bool { return true }, wire.TypeStop, id)
+	}()
+}
+
+// await gives the worker that long to be heard from, in the place of whatever was awaited. "" awaits nothing.
+func (w *worker) await(patience time.Duration, overdue ExitReason) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.overdue = overdue; overdue != "" && w.exit.Reason == "" {
+		w.due = time.Now().Add(patience)
+		w.watchdog.Reset(patience)
+	}
+}
+
+func (w *worker) expire() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch {
+	case w.overdue == "" || time.Now().Before(w.due):
+	case w.overdue == ExitKilled:
+		w.killLocked(ExitKilled, "")
+	default:
+		w.killLocked(w.overdue, fmt.Sprintf("it was not ready within %v", readyTimeout))
+	}
+}
+
+func (w *worker) kill(reason ExitReason, detail string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.killLocked(reason, detail)
+}
+
+func (w *worker) killLocked(reason ExitReason, detail string) {
+	if w.exit.Reason == "" {
+		w.exit.Reason, w.exit.Detail = reason, detail
+	}
+	if w.process != nil {
+		w.process.kill()
+	}
+}
