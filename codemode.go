@@ -18,6 +18,14 @@ type Executor interface {
 	// holds the logs written so far.
 	Execute(ctx context.Context, request Request) (Result, error)
 
+	// Invoke calls a function that a retained execution holds, and returns as Execute does. An execution's invocations
+	// run one at a time. One that throws leaves it as it is; one that times out, fills the memory or is cancelled ends
+	// it. If it is not retained, the error is the fault [FaultUnknownExecution].
+	Invoke(ctx context.Context, invocation Invocation) (Result, error)
+
+	// Release ends a retained execution, and any invocation of it that is in progress.
+	Release(ctx context.Context, execution string) error
+
 	// Close ends the runs in progress with the fault [FaultClosed] and frees what the executor holds.
 	Close() error
 }
@@ -40,6 +48,14 @@ type Request struct {
 
 	// Outbound says what the guest's fetch does. By default it rejects.
 	Outbound Outbound
+
+	// RetainHandles turns each function in the answer into a [Handle]. If there are any, the isolate stays, and with
+	// it a worker, until it is released or has idled too long.
+	RetainHandles bool
+
+	// RichValues tags the types that JSON lacks, such as Date, Map and undefined, in arguments, replies and answers
+	// alike, so that a JavaScript caller gets them as themselves. docs/programs.md has the format.
+	RichValues bool
 
 	// Limits bound this run. A zero field takes the executor's setting.
 	Limits Limits

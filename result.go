@@ -18,6 +18,10 @@ type Result struct {
 	Error *Error `json:"error,omitempty"`
 
 	Stats Stats `json:"stats"`
+
+	// Execution is the id of the retained execution that the answer's handles belong to, or "" if none is retained.
+	// It is unguessable, and whoever has it can invoke them.
+	Execution string `json:"execution,omitempty"`
 }
 
 // Decode stores the answer in the value that target points to, as [json.Unmarshal] does. If the program failed, it

@@ -11,6 +11,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/names"
+	"github.com/codemode/codemode/internal/outbound"
 	"github.com/codemode/codemode/internal/size"
 	"github.com/codemode/codemode/internal/value"
 	"github.com/codemode/codemode/internal/wire"
@@ -115,11 +116,16 @@ func (r *run) receiveFetch(frame wire.Frame) error {
 	if err != nil {
 		return err
 	}
-	if r.gate == nil || int64(len(head.JSON)+len(body)) > r.limits.Payload {
+	if !r.mayFetch() || int64(len(head.JSON)+len(body)) > r.limits.Payload {
 		return errors.New("a fetch that is disabled, or over the payload limit")
 	}
-	return r.whileRunning(func() error {
-		return r.dispatch(frame.ID, &call{name: "fetch", abortable: true, computes: r.nativeFetch}, func(ctx context.Context) reply {
+	return r.whileRunning(func() (err error) {
+		if r.gate == nil {
+			if r.gate, err = outbound.New(r.outbound, r.limits.Payload); err != nil {
+				return err
+			}
+		}
+		return r.dispatch(frame.ID, &call{name: "fetch", abortable: true, computes: r.outbound.Native}, func(ctx context.Context) reply {
 			replyHead, replyBody, err := r.gate.Exchange(ctx, head.JSON, body)
 			if err != nil {
 				return refusal(fmt.Sprint(err))

@@ -72,6 +72,13 @@ type Config struct {
 	// 64 MiB by default.
 	RetireMemory int64
 
+	// MaxRetained is the number of retained executions, each of which keeps a worker beyond MaxWorkers. One more ends
+	// the one that has been unused for longest. The default is a quarter of MaxWorkers, and at least 4.
+	MaxRetained int
+
+	// RetainTimeout is how long a retained execution is kept without an invocation. The default is one minute.
+	RetainTimeout time.Duration
+
 	// OnWorkerExit, if not nil, is told of each worker that has ended. It may be called from several goroutines at
 	// once. Close waits for it, so it must not call Close.
 	OnWorkerExit func(WorkerExit)
@@ -85,7 +92,8 @@ func (c Config) settled() (_ Config, err error) {
 	if c.Limits, err = request.Limits(c.Limits, codemode.DefaultLimits()); err != nil {
 		return c, err
 	}
-	if c.MaxWorkers < 0 || c.MinWorkers < 0 || c.IdleTimeout < 0 || c.QueueTimeout < 0 || c.MaxDepth < 0 || c.RetireAfter < 0 || c.RetireMemory < 0 {
+	if c.MaxWorkers < 0 || c.MinWorkers < 0 || c.IdleTimeout < 0 || c.QueueTimeout < 0 || c.MaxDepth < 0 || c.RetireAfter < 0 || c.RetireMemory < 0 ||
+		c.MaxRetained < 0 || c.RetainTimeout < 0 {
 		return c, request.Invalid("of a pool's settings, only QueueSize may be negative")
 	}
 	if c.MaxWorkers == 0 {
@@ -101,6 +109,8 @@ func (c Config) settled() (_ Config, err error) {
 	c.MaxDepth = cmp.Or(c.MaxDepth, 4)
 	c.RetireAfter = cmp.Or(c.RetireAfter, 10000)
 	c.RetireMemory = cmp.Or(c.RetireMemory, 64<<20)
+	c.MaxRetained = cmp.Or(c.MaxRetained, max(c.MaxWorkers/4, 4))
+	c.RetainTimeout = cmp.Or(c.RetainTimeout, time.Minute)
 	c.WorkerPath, err = findWorker(c.Engine, c.WorkerPath)
 	return c, err
 }

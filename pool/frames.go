@@ -28,7 +28,7 @@ func (r *run) receive(frame wire.Frame) error {
 	case wire.TypeFetch:
 		err = r.receiveFetch(frame)
 	case wire.TypeDone:
-		err = r.receiveDone()
+		err = r.receiveDone(frame.ID != 0)
 	default:
 		err = r.whileRunning(func() error { return r.receiveSmall(frame) })
 	}
@@ -73,14 +73,20 @@ func (r *run) receiveAnswer(text []byte) error {
 	})
 }
 
-func (r *run) receiveDone() error {
+func (r *run) receiveDone(kept bool) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.done || !r.ended && !r.answered && r.failure == nil {
+	if r.done || !r.ended && !r.answered && r.failure == nil || kept && (!r.retain || r.kind == wire.TypeRun && r.failure != nil) {
 		return errors.New("done out of turn")
 	}
-	r.done = true
-	r.worker.await(readyTimeout, ExitProtocol)
+	switch r.done, r.kept = true, kept && !r.ended; {
+	case r.kept:
+		r.worker.keep()
+	case kept: // it finished just as it was being stopped
+		r.worker.release()
+	default:
+		r.worker.await(readyTimeout, ExitProtocol)
+	}
 	r.end(r.failure, nil)
 	return nil
 }
@@ -118,7 +124,11 @@ func (r *run) receiveSmall(frame wire.Frame) error {
 		if !r.answered || r.clock.draining() {
 			return errors.New("a drain out of turn")
 		}
-		r.clock.drain(r.limits.Drain)
+		if r.retain { // the worker ends that drain itself, to keep the isolate
+			r.clock.drain(min(r.limits.Drain, r.limits.Timeout) + r.limits.Grace)
+		} else {
+			r.clock.drain(r.limits.Drain)
+		}
 	default:
 		return fmt.Errorf("a frame of type %d", frame.Type)
 	}

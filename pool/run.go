@@ -16,21 +16,21 @@ const pipeRoom = 4000
 
 // A run is one call of Execute. The worker's goroutine, the tools', the clock's and the caller's all act on it.
 type run struct {
-	pool        *Pool
-	ctx         context.Context
-	depth       int
-	limits      codemode.Limits
-	tools       *request.Tools
-	gate        *outbound.Gate // nil if outbound is disabled
-	nativeFetch bool
-	message     []byte
-	news        chan struct{} // tells the caller of a log, or of the end
+	*grant
+	pool    *Pool
+	ctx     context.Context
+	depth   int
+	kind    wire.Type // of the frame that starts it
+	message []byte
+	news    chan struct{}   // tells the caller of a log, or of the end
+	revoked <-chan struct{} // for an invocation, closed if its execution is ended
 
 	mu     sync.Mutex
 	worker *worker
 	id     uint32
 	clock  clock
 	calls  calls
+	gate   *outbound.Gate // made for the first fetch
 
 	// What the worker has said so far.
 	answered bool
@@ -38,6 +38,7 @@ type run struct {
 	logged   int64
 	cut      bool
 	done     bool
+	kept     bool // it keeps the isolate, for invocations
 
 	ended  bool
 	result codemode.Result // once it has ended, nothing changes this
@@ -63,9 +64,9 @@ func (r *run) wait(onLog func(codemode.Log)) (codemode.Result, error) {
 	defer r.abort(context.Canceled) // in case onLog panics
 
 	// The caller must be answered on time even if the worker does not read, so it never risks a write that can block.
-	send := func() { r.worker.send(func() bool { return true }, wire.TypeRun, r.id, r.message) }
+	send := func() { r.worker.send(func() bool { return true }, r.kind, r.id, r.message) }
 	if len(r.message) < pipeRoom && r.worker.writeMu.TryLock() {
-		_ = r.worker.out.Send(wire.TypeRun, r.id, r.message) // if it is dead, reading says so
+		_ = r.worker.out.Send(r.kind, r.id, r.message) // if it is dead, reading says so
 		r.worker.writeMu.Unlock()
 	} else {
 		go send()
@@ -78,6 +79,8 @@ func (r *run) wait(onLog func(codemode.Log)) (codemode.Result, error) {
 			r.abort(r.ctx.Err())
 		case <-r.pool.closing:
 			r.abort(errClosed())
+		case <-r.revoked:
+			r.abort(errUnknownExecution())
 		}
 		r.mu.Lock()
 		logs, ended := r.result.Logs, r.ended
@@ -112,6 +115,9 @@ func (r *run) ring() {
 	case !r.clock.expired():
 		r.clock.set()
 	case r.clock.draining():
+		if r.retain && r.failure == nil {
+			r.log("warn", "The program had to be stopped after its answer, so no handle in that answer can be invoked.")
+		}
 		r.end(r.failure, nil)
 	default:
 		r.end(&codemode.Error{Kind: codemode.KindTimeout, Name: "Error", Message: r.clock.timedOut()}, nil)
@@ -149,6 +155,12 @@ func (r *run) acknowledged() bool {
 	return r.done
 }
 
+func (r *run) isKept() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.kept
+}
+
 // end settles the run, if nothing else has. With neither a failure nor an error, the worker's answer stands.
 func (r *run) end(failure *codemode.Error, err error) {
 	if r.ended {
@@ -156,7 +168,9 @@ func (r *run) end(failure *codemode.Error, err error) {
 	}
 	r.ended = true
 	r.clock.timer.Stop()
-	r.pool.supply.resetting(r.worker)
+	if !r.kept {
+		r.pool.supply.resetting(r.worker)
+	}
 	if !r.done {
 		r.worker.stop(r.id, r.limits.Grace)
 	}

@@ -7,6 +7,9 @@ type Stats struct {
 	// Running counts the callers that have been admitted, and Queued those that wait to be.
 	Running, Queued int
 
+	// Retained counts the retained executions.
+	Retained int
+
 	// MaxWorkers is the setting in force.
 	MaxWorkers int
 
@@ -61,7 +64,7 @@ type WorkerExit struct {
 
 // Stats returns the pool's counts.
 func (p *Pool) Stats() Stats {
-	stats := Stats{MaxWorkers: p.config.MaxWorkers}
+	stats := Stats{MaxWorkers: p.config.MaxWorkers, Retained: p.retained.count()}
 	stats.Running, stats.Queued = p.admission.counts()
 	s := p.supply
 	s.mu.Lock()

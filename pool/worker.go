@@ -179,6 +179,20 @@ func (w *worker) stop(id uint32, grace time.Duration) {
 	}()
 }
 
+// keep leaves the worker with its isolate. It has nothing to say until it is invoked or released.
+func (w *worker) keep() {
+	w.available.Store(true)
+	w.run.Store(nil)
+}
+
+// release has a worker give up the isolate that it kept.
+func (w *worker) release() {
+	w.available.Store(false)
+	w.supply.resetting(w)
+	w.await(readyTimeout, ExitProtocol)
+	go w.send(func() bool { return true }, wire.TypeRelease, 0)
+}
+
 // await gives the worker that long to be heard from, in the place of whatever was awaited. "" awaits nothing.
 func (w *worker) await(patience time.Duration, overdue ExitReason) {
 	w.mu.Lock()

@@ -23,10 +23,12 @@ type Type byte
 
 // Frames from the pool.
 const (
-	TypeSetup Type = iota + 1 // a [Setup], once
-	TypeRun                   // a [Run]; the id numbers it
-	TypeReply                 // a [Status] byte and the text; the id is the call's
-	TypeStop                  // empty; the id is the run's
+	TypeSetup   Type = iota + 1 // a [Setup], once
+	TypeRun                     // a [Run]; the id numbers it
+	TypeReply                   // a [Status] byte and the text; the id is the call's
+	TypeStop                    // empty; the id is the run's
+	TypeInvoke                  // an [Invoke], which is a run in the isolate that was kept
+	TypeRelease                 // empty: give up the isolate that was kept
 )
 
 // Frames from a worker.
@@ -43,7 +45,7 @@ const (
 	TypeAnswer                   // JSON, or nothing for undefined
 	TypeFailure                  // a [Failure], which overrides the answer; or nothing, which withdraws one
 	TypeDrain                    // empty: the answer is known, and calls are still in flight
-	TypeDone                     // empty: the guest has stopped, and the last answer or failure stands
+	TypeDone                     // empty: the guest has stopped, and the last answer or failure stands; the id is 1 if the isolate is kept
 )
 
 // A Status says how the guest is to read a reply.

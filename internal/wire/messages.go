@@ -49,6 +49,9 @@ type Run struct {
 	// Outbound says that the guest may fetch.
 	Outbound bool
 
+	// Retain and Rich are the request's RetainHandles and RichValues.
+	Retain, Rich bool
+
 	Code string
 
 	// Providers is JSON for the guest: [[provider, [tool, …], [[alias, tool], …]], …].
@@ -68,11 +71,24 @@ func (m *Run) fields(c *codec) {
 	number(c, &m.RandomBytes)
 	number(c, &m.Drain)
 	c.flag(&m.Outbound)
+	c.flag(&m.Retain)
+	c.flag(&m.Rich)
 	c.flag(&m.ReportIdle)
 	c.text(&m.Code)
 	c.text(&m.Providers)
 	list(c, &m.Preludes, sourceFields)
 	list(c, &m.Modules, sourceFields)
+}
+
+// Invoke calls a handle with a JSON array of arguments.
+type Invoke struct {
+	Handle int
+	Args   string
+}
+
+func (m *Invoke) fields(c *codec) {
+	number(c, &m.Handle)
+	c.text(&m.Args)
 }
 
 // Call names a tool. The JSON array of its arguments follows it in the frame.

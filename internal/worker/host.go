@@ -28,7 +28,7 @@ var services = map[string]service{
 	"fetch":        {2, (*run).fetch},
 	"abort":        {1, (*run).abort},
 	"responseBody": {0, (*run).takeResponseBody},
-	"answer":       {1, (*run).answer},
+	"answer":       {2, (*run).answer},
 	"fail":         {5, (*run).failure},
 	"acquit":       {0, (*run).acquit},
 	"overPayload":  {1, (*run).overPayloadText},
@@ -51,7 +51,7 @@ func (w *worker) Room() int64 {
 }
 
 func (w *worker) Serve(args []engine.Value) (engine.Value, error) {
-	if w.run == nil || w.run.done || len(args) == 0 {
+	if w.run == nil || w.run.done || w.run.over || len(args) == 0 {
 		return nothing, errors.New("no run is in progress")
 	}
 	if serve := helper.Find(args[0].Data); serve != nil {
@@ -137,13 +137,13 @@ func (r *run) call(args []engine.Value) (engine.Value, error) {
 	return engine.NumberOf(r.calls), r.out.Send(wire.TypeCall, uint32(r.calls), head, args[2].Data)
 }
 
-// answer takes JSON, or undefined.
+// answer takes JSON or undefined, and whether any handles have been given out.
 func (r *run) answer(args []engine.Value) (engine.Value, error) {
 	if !r.fits(args[0]) {
 		r.fail(&wire.Failure{Kind: "payload", Name: "RangeError", Message: r.overPayload("The answer")}, true)
 		return nothing, nil
 	}
-	r.answered = true
+	r.answered, r.hasHandles = true, r.hasHandles || args[1].Number != 0
 	r.out.Add(wire.TypeAnswer, 0, args[0].Data)
 	return nothing, nil
 }

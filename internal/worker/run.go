@@ -22,64 +22,79 @@ const (
 type run struct {
 	*worker
 	wire.Run
-	id      uint32
+	progress
 	started time.Time
 
-	helpers      helper.Run
-	responseBody []byte // of the reply being settled
+	helpers    helper.Run
+	program    *source.Unit
+	modules    map[string]*module // those that have been asked for
+	hasHandles bool
+}
 
-	program *source.Unit
-	modules map[string]*module // those that have been asked for
+// progress is the part of a run that starts anew with each invocation of a handle.
+type progress struct {
+	id      uint32
+	invoked bool
 
 	calls, replies int
-	backlog        int   // as last reported
-	logged         int64 // bytes of console output; more than the limit once it has been cut
+	backlog        int    // as last reported
+	logged         int64  // bytes of console output; more than the limit once it has been cut
+	responseBody   []byte // of the reply being settled
 
-	answered bool
-	failing  bool // the pool holds a failure
-	draining bool
-	done     bool // the pool has been told that the run is over
+	answered   bool
+	failing    bool // the pool holds a failure
+	over       bool // that failure is final, so the guest is no longer heard
+	draining   bool
+	drainStart time.Time
+	done       bool // the pool has been told that the run is over
+	kept       bool // and that the isolate stays
 }
 
 // execute returns an error only if the worker cannot go on.
 func (r *run) execute() error {
 	r.helpers = helper.Run{Payload: r.Payload, Memory: r.Memory, CryptoKeys: r.CryptoKeys, RandomBytes: r.RandomBytes, Stopped: r.isStopped}
 	defer r.helpers.End()
-	switch err := r.loop(); {
+	if err := r.conclude(r.loop(r.begin())); err != nil {
+		return err
+	}
+	return r.serveInvocations()
+}
+
+// conclude tells the pool how the loop ended, unless it knows.
+func (r *run) conclude(err error) error {
+	switch {
 	case r.done:
+		return r.out.Flush()
 	case errors.Is(err, engine.ErrInterrupted):
-		r.finish()
 	case errors.Is(err, engine.ErrMemory):
-		r.fail(&wire.Failure{Kind: "memory"}, true) // the pool has the words
+		r.fail(&wire.Failure{Kind: "memory"}, false) // the pool has the words
 	case err != nil:
 		return err
 	case !r.answered && !r.failing:
-		r.fail(&wire.Failure{Kind: "stalled", Name: "Error", Message: "The program awaits a promise that nothing can settle: no call is in flight and no timer is set"}, true)
-	default:
-		r.finish()
+		r.fail(&wire.Failure{Kind: "stalled", Name: "Error", Message: "The program awaits a promise that nothing can settle: no call is in flight and no timer is set"}, false)
 	}
-	return r.out.Flush()
+	r.done, r.kept = true, err == nil && r.hasHandles && (r.invoked || !r.failing)
+	if r.kept {
+		return r.out.Send(wire.TypeDone, 1)
+	}
+	return r.out.Send(wire.TypeDone, 0)
 }
 
-func (r *run) loop() error {
-	if err := r.begin(); err != nil || r.done {
-		return err
-	}
-	for {
-		if err := r.isolate.RunJobs(); err != nil {
-			return err
+// loop takes turns until the run ends, given how the first began.
+func (r *run) loop(err error) error {
+	for err == nil && !r.done {
+		if err = r.isolate.RunJobs(); err != nil || r.over {
+			break
 		}
-		wait, err := r.isolate.Call("poll")
-		if err != nil || wait == pollEnded {
-			return err
+		var wait float64
+		if wait, err = r.isolate.Call("poll"); err != nil || wait == pollEnded || r.drainLeft() == 0 {
+			break
 		}
-		if err := r.reportIdle(); err != nil {
-			return err
-		}
-		if err := r.nextTurn(wait); err != nil {
-			return err
+		if err = r.reportIdle(); err == nil {
+			err = r.nextTurn(wait)
 		}
 	}
+	return err
 }
 
 func (r *run) begin() error {
@@ -93,7 +108,7 @@ func (r *run) begin() error {
 		imports, _ = json.Marshal(r.program.Imports) // strings and numbers cannot fail
 	}
 	_, err := r.isolate.Call("configure", engine.NumberOf(r.Payload), engine.NumberOf(r.Nesting), engine.NumberOf(r.Calls),
-		engine.NumberOf(r.CallsInFlight), engine.NumberOf(r.Drain.Seconds()*1000), engine.StringOf(r.Providers))
+		engine.NumberOf(r.CallsInFlight), engine.NumberOf(r.Drain.Seconds()*1000), engine.BooleanOf(r.Retain), engine.BooleanOf(r.Rich), engine.StringOf(r.Providers))
 	if err == nil {
 		_, err = r.isolate.Call("start", engine.StringOf(r.program.Script), engine.TextOf(imports), engine.NumberOf(len(r.Preludes)))
 	}
@@ -114,7 +129,7 @@ func (r *run) reportIdle() error {
 		r.out.Add(wire.TypeIdle, 0, wire.Encode(&wire.Idle{Replies: r.replies, Backlog: r.backlog}))
 	}
 	if r.answered && !r.draining {
-		r.draining = true
+		r.draining, r.drainStart = true, time.Now()
 		r.out.Add(wire.TypeDrain, 0)
 	}
 	return r.out.Flush()
@@ -126,9 +141,14 @@ func (r *run) nextTurn(waitMs float64) error {
 	if waitMs != pollNoTimer {
 		timeout = time.Duration(waitMs * float64(time.Millisecond))
 	}
+	left := r.drainLeft()
+	drainFirst := left != forever && (timeout == forever || left < timeout)
+	if drainFirst {
+		timeout = left
+	}
 	frame, arrived, err := r.in.next(timeout)
 	switch {
-	case err != nil:
+	case err != nil || !arrived && drainFirst:
 		return err
 	case !arrived:
 		if r.ReportIdle {
@@ -168,17 +188,15 @@ func (r *run) isStopped() bool {
 }
 
 // fail sends a failure. One that is not final may still be withdrawn.
+//
+// A final one ends the run at once, and stops whatever the guest still had queued. After an invocation the isolate is
+// needed again, so there the queue runs out unheard.
 func (r *run) fail(failure *wire.Failure, final bool) {
-	r.failing = true
+	r.failing, r.over = true, final
 	r.out.Add(wire.TypeFailure, 0, wire.Encode(failure))
-	if final {
-		r.finish()
+	if final && !r.invoked {
+		r.done = true
+		_ = r.out.Send(wire.TypeDone, 0) // conclude reports the error
+		r.isolate.Interrupt()
 	}
-}
-
-// finish tells the pool that the run is over, and stops whatever the guest still had queued.
-func (r *run) finish() {
-	r.done = true
-	_ = r.out.Send(wire.TypeDone, 0) // execute's Flush reports the error
-	r.isolate.Interrupt()
 }

@@ -123,7 +123,7 @@ func (w *worker) serveRun() error {
 	if err != nil {
 		return err
 	}
-	w.run = &run{worker: w, id: frame.ID, started: time.Now()}
+	w.run = &run{worker: w, progress: progress{id: frame.ID}, started: time.Now()}
 	defer func() { w.run = nil }()
 	if err := wire.Decode(frame.Body, &w.run.Run); err != nil {
 		return err

@@ -11,7 +11,7 @@ const limits = require("./limits.js");
  */
 
 /** @type {Record<number, Call>} */
-const inFlight = /** @type {{}} */ ({ __proto__: null });
+let inFlight = /** @type {{}} */ ({ __proto__: null });
 
 const counts = { made: 0, inFlight: 0, backlog: 0 };
 
@@ -66,4 +66,11 @@ function settle(id, status, text) {
   }
 }
 
-module.exports = { counts, exhausted, enqueue, settle };
+/** Forgets the calls that an earlier run in this isolate left. The pool has cancelled them. */
+function reset() {
+  inFlight = /** @type {{}} */ ({ __proto__: null });
+  first = last = undefined;
+  counts.made = counts.inFlight = counts.backlog = 0;
+}
+
+module.exports = { reset, counts, exhausted, enqueue, settle };

@@ -26,6 +26,8 @@ class Encoder {
   unfit = undefined;
   root = "";
   room = 0;
+  retain = false;
+  rich = limits.rich ? require("./rich.js") : undefined;
 
   /** @param {string} piece */
   write(piece) {
@@ -68,15 +70,26 @@ class Encoder {
    * @param {any} value
    * @param {string} prefix
    * @param {string | number} key
+   * @param {unknown} [holder] what it was found in
    */
-  value(value, prefix, key) {
+  value(value, prefix, key, holder) {
+    const tagged = this.rich?.tagOf(value);
+    if (tagged !== undefined) {
+      this.write(`${prefix}{"${this.rich?.TAG}":"${tagged.type}","data":`);
+      this.enter(value);
+      this.value(tagged.data, "", key);
+      set.delete(this.ancestors, value);
+      this.write("}");
+      return true;
+    }
     if (typeof value === "object" && value !== null && !isView(value)) {
       const { toJSON } = value;
       if (typeof toJSON === "function" && !isPollution(toJSON)) value = apply(toJSON, value, [String(key)]);
     }
     if (value === undefined || typeof value === "symbol") return false;
     if (prefix !== "") this.write(prefix);
-    if (typeof value === "function") this.refuse("is a function, which is not data");
+    if (typeof value === "function" && this.retain) this.write(require("./handles.js").add(value, holder));
+    else if (typeof value === "function") this.refuse("is a function, which is not data");
     else if (typeof value === "object" && value !== null) this.object(value);
     else this.primitive(value);
     return true;
@@ -119,15 +132,20 @@ class Encoder {
       return this.bytes(type, typedArray.buffer(view), typedArray.byteOffset(view), typedArray.byteLength(view));
     }
     if (/** @type {any} */ (JSON).isRawJSON(value)) return this.write(value.rawJSON);
-    if (set.has(this.ancestors, value)) this.refuse("is a cycle: it refers to a value that contains it");
-    if (set.size(this.ancestors) >= limits.nesting) this.refuse(`nests too deep: the limit is ${limits.nesting} levels`);
-    set.add(this.ancestors, value);
+    this.enter(value);
     if (isArray(value)) this.items(value);
     else if (kind === "Set") this.items(itemsOf(value));
     else if (kind === "Map") this.fields(this.entriesOf(value));
     else if (kind === "Error" || isErrorLike(value)) this.fields(fieldsOf(value));
     else this.fields(value, true);
     set.delete(this.ancestors, value);
+  }
+
+  /** @param {unknown} value */
+  enter(value) {
+    if (set.has(this.ancestors, value)) this.refuse("is a cycle: it refers to a value that contains it");
+    if (set.size(this.ancestors) >= limits.nesting) this.refuse(`nests too deep: the limit is ${limits.nesting} levels`);
+    set.add(this.ancestors, value);
   }
 
   /**
@@ -150,7 +168,7 @@ class Encoder {
     this.write("[");
     for (let i = 0; i < length; i++) {
       this.keys[level] = i;
-      if (!this.value(list[i], i === 0 ? "" : ",", i)) this.write(i === 0 ? "null" : ",null");
+      if (!this.value(list[i], i === 0 ? "" : ",", i, list)) this.write(i === 0 ? "null" : ",null");
     }
     this.keys.length = level;
     this.write("]");
@@ -173,7 +191,7 @@ class Encoder {
     for (let i = 0; i < keys.length; i++) {
       const key = (this.keys[level] = keys[i]);
       this.need(key.length);
-      if (this.value(record[key], `${separator}${JSON.stringify(key)}:`, key)) separator = ",";
+      if (this.value(record[key], `${separator}${JSON.stringify(key)}:`, key, record)) separator = ",";
     }
     this.keys.length = level;
     this.write("}");
@@ -224,11 +242,13 @@ function fieldsOf(error) {
  * @param {unknown} value
  * @param {string} path
  * @param {number} room
+ * @param {boolean} retain
  */
-function encode(value, path, room) {
+function encode(value, path, room, retain) {
   const encoder = new Encoder();
   encoder.root = path;
   encoder.room = room;
+  encoder.retain = retain;
   try {
     return encoder.value(value, "", "") ? encoder.flush() : undefined;
   } catch (error) {

@@ -18,7 +18,7 @@ function callTool(provider, tool, args) {
     const fail = (error) => reject(require("./failure.js").ofTool(error, site, provider, tool));
     let text = "[";
     for (let i = 0; i < args.length; i++) {
-      const json = values.encode(args[i], `args[${i}]`, limits.payload - text.length) ?? "null";
+      const json = values.encode(args[i], `args[${i}]`, limits.payload - text.length, false) ?? "null";
       if (typeof json !== "string") {
         return fail(json.kind === "value" ? new TypeError(json.message) : new RangeError(native.call("overPayload", "The call")));
       }

@@ -1,8 +1,8 @@
-// The life of a run inside the isolate. The worker calls prepare, start, settle, fire and poll, and runs the
+// The life of a run inside the isolate. The worker calls prepare, configure, start, settle, fire and poll, and runs the
 // microtasks between them.
 
 const native = require("native");
-const { captureLate, pin } = require("./intrinsics.js");
+const { captureLate, pin, promise } = require("./intrinsics.js");
 const calls = require("./calls.js");
 const language = require("./language.js");
 const limits = require("./limits.js");
@@ -20,7 +20,7 @@ let failed = false;
 /** @type {Promise<unknown> | undefined} the unhandled rejection that the worker has been told of */
 let reported;
 
-/** @typedef {{ wait(): number, holdDrain(): boolean, fire(): void }} Timers */
+/** @typedef {{ wait(): number, holdDrain(): boolean, fire(): void, reset(): void }} Timers */
 /** @type {Timers | undefined} set once a program uses them */
 let timers;
 
@@ -66,14 +66,32 @@ async function main(script, imports, preludes) {
   }
 }
 
+/**
+ * Starts another run in this isolate, by calling a handle.
+ * @param {number} id
+ * @param {string} args JSON
+ */
+async function invoke(id, args) {
+  answered = failed = false;
+  reported = undefined;
+  calls.reset();
+  timers?.reset();
+  try {
+    for (let judged; (judged = native.unhandled()) !== undefined; ) promise.then(pin(judged), undefined, () => {});
+    answer(await pin(require("./handles.js").call(id, /** @type {unknown[]} */ (values.decode(values.Status.RICH, args)))));
+  } catch (thrown) {
+    fail(thrown);
+  }
+}
+
 /** @param {unknown} value */
 function answer(value) {
-  const json = values.encode(value, "result");
+  const json = values.encode(value, "result", limits.payload, limits.retain);
   if (typeof json === "object") {
     const message = json.kind === "value" ? `The answer cannot be returned: ${json.message}` : native.call("overPayload", "The answer");
     native.call("fail", json.kind, json.kind === "value" ? "TypeError" : "RangeError", message, "", true);
   } else {
-    native.call("answer", json);
+    native.call("answer", json, limits.retain && require("./handles.js").count() > 0);
   }
   answered = true;
 }
@@ -100,18 +118,23 @@ module.exports = {
    * @param {number} callLimit
    * @param {number} callsInFlight
    * @param {number} drainMs
+   * @param {boolean} retain
+   * @param {boolean} rich
    * @param {string} declarations
    */
-  configure(payload, nesting, callLimit, callsInFlight, drainMs, declarations) {
+  configure(payload, nesting, callLimit, callsInFlight, drainMs, retain, rich, declarations) {
     limits.payload = payload;
     limits.nesting = nesting;
     limits.calls = callLimit;
     limits.callsInFlight = callsInFlight;
     limits.drainMs = drainMs;
+    limits.retain = retain;
+    limits.rich = rich;
     if (declarations !== "") providers.declare(declarations);
   },
 
   start: main,
+  invoke,
   settle: calls.settle,
   fire: () => timers?.fire(),
   backlog: () => calls.counts.backlog,

@@ -125,6 +125,9 @@ run.useTimers({
     moment = -Infinity;
     return heap.length === 0 ? Infinity : Math.max(heap[0].due - native.call("now"), 0);
   },
+  reset() {
+    while (heap.length > 0) remove(heap[heap.length - 1]);
+  },
   holdDrain: () => draining > 0,
   fire() {
     const timer = heap[0];

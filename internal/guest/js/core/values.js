@@ -61,12 +61,13 @@ function measure(value, room, depth) {
  * Returns a value's JSON, undefined if it has none, or an Unfit. What a getter or a toJSON throws is thrown on.
  * @param {unknown} value
  * @param {string} path what the value is called in a message
- * @param {number} [room] the most characters that it may take
+ * @param {number} room the most characters that it may take
+ * @param {boolean} retain whether functions become handles
  * @returns {string | undefined | Unfit}
  */
-function encode(value, path, room = limits.payload) {
-  if (measure(value, room, limits.nesting < PLAIN_DEPTH ? limits.nesting : PLAIN_DEPTH) >= 0) return JSON.stringify(value);
-  return require("./encode.js").encode(value, path, room);
+function encode(value, path, room, retain) {
+  if (!limits.rich && measure(value, room, limits.nesting < PLAIN_DEPTH ? limits.nesting : PLAIN_DEPTH) >= 0) return JSON.stringify(value);
+  return require("./encode.js").encode(value, path, room, retain);
 }
 
 /**
@@ -75,6 +76,7 @@ function encode(value, path, room = limits.payload) {
  * @returns {unknown}
  */
 function decode(status, text) {
+  if (limits.rich && status !== Status.UNDEFINED) return require("./rich.js").untag(require("./revive.js").parse(text));
   if (status === Status.PLAIN) return JSON.parse(text);
   return status === Status.RICH ? require("./revive.js").parse(text) : undefined;
 }

@@ -1,0 +1,67 @@
+package pool
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/outbound"
+	"github.com/codemode/codemode/internal/request"
+	"github.com/codemode/codemode/internal/wire"
+)
+
+// A grant is what a request allows, checked. A retained execution's invocations share it.
+type grant struct {
+	limits   codemode.Limits // ComputeTimeout is zero if it cannot run out first
+	tools    *request.Tools
+	outbound codemode.Outbound
+	retain   bool
+}
+
+func newGrant(req *codemode.Request, defaults codemode.Limits) (_ *grant, err error) {
+	g := &grant{outbound: req.Outbound, retain: req.RetainHandles}
+	if g.limits, err = request.Limits(req.Limits, defaults); err != nil {
+		return nil, err
+	}
+	if g.limits.ComputeTimeout >= g.limits.Timeout {
+		g.limits.ComputeTimeout = 0
+	}
+	if _, err := outbound.New(req.Outbound, g.limits.Payload); err != nil {
+		return nil, err
+	}
+	for name := range req.Modules {
+		if name == "" || name == "program" {
+			return nil, request.Invalid("a module may not be called %q", name)
+		}
+	}
+	g.tools, err = request.NewTools(req)
+	return g, err
+}
+
+func (g *grant) mayFetch() bool { return g.outbound.Fetch != nil || g.outbound.Native }
+
+// runMessage returns the frame that starts a request, or false if its source is over the payload bound.
+func (g *grant) runMessage(req *codemode.Request) ([]byte, bool) {
+	l := &g.limits
+	message := wire.Run{
+		Memory: l.Memory, Payload: l.Payload, Console: l.Console, Nesting: l.Nesting, Calls: l.Calls, CallsInFlight: l.CallsInFlight,
+		CryptoKeys: l.CryptoKeys, RandomBytes: l.RandomBytes, Drain: l.Drain,
+		ReportIdle: l.ComputeTimeout > 0, Outbound: g.mayFetch(), Retain: g.retain, Rich: req.RichValues,
+		Code: req.Code, Providers: g.tools.Declarations(),
+	}
+	total := len(req.Code)
+	for _, provider := range req.Providers {
+		if provider.Prelude != "" {
+			message.Preludes = append(message.Preludes, wire.Source{Name: provider.Name, Text: provider.Prelude})
+			total += len(provider.Prelude)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(req.Modules)) {
+		message.Modules = append(message.Modules, wire.Source{Name: name, Text: req.Modules[name]})
+		total += len(name) + len(req.Modules[name])
+	}
+	if int64(total) > l.Payload {
+		return nil, false
+	}
+	return wire.Encode(&message), true
+}
