@@ -10,7 +10,9 @@ require (
 	github.com/google/jsonschema-go v0.4.4
 	github.com/spf13/cobra v1.10.2
 	github.com/tdewolff/parse/v2 v2.25.0
-	golang.org/x/sys v0.50.0
+	golang.org/x/net v0.65.0
+	golang.org/x/sys v0.51.0
+	golang.org/x/text v0.45.0
 	modernc.org/libc v1.79.0
 	modernc.org/libquickjs v0.14.0
 )
