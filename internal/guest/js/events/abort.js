@@ -136,6 +136,7 @@ function dependentSignal(signals) {
   for (let i = 0; i < signals.length; i++) {
     if ((state.reason = stateOf(signals[i]).reason) !== undefined) return dependent;
   }
+  if (signals.length === 0) return dependent;
   const sources = (state.sources = new Set());
   const follow = (/** @type {AbortSignal} */ source) => {
     set.add(sources, source);
@@ -167,4 +168,4 @@ const reasonOf = (signal) => stateOf(signal).reason;
 /** @param {AbortSignal} signal */
 const isAborted = (signal) => stateOf(signal).reason !== undefined;
 
-module.exports = { AbortController, AbortSignal, isSignal, isAborted, reasonOf, onAbort, dependentSignal };
+module.exports = { AbortController, AbortSignal, isSignal, isAborted, reasonOf, onAbort, dependentSignal, signalAbort };

@@ -193,7 +193,7 @@ class EventTarget {
 
 /**
  * @param {Record<string, Map<unknown, Listener>>} listeners
- * @param {string} key @param {unknown} callback @param {boolean} once @param {boolean} passive @param {unknown} signal
+ * @param {string} key @param {unknown} callback @param {boolean} once @param {boolean} passive @param {any} signal
  */
 function add(listeners, key, callback, once, passive, signal) {
   const abort = signal === undefined ? undefined : require("./abort.js");
