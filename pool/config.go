@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -39,6 +41,13 @@ type Config struct {
 	// one may have run their inits by then. If that must not happen, name another program that imports this package,
 	// such as the codemode command.
 	WorkerPath string
+
+	// WorkerEnv, as NAME=VALUE, is what a worker's environment has besides TZ=UTC and what the pool needs there.
+	// Nothing is inherited.
+	WorkerEnv []string
+
+	// Confinement is [ConfineAvailable] by default.
+	Confinement Confinement
 
 	// Limits hold for requests that do not set their own.
 	Limits codemode.Limits
@@ -102,6 +111,15 @@ func (c Config) settled() (_ Config, err error) {
 	if c.MinWorkers > c.MaxWorkers {
 		return c, request.Invalid("MinWorkers is %d, which is more than MaxWorkers, %d", c.MinWorkers, c.MaxWorkers)
 	}
+	if c.Confinement = cmp.Or(c.Confinement, ConfineAvailable); !slices.Contains([]Confinement{ConfineAvailable, ConfineRequired, ConfineOff}, c.Confinement) {
+		return c, request.Invalid("confinement is %q, %q or %q, not %q", ConfineAvailable, ConfineRequired, ConfineOff, c.Confinement)
+	}
+	for _, pair := range c.WorkerEnv {
+		if strings.Index(pair, "=") < 1 {
+			return c, request.Invalid("a worker's variable is NAME=VALUE, not %q", pair)
+		}
+	}
+	c.WorkerEnv = slices.Clone(c.WorkerEnv)
 	c.Engine = cmp.Or(c.Engine, QuickJS)
 	c.IdleTimeout = cmp.Or(c.IdleTimeout, time.Minute)
 	c.QueueSize = max(cmp.Or(c.QueueSize, 1024), 0)

@@ -29,7 +29,7 @@ func startProcess(config *Config) (*process, error) {
 
 	// The pipes are not its standard streams, so that whatever an init prints cannot be taken for a frame.
 	p.command.Stderr, p.command.WaitDelay = &p.stderr, time.Second
-	p.command.Env = []string{"TZ=UTC", "GOMAXPROCS=2"}
+	p.command.Env = slices.Concat([]string{"GOMAXPROCS=2"}, config.WorkerEnv, []string{"TZ=UTC"})
 	err := errors.Join(errs[:]...)
 	if err == nil {
 		err = passPipes(p.command, theirs)

@@ -88,14 +88,23 @@ func (s *supply) take(ctx context.Context, memory int64) (*worker, error) {
 		err = errClosed()
 	}
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.wants = slices.DeleteFunc(s.wants, func(other *want) bool { return other == wanted })
-	if w := wanted.worker; w != nil && w.phase == busy {
-		w.runs--
-		s.runs--
-		s.rest(w)
+	s.mu.Unlock()
+	if wanted.worker != nil {
+		s.giveBack(wanted.worker)
 	}
 	return nil, err
+}
+
+// giveBack takes a worker that was not used after all.
+func (s *supply) giveBack(w *worker) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	w.runs--
+	s.runs--
+	if w.phase == busy {
+		s.rest(w)
+	}
 }
 
 // fits reports whether a worker's kernel cap leaves a run the room that its limit promises. What the process has kept

@@ -19,6 +19,7 @@ type worker struct {
 	supply    *supply
 	maxMemory int64 // the highest memory limit that its kernel cap allows
 	born      time.Time
+	hello     wire.Hello // set before it is first ready
 	standing
 
 	// run is set from when a caller starts one until the worker is ready again.
@@ -99,7 +100,7 @@ func (w *worker) adopt(process *process) {
 
 // read serves the worker's frames until there is an error, and reports whether it was ever ready.
 func (w *worker) read(frames *wire.Reader) (wasReady bool, err error) {
-	_ = w.out.Send(wire.TypeSetup, wire.Version, wire.Encode(&wire.Setup{Memory: w.maxMemory})) // if it is dead, reading says so
+	_ = w.out.Send(wire.TypeSetup, wire.Version, wire.Encode(&wire.Setup{Memory: w.maxMemory, Unconfined: w.supply.config.Confinement == ConfineOff})) // if it is dead, reading says so
 	frame, err := frames.Read()
 	if err == nil {
 		err = w.greet(frame)
@@ -137,12 +138,16 @@ func (w *worker) frameLimit(kind wire.Type) int64 {
 }
 
 func (w *worker) greet(frame wire.Frame) error {
-	var hello wire.Hello
-	if frame.Type != wire.TypeHello || frame.ID != wire.Version || wire.Decode(frame.Body, &hello) != nil {
+	hello := &w.hello
+	if frame.Type != wire.TypeHello || frame.ID != wire.Version || wire.Decode(frame.Body, hello) != nil {
 		return fmt.Errorf("%w: %s is not a worker of this release", wire.ErrProtocol, w.supply.config.WorkerPath)
 	}
 	if wanted := w.supply.config.Engine; hello.Engine != string(wanted) {
 		return fmt.Errorf("%w: %s is a worker for %q, not for %q", wire.ErrProtocol, w.supply.config.WorkerPath, hello.Engine, wanted)
+	}
+	if refusal := checkConfinement(w.supply.config.Confinement, hello.Missing); refusal != "" {
+		w.kill(ExitStartFailed, refusal)
+		return errors.New(refusal)
 	}
 	return nil
 }

@@ -19,8 +19,10 @@ import (
 
 // poolFlags are the flags of every command that runs code.
 type poolFlags struct {
-	engine string
-	limits codemode.Limits
+	engine      string
+	limits      codemode.Limits
+	confinement string
+	workerEnv   []string
 }
 
 func (f *poolFlags) addTo(command *cobra.Command) {
@@ -40,6 +42,8 @@ func (f *poolFlags) addTo(command *cobra.Command) {
 	flags.Var(count(&l.RandomBytes), "max-random-bytes", "random bytes in one call")
 	flags.Var(duration(&l.Drain), "drain", "time for calls still in flight when the program has its value")
 	flags.Var(duration(&l.Grace), "grace", "time for a worker to stop before it is killed")
+	flags.StringVar(&f.confinement, "confinement", "", "`available|required|off`: whether workers may run without a layer that the kernel lacks (default: $CODEMODE_CONFINEMENT, else available)")
+	flags.StringArrayVar(&f.workerEnv, "worker-env", nil, "add `NAME=VALUE` to the workers' fixed environment (repeatable)")
 	engines := []string{string(pool.QuickJS), string(pool.V8)}
 	_ = command.RegisterFlagCompletionFunc("engine", cobra.FixedCompletions(engines, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 }
@@ -50,11 +54,15 @@ func (f *poolFlags) config() (pool.Config, error) {
 	if engine != pool.QuickJS && engine != pool.V8 {
 		return pool.Config{}, fmt.Errorf("there is no engine %q: use quickjs or v8", engine)
 	}
+	confinement := pool.Confinement(cmp.Or(f.confinement, os.Getenv("CODEMODE_CONFINEMENT"), string(pool.ConfineAvailable)))
+	if confinement != pool.ConfineAvailable && confinement != pool.ConfineRequired && confinement != pool.ConfineOff {
+		return pool.Config{}, fmt.Errorf("confinement is available, required or off, not %q", confinement)
+	}
 	_, err := request.Limits(f.limits, codemode.DefaultLimits())
 	if fault, ok := errors.AsType[*codemode.Fault](err); ok {
 		return pool.Config{}, errors.New(fault.Message)
 	}
-	return pool.Config{Engine: engine, Limits: f.limits}, nil
+	return pool.Config{Engine: engine, Limits: f.limits, Confinement: confinement, WorkerEnv: f.workerEnv}, nil
 }
 
 // A limitFlag is a limit, which may not be negative. Zero means the default.

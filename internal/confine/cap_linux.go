@@ -11,6 +11,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// errNoCap says why the cap is not enforced: here it is.
+var errNoCap error
+
 // A gauge reads and limits the process's data: its private, writable mappings, touched or not. RLIMIT_DATA counts
 // the same, so resident memory cannot grow past it.
 type gauge struct {

@@ -2,7 +2,12 @@
 
 package confine
 
-import "runtime/metrics"
+import (
+	"errors"
+	"runtime/metrics"
+)
+
+var errNoCap = errors.New("only on Linux, and not under the race detector")
 
 // A gauge measures the memory that Go holds, and limits nothing. That goes for Linux too under the race detector,
 // whose shadow memory is several times what it watches.

@@ -24,6 +24,9 @@ type Engine interface {
 	Name() string
 	Version() string
 
+	// Compiles reports whether it needs executable memory.
+	Compiles() bool
+
 	// NewIsolate returns a fresh isolate whose heap and buffers together are held to memory bytes. The one before
 	// it must have been disposed of.
 	NewIsolate(memory int64, host Host) (Isolate, error)

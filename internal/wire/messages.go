@@ -6,18 +6,31 @@ import "time"
 type Setup struct {
 	// Memory is the highest memory limit that any of its runs will have.
 	Memory int64
+
+	Unconfined bool
 }
 
-func (m *Setup) fields(c *codec) { number(c, &m.Memory) }
+func (m *Setup) fields(c *codec) {
+	number(c, &m.Memory)
+	c.flag(&m.Unconfined)
+}
 
 // Hello says what a worker is. The frame's id is its [Version].
 type Hello struct {
 	Engine, EngineVersion string
+	Missing               []MissingLayer
 }
+
+// A MissingLayer is a layer of confinement that is not in force.
+type MissingLayer struct{ Layer, Reason string }
 
 func (m *Hello) fields(c *codec) {
 	c.text(&m.Engine)
 	c.text(&m.EngineVersion)
+	list(c, &m.Missing, func(c *codec, missing *MissingLayer) {
+		c.text(&missing.Layer)
+		c.text(&missing.Reason)
+	})
 }
 
 // Ready says that a worker can take a run.

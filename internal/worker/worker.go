@@ -102,7 +102,14 @@ func (w *worker) start(newEngine EngineMaker) error {
 	if w.cap, err = confine.NewCap(setup.Memory); err != nil {
 		return err
 	}
-	w.out.Add(wire.TypeHello, wire.Version, wire.Encode(&wire.Hello{Engine: w.engine.Name(), EngineVersion: w.engine.Version()}))
+	hello := wire.Hello{Engine: w.engine.Name(), EngineVersion: w.engine.Version()}
+	missing := confine.Apply(confine.Options{Off: setup.Unconfined, Compiles: w.engine.Compiles()})
+	for _, layer := range confine.Names {
+		if reason := missing[layer]; reason != "" {
+			hello.Missing = append(hello.Missing, wire.MissingLayer{Layer: layer, Reason: reason})
+		}
+	}
+	w.out.Add(wire.TypeHello, wire.Version, wire.Encode(&hello))
 	return nil
 }
 

@@ -105,6 +105,8 @@ func (v *vm) prepare() error {
 
 func (v *vm) Name() string { return "quickjs" }
 
+func (v *vm) Compiles() bool { return false }
+
 func (v *vm) Version() string { return lib.MCONFIG_VERSION }
 
 func (v *vm) NewIsolate(memory int64, host engine.Host) (engine.Isolate, error) {

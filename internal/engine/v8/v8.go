@@ -59,6 +59,8 @@ func New(library engine.Library, _ int64) (engine.Engine, error) {
 
 func (v *vm) Name() string { return "v8" }
 
+func (v *vm) Compiles() bool { return true }
+
 func (v *vm) Version() string { return C.GoString(C.cm_version()) }
 
 // Position counts as the language does: any line terminator ends a line, and a column is a UTF-16 unit.

@@ -1,0 +1,86 @@
+package pool
+
+import (
+	"context"
+	"log/slog"
+	"runtime"
+	"strings"
+	"sync"
+
+	"github.com/codemode/codemode/internal/confine"
+	"github.com/codemode/codemode/internal/wire"
+)
+
+// Confinement says how strictly the kernel is to hold workers. docs/threat-model.md has the layers.
+type Confinement string
+
+// The settings of confinement.
+const (
+	// ConfineAvailable applies every layer that the system has. If Linux lacks one, that is logged once, through
+	// log/slog's default logger.
+	ConfineAvailable Confinement = "available"
+
+	// ConfineRequired has every run fail as UNAVAILABLE unless all layers are in force.
+	ConfineRequired Confinement = "required"
+
+	// ConfineOff applies only the memory cap.
+	ConfineOff Confinement = "off"
+)
+
+// A Description is what a real worker found when it started.
+type Description struct {
+	Engine        Engine  `json:"engine"`
+	EngineVersion string  `json:"engineVersion"`
+	Layers        []Layer `json:"layers"`
+}
+
+// A Layer is one of the kernel's holds on a worker.
+type Layer struct {
+	Name    string `json:"name"`
+	InForce bool   `json:"inForce"`
+
+	// Reason says why it is not in force.
+	Reason string `json:"reason,omitempty"`
+}
+
+// Describe reports on a worker, and starts one if none is ready. So it also shows whether the pool can serve.
+func (p *Pool) Describe(ctx context.Context) (Description, error) {
+	w, err := p.supply.take(ctx, p.config.Limits.Memory)
+	if err != nil {
+		return Description{}, err
+	}
+	defer p.supply.giveBack(w)
+	description := Description{Engine: p.config.Engine, EngineVersion: w.hello.EngineVersion}
+	for _, name := range confine.Names {
+		layer := Layer{Name: name, InForce: true}
+		for _, missing := range w.hello.Missing {
+			if missing.Layer == name {
+				layer.InForce, layer.Reason = false, missing.Reason
+			}
+		}
+		description.Layers = append(description.Layers, layer)
+	}
+	return description, nil
+}
+
+var warnOnce sync.Once
+
+// checkConfinement returns why a worker may not serve, or "".
+func checkConfinement(setting Confinement, missing []wire.MissingLayer) string {
+	if len(missing) == 0 || setting == ConfineOff {
+		return ""
+	}
+	reasons := make([]string, len(missing))
+	for i, layer := range missing {
+		reasons[i] = layer.Layer + " (" + layer.Reason + ")"
+	}
+	if setting == ConfineRequired {
+		return "confinement is required, and it lacks " + strings.Join(reasons, ", ")
+	}
+	if runtime.GOOS == "linux" {
+		warnOnce.Do(func() {
+			slog.Warn("codemode: workers run without some layers of confinement", "missing", strings.Join(reasons, ", "))
+		})
+	}
+	return ""
+}
