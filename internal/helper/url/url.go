@@ -2,7 +2,8 @@
 //
 // The parser is our own. The Go libraries for these standards lag behind the public test vectors, and compile a
 // pattern to Go's regular expressions where the standard has JavaScript's. Every function here takes time in
-// proportion to its input, but for Punycode, whose input has a bound of its own. Nothing is kept between calls.
+// proportion to its input, but for Punycode and a pattern's tokenizer, whose inputs have small bounds of their own.
+// Nothing is kept between calls.
 package url
 
 import (
@@ -17,18 +18,19 @@ import (
 func init() {
 	helper.Register("url.parse", serveParse)
 	helper.Register("url.set", serveSet)
+	helper.Register("url.pattern", servePattern)
+	helper.Register("url.components", serveComponents)
 }
 
 // serveParse takes an input and perhaps a base, and returns the URL's fields, or undefined if it is none.
 func serveParse(call *helper.Call) (engine.Value, error) {
-	input, baseText := call.Text(0), call.Text(1)
-	err := checkSize(call, input, baseText)
+	texts, err := readTexts(call, 2)
 	var u, base *record
 	if err == nil && call.Arg(1).Kind == engine.String {
-		base, err = parse(baseText, nil)
+		base, err = parse(texts[1], nil)
 	}
 	if err == nil {
-		u, err = parse(input, base)
+		u, err = parse(texts[0], base)
 	}
 	switch {
 	case errors.Is(err, errInvalid):
@@ -41,16 +43,16 @@ func serveParse(call *helper.Call) (engine.Value, error) {
 
 // serveSet takes a URL's fields, an attribute and its value, and returns the new fields.
 func serveSet(call *helper.Call) (engine.Value, error) {
-	fields, value := call.Text(0), call.Text(2)
-	if err := checkSize(call, fields, value); err != nil {
+	texts, err := readTexts(call, 3)
+	if err != nil {
 		return engine.Value{}, err
 	}
-	f := strings.SplitN(fields, "\n", 10)
+	f := strings.SplitN(texts[0], "\n", 10)
 	if len(f) != 9 {
 		return engine.Value{}, errInvalid
 	}
 	u := record{f[0], f[1], f[2], f[3], f[4], f[5], f[6], f[7], strings.HasPrefix(f[8], f[0]+"://")}
-	u.set(call.Text(1), value)
+	u.set(texts[1], texts[2])
 	return u.fields(), nil
 }
 
@@ -59,11 +61,24 @@ func (u *record) fields() engine.Value {
 	return engine.StringOf(strings.Join([]string{u.scheme, u.username, u.password, u.host, u.port, u.path, u.query, u.fragment, u.head()}, "\n"))
 }
 
-// checkSize refuses texts that could be too large once escaped. Parsing copies them several times, outside the meter.
-func checkSize(call *helper.Call, a, b string) error {
-	room := int(min(call.Payload, call.Memory/16))
-	if 3*(len(a)+len(b)) > room && pathSet.size(a)+pathSet.size(b) > room {
-		return fmt.Errorf("Invalid URL: it is over the limit of %d bytes", room)
+// sizeLimit bounds a URL. Parsing copies one several times, outside the meter.
+func sizeLimit(call *helper.Call) int { return int(min(call.Payload, call.Memory/16)) }
+
+func tooLong(call *helper.Call) error {
+	return fmt.Errorf("Invalid URL: it is over the limit of %d bytes", sizeLimit(call))
+}
+
+// readTexts copies the first arguments, unless together they are over the limit once escaped.
+func readTexts(call *helper.Call, count int) ([]string, error) {
+	texts, room := make([]string, count), sizeLimit(call)
+	for i := range texts {
+		if len(call.Bytes(i)) > room {
+			return nil, tooLong(call)
+		}
+		texts[i] = call.Text(i)
+		if room -= pathSet.size(texts[i]); room < 0 {
+			return nil, tooLong(call)
+		}
 	}
-	return nil
+	return texts, nil
 }

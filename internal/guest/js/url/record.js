@@ -1,7 +1,7 @@
 // A parsed URL, as Go hands it over.
 
 const { call } = require("native");
-const { TypeError, string } = require("../core/intrinsics.js");
+const { apply, TypeError, string } = require("../core/intrinsics.js");
 
 /**
  * The query and the fragment have their ? and #, unless there is none. The head is the href up to the path.
@@ -10,27 +10,25 @@ const { TypeError, string } = require("../core/intrinsics.js");
  */
 
 /**
- * Calls a helper that returns lines or undefined. What it refuses is a TypeError.
- * @param {string} name
- * @param {string} first
- * @param {string} [second]
- * @param {string} [third]
+ * Calls a helper that returns fields or undefined. What it refuses is a TypeError.
+ * @param {string} separator
+ * @param {import("native").Crossing[]} args the helper's name, and its arguments
  * @returns {any}
  */
-function callForLines(name, first, second, third) {
+function callForFields(separator, args) {
   let reply;
   try {
-    reply = call(name, first, second, third);
+    reply = apply(call, undefined, args);
   } catch (error) {
     throw new TypeError(/** @type {Error} */ (error).message);
   }
-  return reply === undefined ? undefined : string.split(reply, "\n");
+  return reply === undefined ? undefined : string.split(reply, separator);
 }
 
 /** @type {(input: string, base?: string) => Fields | undefined} */
-const parseFields = (input, base) => callForLines("url.parse", input, base);
+const parseFields = (input, base) => callForFields("\n", ["url.parse", input, base]);
 
 /** @param {Fields} fields */
 const hrefOf = (fields) => fields[8] + fields[5] + fields[6] + fields[7];
 
-module.exports = { callForLines, parseFields, hrefOf };
+module.exports = { callForFields, parseFields, hrefOf };

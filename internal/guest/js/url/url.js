@@ -3,7 +3,7 @@
 const { define, TypeError, array, string } = require("../core/intrinsics.js");
 const { defineInterface, internal, requireArguments } = require("../webidl/idl.js");
 const { URLSearchParams, isSearchParams, serializeSearchParams, setQuery, takeQuery } = require("./params.js");
-const { callForLines, hrefOf, parseFields } = require("./record.js");
+const { callForFields, hrefOf, parseFields } = require("./record.js");
 
 /** @typedef {import("./record.js").Fields} Fields */
 
@@ -193,7 +193,7 @@ class URL {
    */
   #set(attribute, value) {
     const text = `${value}`;
-    this.#fields = callForLines("url.set", array.join(this.#current(), "\n"), attribute, text);
+    this.#fields = callForFields("\n", ["url.set", array.join(this.#current(), "\n"), attribute, text]);
   }
 
   static {
