@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/testbed"
 	"github.com/codemode/codemode/pool"
 )
@@ -24,6 +25,7 @@ type suite struct {
 	misses map[string]string
 }
 
+// Every vector passes, so no suite lists a miss.
 var suites = []suite{
 	{data: "urltestdata.json", script: "parse.js", count: 891, share: 0.99},
 	{data: "setters_tests.json", script: "setters.js", count: 278, share: 0.99},
@@ -40,8 +42,11 @@ func TestVectors(t *testing.T) {
 		for _, s := range suites {
 			t.Run(s.data, func(t *testing.T) {
 				data, _ := json.Marshal(read(t, folder, "url", s.data))
-				code := fmt.Sprintf("const data = JSON.parse(%s);\n%s\n%s", data, read(t, "testdata", s.script), read(t, "testdata", "run.js"))
-				result := testbed.Run(t, executor, code)
+				result := testbed.Execute(t, executor, codemode.Request{Code: read(t, "testdata", "run.js"), Modules: map[string]string{
+					"data":       fmt.Sprintf("export default JSON.parse(%s)", data),
+					"suite":      read(t, "testdata", s.script),
+					"assertions": read(t, "testdata", "assertions.js"),
+				}})
 				var got outcome
 				if err := json.Unmarshal(result.Value, &got); err != nil {
 					t.Fatalf("%v: %s", err, testbed.Show(result))

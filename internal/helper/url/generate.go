@@ -1,6 +1,7 @@
 package url
 
 import (
+	"fmt"
 	"strings"
 	"unicode/utf8"
 )
@@ -46,7 +47,7 @@ func regexpOf(parts []part) string {
 			out.WriteString("(?:" + prefix + "(" + p.value + ")" + suffix + ")" + p.modifier)
 		}
 	}
-	return "^" + out.String() + "$"
+	return "^" + respell(out.String()) + "$"
 }
 
 // patternOf returns the normal form of the pattern that the parts came from.
@@ -100,4 +101,32 @@ func needsBraces(parts []part, i int, s syntax) bool {
 func wouldExtendName(text string) bool {
 	first, _ := utf8.DecodeRuneInString(text)
 	return continuesName(first)
+}
+
+// respell writes some punctuation outside a regular expression's classes as escapes, which mean the same. With the
+// v flag QuickJS applies the rules of classes there too, and refuses "-", "/" and doubled marks such as "::".
+func respell(source string) string {
+	out, depth := make([]byte, 0, len(source)), 0
+	for i := 0; i < len(source); {
+		c, size := source[i], 1
+		switch {
+		case c == '\\':
+			size = min(2, len(source)-i)
+		case c == '[':
+			depth++
+		case depth > 0:
+			if c == ']' {
+				depth--
+			}
+		case strings.HasPrefix(source[i:], "(?"): // and its flags, as in (?i-s:
+			size = len(source[i:]) - len(strings.TrimLeft(source[i+2:], "ims-"))
+		case c == '-' || c == '/' || i > 0 && source[i-1] == c && strings.IndexByte("&!#%,:;<=>@`~", c) >= 0:
+			out = fmt.Appendf(out, `\x%02x`, c)
+			i++
+			continue
+		}
+		out = append(out, source[i:i+size]...)
+		i += size
+	}
+	return string(out)
 }

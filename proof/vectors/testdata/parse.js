@@ -1,11 +1,13 @@
 // urltestdata.json: each vector is an input and a base, with the attributes of the URL or `failure`.
 
+import { refuses, same } from "assertions";
+
 const ATTRIBUTES = ["href", "origin", "protocol", "username", "password", "host", "hostname", "port", "pathname", "search", "hash"];
 
-const vectorsOf = (data) => data.filter((vector) => typeof vector === "object");
-const nameOf = ({ input, base }) => JSON.stringify([input, base]);
+export const vectorsOf = (data) => data.filter((vector) => typeof vector === "object");
+export const nameOf = ({ input, base }) => JSON.stringify([input, base]);
 
-function check(vector) {
+export function check(vector) {
   const args = [vector.input, vector.base ?? undefined];
   same("canParse", URL.canParse(...args), !vector.failure);
   same("parse", URL.parse(...args)?.href, vector.href);

@@ -1,11 +1,13 @@
 // urlpatterntestdata.json: each vector is the arguments of the constructor and of exec, and what differs from the
 // defaults in the pattern and in its match.
 
+import { refuses, same } from "assertions";
+
 const COMPONENTS = ["protocol", "username", "password", "hostname", "port", "pathname", "search", "hash"];
 const CREDENTIALS = ["username", "password"];
 
-const vectorsOf = (data) => data.filter((vector) => typeof vector === "object");
-const nameOf = ({ pattern, inputs }) => JSON.stringify([pattern, inputs]);
+export const vectorsOf = (data) => data.filter((vector) => typeof vector === "object");
+export const nameOf = ({ pattern, inputs }) => JSON.stringify([pattern, inputs]);
 
 /** The pattern of a component that the vector does not spell out. */
 function defaultPattern({ pattern: [init, second] }, component) {
@@ -21,7 +23,7 @@ function defaultPattern({ pattern: [init, second] }, component) {
 /** The vectors write null for a group that matched nothing. */
 const sorted = (object) => Object.entries(object).map(([key, value]) => [key, value ?? null]).sort();
 
-function check(vector) {
+export function check(vector) {
   const { inputs = [], expected_obj: object, expected_match: match, exactly_empty_components: empty = [] } = vector;
   if (object === "error") return refuses(() => new URLPattern(...vector.pattern));
   const pattern = new URLPattern(...vector.pattern);

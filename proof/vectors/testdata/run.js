@@ -1,17 +1,7 @@
-// Follows `data` and a file that defines vectorsOf, nameOf and check. Returns the count, and each miss by its name.
+// Checks each vector of a suite. The answer is their count, and each miss by its name.
 
-function same(what, got, wanted) {
-  if (JSON.stringify(got) !== JSON.stringify(wanted)) throw new Error(`${what} is ${JSON.stringify(got)}, not ${JSON.stringify(wanted)}`);
-}
-
-function refuses(action) {
-  try {
-    action();
-  } catch (error) {
-    return same("the error", error.name, "TypeError");
-  }
-  throw new Error("it was accepted");
-}
+import data from "data";
+import { check, nameOf, vectorsOf } from "suite";
 
 const vectors = vectorsOf(data);
 const misses = [];
@@ -22,4 +12,4 @@ for (const vector of vectors) {
     misses.push({ name: nameOf(vector), cause: String(error) });
   }
 }
-return { count: vectors.length, misses };
+export default { count: vectors.length, misses };

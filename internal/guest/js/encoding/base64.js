@@ -38,7 +38,7 @@ function atob(data) {
     bytes = apply(late.fromBase64, Uint8Array, [text]); // by default it forgives just what atob does
   } catch (error) {
     if (/** @type {Error} */ (error)?.name !== "SyntaxError") throw error;
-    const foreign = regExp.exec(/[^\t\n\f\r A-Za-z0-9+/=]/, text);
+    const foreign = regExp.exec(/[^\t\n\f\r A-Za-z0-9+/]/, text);
     throw invalidCharacter(foreign ? "Invalid character" : "The string to be decoded is not correctly encoded.");
   }
   const size = typedArray.length(bytes);

@@ -1,7 +1,7 @@
 // TextEncoder and TextDecoder, from the Encoding standard.
 
-const { Symbol, TypeError, Uint8Array, string, typedArray } = require("../core/intrinsics.js");
-const { defineInterface, requireArguments, toBytes, toDictionary } = require("../webidl/idl.js");
+const { define, Symbol, TypeError, Uint8Array, string, typedArray } = require("../core/intrinsics.js");
+const { defineInterface, inspectKey, requireArguments, toBytes, toDictionary } = require("../webidl/idl.js");
 const { Decoder } = require("./decoder.js");
 const { encode, view } = require("./utf8.js");
 
@@ -44,7 +44,8 @@ class TextEncoder {
   }
 
   static {
-    defineInterface(this, { is: (value) => #encoding in value, show: ["encoding"] });
+    defineInterface(this, { is: (value) => #encoding in value });
+    define(this.prototype, inspectKey, () => ({ encoding: "utf-8" }));
   }
 }
 
