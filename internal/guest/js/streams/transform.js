@@ -67,6 +67,11 @@ class Transform {
     this.#errorWritable(new TypeError("Invalid state: TransformStream has been terminated"));
   }
 
+  /** While there is backpressure, returns a promise for its end, which a failure or a cancel also brings. */
+  room() {
+    return this.#backpressureChanged.promise;
+  }
+
   /** @param {unknown} error */
   #errorWritable(error) {
     this.#transformer = undefined;
@@ -154,16 +159,23 @@ class Transform {
   }
 }
 
-/** @type {(stream: any) => Transform} */
+/** @typedef {Pick<Transform, "source" | "writable" | "backpressure">} Sides */
+
+/** @type {(stream: any) => Sides} */
 let stateOf;
 /** @type {(value: unknown) => boolean} */
 let isTransformStream;
 
 class TransformStream {
+  /** @type {Sides} */
   #state;
 
-  /** @param {any} transformer @param {unknown} writableStrategy @param {unknown} readableStrategy */
+  /** @param {any} transformer @param {any} writableStrategy @param {unknown} readableStrategy */
   constructor(transformer = undefined, writableStrategy = undefined, readableStrategy = undefined) {
+    if (transformer === internal) {
+      this.#state = writableStrategy;
+      return;
+    }
     if (transformer !== undefined && !isObject(transformer)) throw new TypeError("The transformer of a TransformStream must be an object");
     const writing = toStrategy(writableStrategy);
     const reading = toStrategy(readableStrategy);
