@@ -23,6 +23,7 @@ class Crypto {
     Crypto.#check(this);
     requireArguments(arguments.length, 1, "getRandomValues");
     if (!isView(array)) throw new TypeError("getRandomValues needs a typed array");
+    /** @type {string} */
     const type = typedArray[Symbol.toStringTag](/** @type {any} */ (array)) ?? "DataView";
     if (type === "DataView" || string.startsWith(type, "Float")) {
       throw exception("TypeMismatchError", `getRandomValues fills an array of integers, not a ${type}`);
