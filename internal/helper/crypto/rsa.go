@@ -88,8 +88,12 @@ func signRaw(key *rsa.PrivateKey, message *big.Int) ([]byte, error) {
 	if unblind == nil {
 		return nil, errors.New("The RSA modulus has a small factor")
 	}
-	s := new(big.Int).Exp(blind, big.NewInt(int64(key.E)), key.N)
+	e := big.NewInt(int64(key.E))
+	s := new(big.Int).Exp(blind, e, key.N)
 	s.Mul(s, message).Mod(s, key.N).Exp(s, key.D, key.N).Mul(s, unblind).Mod(s, key.N)
+	if new(big.Int).Exp(s, e, key.N).Cmp(message) != 0 {
+		return nil, errors.New("The factors of the RSA key are not prime")
+	}
 	return s.FillBytes(make([]byte, key.Size())), nil
 }
 
