@@ -1,0 +1,79 @@
+package outbound
+
+import (
+	"bufio"
+	"compress/flate"
+	"compress/gzip"
+	"compress/zlib"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+const mostCodings = 5
+
+var errTooLong = errors.New("the body is too long")
+
+// readBody reads a response's body and undoes its content codings. The limit holds for what arrives and for what
+// comes out of each coding, so it bounds the work as well as the result.
+func readBody(response *http.Response, limit int64) ([]byte, error) {
+	if response.ContentLength > limit {
+		return nil, errTooLong
+	}
+	codings := strings.FieldsFunc(strings.ToLower(strings.Join(response.Header["Content-Encoding"], ",")), func(c rune) bool {
+		return c == ',' || c == ' ' || c == '\t'
+	})
+	if len(codings) > mostCodings {
+		return nil, fmt.Errorf("it has more than %d content codings", mostCodings)
+	}
+	body := &bounded{response.Body, limit}
+	for _, coding := range slices.Backward(codings) {
+		decoded, err := decode(coding, bufio.NewReader(body))
+		if err != nil {
+			return nil, err
+		}
+		body = &bounded{decoded, limit}
+	}
+	return io.ReadAll(body)
+}
+
+func decode(coding string, coded *bufio.Reader) (io.Reader, error) {
+	start, err := coded.Peek(1)
+	if errors.Is(err, io.EOF) {
+		return coded, nil // servers label empty bodies too
+	} else if err != nil {
+		return nil, err
+	}
+	switch coding {
+	case "gzip", "x-gzip":
+		return gzip.NewReader(coded)
+	case "deflate":
+		if start[0]&0x0f != 8 { // some servers leave zlib's wrapper out
+			return flate.NewReader(coded), nil
+		}
+		return zlib.NewReader(coded)
+	case "br", "zstd", "compress", "x-compress":
+		return nil, fmt.Errorf("it is compressed with %s, and only gzip and deflate were asked for", coding)
+	}
+	return coded, nil // "identity", or a mistake such as "utf-8"
+}
+
+// A bounded reader fails where an io.LimitedReader would end quietly.
+type bounded struct {
+	from io.Reader
+	room int64
+}
+
+func (b *bounded) Read(into []byte) (int, error) {
+	if int64(len(into)) > b.room {
+		into = into[:max(b.room, 0)+1]
+	}
+	n, err := b.from.Read(into)
+	if b.room -= int64(n); b.room < 0 {
+		return 0, errTooLong
+	}
+	return n, err
+}

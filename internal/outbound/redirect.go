@@ -1,0 +1,56 @@
+package outbound
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/codemode/codemode"
+)
+
+const mostRedirects = 20
+
+// leaves reports whether a response is a redirect that the guest will not see.
+func (r *outgoing) leaves(response codemode.FetchResponse) bool {
+	if r.Redirect == "manual" || !slices.Contains([]int{301, 302, 303, 307, 308}, response.Status) {
+		return false
+	}
+	return r.Redirect == "error" || headers(response.Headers).values("location") != nil
+}
+
+// follow turns the request into the one that a redirect asks for.
+func (r *outgoing) follow(response codemode.FetchResponse) error {
+	locations := slices.Compact(headers(response.Headers).values("location"))
+	switch {
+	case r.Redirect == "error":
+		return failed(`the response is a redirect (%d), and the request's redirect mode is "error"`, response.Status)
+	case r.redirects == mostRedirects:
+		return failed("there were more than %d redirects", mostRedirects)
+	case len(locations) > 1:
+		return failed("the redirect has more than one location")
+	}
+	next, err := resolve(r.target.String(), locations[0])
+	if err != nil {
+		return failed("the redirect cannot be followed: %v", err)
+	}
+	if response.Status <= 302 && r.Method == "POST" || response.Status == 303 && r.Method != "GET" && r.Method != "HEAD" {
+		r.Method, r.body = "GET", nil
+		r.Headers = r.Headers.without(describesBody)
+	}
+	if next.scheme != r.target.scheme || next.endpoint != r.target.endpoint {
+		r.Headers = r.Headers.without(isCredential)
+	}
+	r.target = next
+	r.redirects++
+	return nil
+}
+
+func describesBody(name string) bool {
+	return slices.Contains([]string{"content-encoding", "content-language", "content-location", "content-type"}, name)
+}
+
+// isCredential goes further than the Fetch Standard, which knows only Authorization: most APIs take their key in a
+// header of their own, such as X-Api-Key. A secret under a name with none of these words is not recognised.
+func isCredential(name string) bool {
+	words := []string{"auth", "cookie", "token", "key", "secret", "passw", "session", "credential", "signature", "jwt"}
+	return name != "idempotency-key" && slices.ContainsFunc(words, func(word string) bool { return strings.Contains(name, word) })
+}
