@@ -1,1 +1,60 @@
-// Gives QuickJS what it lacks of the language and of Intl. This runs once, for the image.
+// Gives QuickJS what it lacks of the language and of Intl. This runs once, for the image, and every cold start
+// compiles it: the work is in files that load on first use.
+
+const { global, define, Reflect, Symbol, AsyncIteratorPrototype, IteratorPrototype } = require("../core/intrinsics.js");
+
+/**
+ * Defines a method that calls `file`'s export of that name with its receiver and its arguments.
+ * @param {object} holder @param {any} key @param {number} length @param {string} file @param {string} name
+ */
+function method(holder, key, length, file, name) {
+  /** @type {Function} */
+  let work;
+  const { [key]: thin } = { [key](/** @type {unknown[]} */ ...args) { return (work ??= require(file)[name])(this, args); } };
+  Reflect.defineProperty(thin, "length", { value: length });
+  define(holder, key, thin);
+}
+
+/** @param {string} name @param {string} file */
+function lazy(name, file) {
+  Reflect.defineProperty(global, name, {
+    configurable: true,
+    get: () => (define(global, name, require(file)[name]), global[name]),
+    set: (value) => define(global, name, value),
+  });
+}
+
+const { Array, BigInt, Date, Error, Number, RegExp, String, Uint8Array } = global;
+const methods = "./methods.js";
+const disposal = "../language/disposal.js";
+
+lazy("Intl", "./intl.js");
+method(Number.prototype, "toLocaleString", 0, methods, "ofNumber");
+method(BigInt.prototype, "toLocaleString", 0, methods, "ofBigInt");
+method(Array.prototype, "toLocaleString", 0, methods, "ofArray");
+method(Uint8Array.prototype.__proto__, "toLocaleString", 0, methods, "ofTypedArray");
+method(Date.prototype, "toLocaleString", 0, methods, "ofDateAndTime");
+method(Date.prototype, "toLocaleDateString", 0, methods, "ofDate");
+method(Date.prototype, "toLocaleTimeString", 0, methods, "ofTime");
+method(String.prototype, "toLocaleLowerCase", 0, methods, "toLower");
+method(String.prototype, "toLocaleUpperCase", 0, methods, "toUpper");
+method(String.prototype, "localeCompare", 1, "./collate.js", "localeCompare");
+method(Date.prototype, "toString", 0, methods, "dateToString");
+method(Date.prototype, "toTimeString", 0, methods, "dateToTimeString");
+
+// Keeping the last match would slow every match, and undefined would pass for a group that did not match.
+const lastMatch = { configurable: true, get: () => require(methods).lastMatch() };
+for (const name of "$1 $2 $3 $4 $5 $6 $7 $8 $9 $& $_ $+ $` $' input lastMatch lastParen leftContext rightContext".split(" ")) {
+  Reflect.defineProperty(RegExp, name, lastMatch);
+}
+
+Reflect.defineProperty(Symbol, "dispose", { value: Symbol("Symbol.dispose") });
+Reflect.defineProperty(Symbol, "asyncDispose", { value: Symbol("Symbol.asyncDispose") });
+lazy("DisposableStack", disposal);
+lazy("AsyncDisposableStack", disposal);
+lazy("SuppressedError", disposal);
+method(IteratorPrototype, Symbol.dispose, 0, disposal, "closeIterator");
+method(/** @type {object} */ (AsyncIteratorPrototype), Symbol.asyncDispose, 0, disposal, "closeAsyncIterator");
+method(Array, "fromAsync", 1, "../language/fromasync.js", "fromAsync");
+method(Error, "captureStackTrace", 2, "../language/stack.js", "captureStackTrace");
+define(Error, "stackTraceLimit", 20, true);
