@@ -13,8 +13,6 @@ import (
 // separator parts the fields of a reply. A pattern can have a line break, but outside names it is ASCII.
 const separator = "\u0080"
 
-var errStopped = errors.New("the run was stopped")
-
 // A question is a protocol's regular expression. Only the guest can tell whether it matches a special scheme.
 type question string
 
@@ -122,7 +120,7 @@ func (k compiler) compile() (fields []string, err error) {
 }
 
 func (k compiler) split(text string) (components, error) {
-	tokens, err := tokenize(k.Stopped, text)
+	tokens, err := tokenize(text)
 	if err != nil {
 		return components{}, fmt.Errorf("Invalid URLPattern: %w", err)
 	}
@@ -130,7 +128,7 @@ func (k compiler) split(text string) (components, error) {
 }
 
 func (k compiler) parts(which component, pattern string, s syntax) (parts []part, err error) {
-	tokens, err := tokenize(k.Stopped, pattern)
+	tokens, err := tokenize(pattern)
 	if err == nil {
 		parts, err = parseParts(tokens, s)
 	}

@@ -35,16 +35,13 @@ const longestPattern = 64 << 10
 var errLongPattern = fmt.Errorf("it is over the limit of %d bytes", longestPattern)
 
 // tokenize returns a pattern's tokens, the last of which is an endToken. What fits no rule is an invalidToken.
-func tokenize(stopped func() bool, pattern string) ([]token, error) {
+func tokenize(pattern string) ([]token, error) {
 	if len(pattern) > longestPattern {
 		return nil, errLongPattern
 	}
 	tokens := make([]token, 0, len(pattern)+1)
 	for i := 0; i < len(pattern); {
 		kind, value, size := nextToken(pattern[i:])
-		if kind == invalidToken && stopped() { // each "(" that is never closed has been followed to the end
-			return nil, errStopped
-		}
 		tokens = append(tokens, token{kind, i, value})
 		i += size
 	}
@@ -83,7 +80,7 @@ func nextToken(text string) (kind tokenKind, value string, size int) {
 }
 
 // regexpLength returns the length of the group that a text starts with. It is zero unless the group is closed, is
-// ASCII, and has only groups that start with "(?" inside it.
+// ASCII, and has only groups that start with "(?" inside it. So a search that fails ends where the next can start.
 func regexpLength(text string) int {
 	depth, escaped := 0, false
 	for i := range len(text) {

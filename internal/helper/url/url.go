@@ -2,8 +2,7 @@
 //
 // The parser is our own. The Go libraries for these standards lag behind the public test vectors, and compile a
 // pattern to Go's regular expressions where the standard has JavaScript's. Every function here takes time in
-// proportion to its input, but for Punycode and a pattern's tokenizer, whose inputs have small bounds of their own.
-// Nothing is kept between calls.
+// proportion to its input, but for Punycode, whose input has a small bound of its own. Nothing is kept between calls.
 package url
 
 import (

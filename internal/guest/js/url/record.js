@@ -1,7 +1,7 @@
 // A parsed URL, as Go hands it over.
 
 const { call } = require("native");
-const { apply, TypeError, string } = require("../core/intrinsics.js");
+const { apply, Error, Object, TypeError, string } = require("../core/intrinsics.js");
 
 /**
  * The query and the fragment have their ? and #, unless there is none. The head is the href up to the path.
@@ -20,6 +20,7 @@ function callForFields(separator, args) {
   try {
     reply = apply(call, undefined, args);
   } catch (error) {
+    if (Object.getPrototypeOf(error) !== Error.prototype) throw error; // the engine's own, such as a full stack
     throw new TypeError(/** @type {Error} */ (error).message);
   }
   return reply === undefined ? undefined : string.split(reply, separator);

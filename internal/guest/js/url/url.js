@@ -1,6 +1,6 @@
 // URL, from the URL standard. Go parses; the attributes are read here from what it returns.
 
-const { define, TypeError, array, string } = require("../core/intrinsics.js");
+const { define, Object, TypeError, array, string } = require("../core/intrinsics.js");
 const { defineInterface, internal, requireArguments } = require("../webidl/idl.js");
 const { URLSearchParams, isSearchParams, serializeSearchParams, setQuery, takeQuery } = require("./params.js");
 const { callForFields, hrefOf, parseFields } = require("./record.js");
@@ -32,7 +32,8 @@ function mustParse(input, base) {
 function tryParse(input, base) {
   try {
     return parseFields(input, base);
-  } catch {
+  } catch (error) {
+    if (Object.getPrototypeOf(error) !== TypeError.prototype) throw error;
     return undefined;
   }
 }
