@@ -54,7 +54,10 @@ func parseDomain(domain string) (string, error) {
 		return "", errLongIDN
 	default:
 		var err error
-		if domain, err = profile().ToASCII(strings.Map(remap, domain)); err != nil {
+		if domain, err = profile().ToASCII(strings.Map(remap, domain)); err == nil {
+			_, err = profile().ToUnicode(domain) // ToASCII misses a letter that is right-to-left only once mapped
+		}
+		if err != nil {
 			return "", errInvalid
 		}
 	}
