@@ -80,10 +80,10 @@ func (p *partParser) take(kind tokenKind) string {
 }
 
 func (p *partParser) expect(kind tokenKind) {
-	switch next := p.tokens[0]; {
-	case next.kind == kind:
+	switch next := p.tokens[0]; next.kind {
+	case kind:
 		p.take(kind)
-	case next.kind == endToken:
+	case endToken:
 		p.fail(fmt.Errorf("a %q is not closed", "{"))
 	default:
 		p.fail(fmt.Errorf("unexpected %.40q at index %d", next.value, next.start))
