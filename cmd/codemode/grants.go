@@ -8,17 +8,26 @@ import (
 
 // grants are the flags that say what a program may reach.
 type grants struct {
-	hosts []string
+	hosts   []string
+	servers serverFlags
 }
 
 func (g *grants) addTo(command *cobra.Command) {
 	command.Flags().StringSliceVar(&g.hosts, "allow-host", nil, "turn fetch on, for this `HOST[:PORT]` alone (repeatable)")
+	g.servers.addTo(command)
+}
+
+func (g *grants) outbound() codemode.Outbound {
+	return codemode.Outbound{Native: len(g.hosts) > 0, AllowHosts: g.hosts}
 }
 
 // grant adds them to a request. release frees what they hold.
-func (g *grants) grant(_ *cobra.Command, req *codemode.Request) (release func(), err error) {
-	if len(g.hosts) > 0 {
-		req.Outbound = codemode.Outbound{Native: true, AllowHosts: g.hosts}
+func (g *grants) grant(command *cobra.Command, req *codemode.Request) (release func(), err error) {
+	req.Outbound = g.outbound()
+	opened, err := g.servers.open(command)
+	if err != nil {
+		return nil, err
 	}
-	return func() {}, nil
+	opened.Grant(req)
+	return func() { _ = opened.Close() }, nil
 }

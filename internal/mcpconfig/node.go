@@ -1,0 +1,156 @@
+package mcpconfig
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+)
+
+// A file is being read. It keeps the first mistake, so that reading can go on without a check at each step.
+type file struct {
+	path string
+	text []byte
+	err  error
+}
+
+// A node is a value in a file, or the absence of one. Asking it for the wrong type is the file's mistake.
+type node struct {
+	file   *file
+	key    string
+	value  hujson.ValueTrimmed
+	offset int
+}
+
+func (f *file) parse(text string) node {
+	// The last line may be a comment, which the parser wants ended.
+	f.text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text) + "\n")
+	root, err := hujson.Parse(f.text)
+	switch {
+	case strings.TrimSpace(text) == "":
+		f.err = fmt.Errorf("%s: the file is empty", f.path)
+	case err != nil:
+		f.err = fmt.Errorf("%s: %s%s", f.path, strings.TrimPrefix(err.Error(), "hujson: "), advice(err.Error()))
+	default:
+		return node{f, "the file", root.Value, root.StartOffset}
+	}
+	return node{file: f}
+}
+
+// advice explains the syntax errors that people make by hand.
+func advice(message string) string {
+	switch {
+	case strings.Contains(message, "invalid literal") && strings.Contains(message, `\`):
+		return `. In JSON a backslash is written \\`
+	case strings.ContainsAny(message, "“”‘’") || strings.Contains(message, `'\''`):
+		return `. JSON takes only straight double quotes`
+	}
+	return ""
+}
+
+func (n node) fail(format string, args ...any) {
+	if f := n.file; f.err == nil {
+		f.err = fmt.Errorf("%s: line %d: %s", f.path, 1+bytes.Count(f.text[:n.offset], []byte("\n")), fmt.Sprintf(format, args...))
+	}
+}
+
+func (n node) is(kind hujson.Kind) bool { return n.value != nil && n.value.Kind() == kind }
+
+// present is false of null too.
+func (n node) present() bool { return n.value != nil && !n.is('n') }
+
+// lenient returns the node if it is an object, and an absent one if not.
+func (n node) lenient() node {
+	if !n.is('{') {
+		n.value = nil
+	}
+	return n
+}
+
+func (n node) members() (members []node) {
+	object, ok := n.value.(*hujson.Object)
+	if !ok {
+		if n.present() {
+			n.fail("%q must be an object", n.key)
+		}
+		return nil
+	}
+	for _, member := range object.Members {
+		members = append(members, node{n.file, member.Name.Value.(hujson.Literal).String(), member.Value.Value, member.Name.StartOffset})
+	}
+	return members
+}
+
+// member returns the member that has one of these keys, however it is cased and hyphenated.
+func (n node) member(keys ...string) node {
+	found := node{file: n.file, key: keys[0], offset: n.offset}
+	for _, member := range n.members() {
+		if slices.ContainsFunc(keys, func(key string) bool { return fold(key) == fold(member.key) }) {
+			if found.present() {
+				member.fail("%q repeats %q", member.key, found.key)
+			}
+			found = member
+		}
+	}
+	return found
+}
+
+func fold(key string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(strings.ToLower(strings.TrimSpace(key)), "_", ""), "-", "")
+}
+
+func (n node) items() (items []node) {
+	array, ok := n.value.(*hujson.Array)
+	if !ok {
+		if n.present() {
+			n.fail("%q must be an array of strings", n.key)
+		}
+		return nil
+	}
+	for i, item := range array.Elements {
+		items = append(items, node{n.file, fmt.Sprintf("%s[%d]", n.key, i), item.Value, item.StartOffset})
+		if !items[i].present() {
+			items[i].fail("%q may not be null", items[i].key)
+		}
+	}
+	return items
+}
+
+// text also takes a number or a boolean, as it is written.
+func (n node) text() string {
+	if !n.present() {
+		return ""
+	}
+	literal, ok := n.value.(hujson.Literal)
+	if !ok {
+		n.fail("%q must be a string", n.key)
+		return ""
+	}
+	return literal.String()
+}
+
+// texts is nil only if the node is absent.
+func (n node) texts() []string {
+	if !n.present() {
+		return nil
+	}
+	texts := []string{}
+	for _, item := range n.items() {
+		texts = append(texts, strings.TrimSpace(item.text()))
+	}
+	return texts
+}
+
+func (n node) flag(absent bool) bool {
+	if !n.present() {
+		return absent
+	}
+	literal, _ := n.value.(hujson.Literal)
+	word := strings.ToLower(literal.String())
+	if word != "true" && word != "false" {
+		n.fail("%q must be true or false", n.key)
+	}
+	return word == "true"
+}
