@@ -1,7 +1,7 @@
 // CompressionStream and DecompressionStream. Go does the work, one bounded piece at a time.
 
 const native = require("native");
-const { pin, resolved, Math, TypeError, Uint8Array, string, typedArray } = require("../core/intrinsics.js");
+const { pin, resolved, Math, Object, RangeError, TypeError, Uint8Array, string, typedArray } = require("../core/intrinsics.js");
 const limits = require("../core/limits.js");
 const { Transform } = require("../streams/transform.js");
 const { defineInterface, toBytes, toEnum } = require("../webidl/idl.js");
@@ -90,20 +90,28 @@ class Inflater {
   #format;
   #id = 0;
   #ended = false;
+  #canceled = false;
 
   /** @param {string} format */
   constructor(format) {
     this.#format = format;
   }
 
-  /** @param {unknown} chunk */
+  /**
+   * Waits for the reader whenever it is far behind, so a small input cannot fill the memory by itself.
+   * @param {unknown} chunk
+   */
   async transform(chunk) {
+    const { stream } = this;
     try {
       const bytes = new Uint8Array(toBytes(chunk, "A chunk to decompress")); // a copy, since the program runs meanwhile
       const size = Math.min(PIECE, limits.payload);
-      for (let done = 0, length = typedArray.length(bytes); done < length; done += size) {
-        if (this.#ended) throw new TypeError("There are bytes after the end of the compressed data");
-        await pin(this.#inflate(part(bytes, done, Math.min(size, length - done))));
+      await pin(resolved()); // leaves the program's stack, so that a RangeError can only mean a full heap
+      for (let done = 0, length = typedArray.length(bytes); done < length && !this.#canceled; done += size) {
+        this.#feed(part(bytes, done, Math.min(size, length - done)));
+        while (!this.#canceled && this.#forward()) {
+          if (stream.backpressure) await pin(stream.room());
+        }
       }
     } catch (error) {
       this.cancel();
@@ -112,37 +120,43 @@ class Inflater {
   }
 
   async flush() {
-    if (!this.#ended) await pin(this.#inflate(undefined));
+    await pin(resolved());
+    if (this.#ended) return;
+    this.#feed(undefined);
+    while (this.#forward());
   }
 
   async cancel() {
+    this.#canceled = true;
     native.call("inflate.close", this.#id);
   }
 
-  /**
-   * Waits for the reader whenever it is far behind, so a small input cannot fill the memory by itself.
-   * @param {Uint8Array | undefined} piece undefined at the end of the input
-   */
-  async #inflate(piece) {
-    const { stream } = this;
+  /** @param {Uint8Array | undefined} piece undefined at the end of the input */
+  #feed(piece) {
+    if (this.#ended) throw new TypeError("There are bytes after the end of the compressed data");
     this.#id ||= callInflate("inflate.open", this.#format);
     callInflate("inflate.feed", this.#id, piece);
-    for (;;) {
-      const output = callInflate("inflate.read", this.#id);
-      if (typeof output === "boolean") return void (this.#ended = output);
-      stream.enqueue(output);
-      if (stream.backpressure) await pin(stream.room());
-      if (stream.writable.state !== "writable") throw stream.writable.storedError;
-    }
+  }
+
+  /** Passes on a piece of output, and returns whether there was one. */
+  #forward() {
+    const output = callInflate("inflate.read", this.#id);
+    if (typeof output === "boolean") this.#ended = output;
+    else if (this.stream.source.isOpen) this.stream.enqueue(output);
+    return typeof output !== "boolean";
   }
 }
 
-/** @param {string} name @param {string | number} subject @param {Uint8Array} [piece] */
+/**
+ * When there is no room for one small piece, the heap has been filled step by step, and the run ends as it does for
+ * any full heap.
+ * @param {string} name @param {string | number} subject @param {Uint8Array} [piece]
+ */
 function callInflate(name, subject, piece) {
   try {
     return native.call(name, subject, piece);
   } catch (/** @type {any} */ error) {
-    if (error?.name !== "Error") throw error;
+    if (Object.getPrototypeOf(error) === RangeError.prototype) native.call("fail", "memory", "", "", "", true);
     throw new TypeError(string.toUpperCase(error.message[0]) + string.slice(error.message, 1));
   }
 }
