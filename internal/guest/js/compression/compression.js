@@ -106,7 +106,7 @@ class Inflater {
     try {
       const bytes = new Uint8Array(toBytes(chunk, "A chunk to decompress")); // a copy, since the program runs meanwhile
       const size = Math.min(PIECE, limits.payload);
-      await pin(resolved()); // leaves the program's stack, so that a RangeError can only mean a full heap
+      await pin(resolved()); // leaves the program's stack, so that a full stack is not taken for a full heap
       for (let done = 0, length = typedArray.length(bytes); done < length && !this.#canceled; done += size) {
         this.#feed(part(bytes, done, Math.min(size, length - done)));
         while (!this.#canceled && this.#forward()) {
@@ -147,16 +147,15 @@ class Inflater {
   }
 }
 
-/**
- * When there is no room for one small piece, the heap has been filled step by step, and the run ends as it does for
- * any full heap.
- * @param {string} name @param {string | number} subject @param {Uint8Array} [piece]
- */
+/** @param {string} name @param {string | number} subject @param {Uint8Array} [piece] */
 function callInflate(name, subject, piece) {
   try {
     return native.call(name, subject, piece);
   } catch (/** @type {any} */ error) {
-    if (Object.getPrototypeOf(error) === RangeError.prototype) native.call("fail", "memory", "", "", "", true);
+    if (Object.getPrototypeOf(error) === RangeError.prototype) {
+      require("../streams/full.js").endIfFull();
+      throw error;
+    }
     throw new TypeError(string.toUpperCase(error.message[0]) + string.slice(error.message, 1));
   }
 }

@@ -39,6 +39,7 @@ function readAll(stream, onChunk) {
           onChunk(chunk);
           soon(next);
         } catch (error) {
+          require("./full.js").endIfFull();
           done.reject(error);
         }
       },
