@@ -2,6 +2,7 @@ package outbound
 
 import (
 	"encoding/json"
+	"net/http"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -61,7 +62,7 @@ func readRequest(head string, body []byte) (req *outgoing, err error) {
 		req.Method = upper
 	}
 	if len(body) > 0 {
-		if req.body = body; req.Method == "GET" || req.Method == "HEAD" {
+		if req.body = body; req.Method == http.MethodGet || req.Method == http.MethodHead {
 			return nil, failed("a %s request cannot have a body", req.Method)
 		}
 	}

@@ -1,6 +1,7 @@
 package outbound
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 
@@ -32,8 +33,8 @@ func (r *outgoing) follow(response codemode.FetchResponse) error {
 	if err != nil {
 		return failed("the redirect cannot be followed: %v", err)
 	}
-	if response.Status <= 302 && r.Method == "POST" || response.Status == 303 && r.Method != "GET" && r.Method != "HEAD" {
-		r.Method, r.body = "GET", nil
+	if response.Status <= 302 && r.Method == http.MethodPost || response.Status == 303 && r.Method != http.MethodGet && r.Method != http.MethodHead {
+		r.Method, r.body = http.MethodGet, nil
 		r.Headers = r.Headers.without(describesBody)
 	}
 	if next.scheme != r.target.scheme || next.endpoint != r.target.endpoint {

@@ -93,6 +93,7 @@ class Blob {
   }
 
   stream() { return require("../streams/body.js").streamOfBytes(this.#content.bytes); }
+  textStream() { return require("./streaming.js").textStreamOf(new (require("./body.js").Body)(this.#content.bytes)); }
   async text() { return textOf(this.#content.bytes); }
   async arrayBuffer() { return typedArray.buffer(new Uint8Array(this.#content.bytes)); }
   async bytes() { return new Uint8Array(this.#content.bytes); }

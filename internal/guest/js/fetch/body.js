@@ -131,6 +131,8 @@ function includeBody(type, messageOf) {
     formData() { return consume(this, (content, mime) => require("./multipart.js").decodeForm(content, mime)); },
     json() { return consume(this, (content) => JSON.parse(bytes().textOf(content))); },
     text() { return consume(this, (content) => bytes().textOf(content)); },
+    /** @returns {Stream} */
+    textStream() { return require("./streaming.js").textStreamOf(messageOf(this).body ?? new Body("")); },
   };
   array.forEach(Object.keys(members), (key) => {
     Reflect.defineProperty(type.prototype, key, Object.setPrototypeOf(Reflect.getOwnPropertyDescriptor(members, key), null));

@@ -4,13 +4,13 @@ const native = require("native");
 const { pin, RangeError, Uint8Array, array, promise, typedArray } = require("../core/intrinsics.js");
 const limits = require("../core/limits.js");
 const { cancelStream, errorStream, readAll, streamOfBytes } = require("../streams/body.js");
+const { ignore, soon } = require("../streams/promises.js");
 const { createSource, lock } = require("../streams/readable.js");
+const { toBytes } = require("../webidl/idl.js");
 const { Body } = require("./body.js");
 const { bytesOf, join } = require("./bytes.js");
 
 /** @typedef {InstanceType<typeof import("./body.js").Body>} AnyBody */
-
-const ignore = () => {};
 
 /**
  * Turns a body's content into its stream. If the content has been read, the stream is as reading would have left it.
@@ -32,22 +32,54 @@ function startStream(body) {
 }
 
 /**
- * Returns a body that reads from another's stream, which is left locked and disturbed.
+ * Returns a stream that reads from another, which is left locked and disturbed.
+ * @param {unknown} from
+ * @param {(bytes: Uint8Array, last: boolean) => string} [decode] makes it a stream of text
+ */
+function relay(from, decode) {
+  const reader = lock(from, false);
+  reader.held().disturbed = true;
+  const pull = () => reader.read(request);
+  const request = {
+    /** @param {any} chunk */
+    chunk(chunk) {
+      if (decode === undefined) return source.enqueue(chunk);
+      try {
+        const text = decode(toBytes(chunk, "A chunk of a body"), false);
+        if (text === "") soon(pull);
+        else source.enqueue(text);
+      } catch (error) {
+        source.error(error);
+        cancelStream(from, error);
+      }
+    },
+    close() {
+      const rest = decode?.(new Uint8Array(0), true);
+      if (rest) source.enqueue(rest);
+      source.close();
+    },
+    error: (/** @type {unknown} */ error) => source.error(error),
+  };
+  /** @type {ReturnType<typeof createSource>} */
+  const source = createSource({ pull, cancel: (reason) => cancelStream(from, reason) }, 0);
+  return source.stream.face;
+}
+
+/**
+ * Returns a body that takes over another's stream.
  * @param {AnyBody} from
  */
 function moveStream(from) {
-  const reader = lock(from.stream, false);
-  reader.held().disturbed = true;
-  const request = {
-    chunk: (/** @type {unknown} */ chunk) => source.isOpen && source.enqueue(chunk),
-    close: () => source.isOpen && source.close(),
-    error: (/** @type {unknown} */ error) => source.error(error),
-  };
-  /** @type {any} */
-  const source = createSource({ pull: () => reader.read(request), cancel: (/** @type {unknown} */ reason) => cancelStream(from.stream, reason) }, 0);
-  const body = new Body(undefined, "", source.stream.face);
+  const body = new Body(undefined, "", relay(from.stream));
   body.streamed = from.streamed;
   return body;
+}
+
+/** @param {AnyBody} body */
+function textStreamOf(body) {
+  body.requireUsable();
+  const decoder = new (require("../encoding/decoder.js").Decoder)("utf-8", undefined);
+  return relay(body.stream ?? startStream(body), (bytes, last) => decoder.decode(bytes, last));
 }
 
 /**
@@ -87,4 +119,4 @@ function upload(stream, send, fail) {
   });
 }
 
-module.exports = { startStream, moveStream, collect, upload, cancelStream };
+module.exports = { startStream, moveStream, textStreamOf, collect, upload, cancelStream };
