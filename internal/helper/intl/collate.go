@@ -17,6 +17,7 @@ const (
 	byCase
 	byVariants
 	upperFirst
+	lowerFirst
 	numeric
 	skipPunctuation
 	decomposed // both strings are in NFD
@@ -103,7 +104,7 @@ func (e element) weight(at level, settings int) int {
 	switch {
 	case at == cases:
 		return byCase
-	case settings&upperFirst != 0:
+	case settings&(upperFirst|lowerFirst) != 0:
 		return byCase<<16 | int(e.variant)
 	}
 	return int(e.variant)

@@ -22,7 +22,7 @@ var (
 func TestGeneratedCallsAgreeWithNode(t *testing.T) {
 	node := testbed.Need(t, "CODEMODE_NODE")
 	// The share of calls that may be refused, in percent. The generator asks for many odd things on purpose.
-	for kind, share := range map[string]int{"numbers": 1, "dates": 25, "zones": 25, "collation": 8, "plurals": 4, "relative": 0, "lists": 0} {
+	for kind, share := range map[string]int{"numbers": 1, "dates": 25, "zones": 25, "collation": 8, "plurals": 4, "relative": 0, "lists": 0, "parsing": 0} {
 		t.Run(kind, func(t *testing.T) {
 			code := program(t, kind)
 			command := exec.CommandContext(t.Context(), node, "-")

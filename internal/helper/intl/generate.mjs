@@ -147,7 +147,7 @@ function collation() {
   const punctuation = new Intl.Collator("en-US", { ignorePunctuation: true }).compare;
   const numeric = new Intl.Collator("en-US", { numeric: true }).compare;
   const firstSymbol = atoms.find(([c]) => punctuation(c, "") !== 0);
-  const firstDigit = atoms.find(([c]) => numeric(c, "0") > 0);
+  const firstDigit = atoms.find(([c]) => numeric(c, "0") >= 0);
   for (const members of atoms) {
     if (members === firstSymbol) rows.push(["symbols"]);
     if (members === firstDigit) rows.push(["numbers"]);

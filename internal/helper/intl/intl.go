@@ -1,4 +1,5 @@
-// Package intl holds the data behind Intl on QuickJS: English names, time zones and the order of characters.
+// Package intl holds the data behind Intl on QuickJS: English names, time zones and the order of characters. It
+// also reads dates as V8 does.
 //
 // The tables record what V8's own ICU answers, so that the engines agree. Where they are silent, a helper says that
 // it does not know, and the guest refuses.
@@ -39,6 +40,7 @@ func init() {
 	helper.Register("intl.offset", offset)
 	helper.Register("intl.zoneName", zoneName)
 	helper.Register("intl.compare", compare)
+	helper.Register("intl.parseDate", parseDate)
 }
 
 // lookUpIn makes a helper that takes a key, and returns the rest of its row or undefined.

@@ -3,6 +3,7 @@ package intl
 import (
 	"bytes"
 	"errors"
+	"math"
 	"strings"
 	"testing"
 
@@ -27,6 +28,15 @@ func TestEveryZoneLoads(t *testing.T) {
 		// ICU alone keeps the SystemV zones.
 		if ok && findZone([]byte(name)) == nil && !strings.HasPrefix(name, "SystemV/") {
 			t.Errorf("Go has no zone %s", name)
+		}
+	}
+}
+
+func TestLongDatesAreReadOnce(t *testing.T) {
+	for _, unit := range []string{"(", "9", "a", "1:", "é"} {
+		got, err := parseDate(&helper.Call{Args: []engine.Value{engine.StringOf(strings.Repeat(unit, 4<<20))}})
+		if err != nil || !math.IsNaN(got.Number) {
+			t.Errorf("a run of %q is %v, %v", unit, got.Number, err)
 		}
 	}
 }

@@ -4,7 +4,7 @@ const { call } = require("native");
 const { TypeError, string } = require("../core/intrinsics.js");
 
 // As in internal/helper/intl/collate.go.
-const ACCENTS = 1, CASE = 2, VARIANTS = 4, UPPER_FIRST = 8, NUMERIC = 16, SKIP_PUNCTUATION = 32, DECOMPOSED = 64;
+const ACCENTS = 1, CASE = 2, VARIANTS = 4, UPPER_FIRST = 8, LOWER_FIRST = 16, NUMERIC = 32, SKIP_PUNCTUATION = 64, DECOMPOSED = 128;
 const NEEDS_DECOMPOSING = 2;
 
 /**
@@ -38,9 +38,10 @@ function create(locales, given, service) {
   const ignorePunctuation = !!options.ignorePunctuation;
   if (usage === "search") throw needsV8('The usage "search"');
   const levels = sensitivity === "variant" ? ACCENTS | VARIANTS : sensitivity === "accent" ? ACCENTS : sensitivity === "case" ? CASE : 0;
+  const first = caseFirst === "upper" ? UPPER_FIRST : caseFirst === "lower" ? LOWER_FIRST : 0;
   return {
     settings: { locale, usage, sensitivity, ignorePunctuation, collation: "default", numeric, caseFirst },
-    flags: levels | (caseFirst === "upper" ? UPPER_FIRST : 0) | (numeric ? NUMERIC : 0) | (ignorePunctuation ? SKIP_PUNCTUATION : 0),
+    flags: levels | first | (numeric ? NUMERIC : 0) | (ignorePunctuation ? SKIP_PUNCTUATION : 0),
     compare,
   };
 }

@@ -139,7 +139,7 @@ function round(value, negative, rounding) {
   if (fraction !== "" || rounding.trailingZeroDisplay === "auto") {
     fraction = string.padEnd(fraction, significant ? minSignificant - point : minFraction, "0");
   }
-  return { whole, fraction, point, zero: digits === "" };
+  return { whole, fraction, digits, point, zero: digits === "" };
 }
 
 module.exports = { parse, readDigits, round };

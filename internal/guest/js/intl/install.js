@@ -1,7 +1,9 @@
 // Gives QuickJS what it lacks of the language and of Intl. This runs once, for the image, and every cold start
 // compiles it: the work is in files that load on first use.
 
-const { global, define, Reflect, Symbol, AsyncIteratorPrototype, IteratorPrototype } = require("../core/intrinsics.js");
+const { call } = require("native");
+const intrinsics = require("../core/intrinsics.js");
+const { global, define, Object, Reflect, Symbol, AsyncIteratorPrototype, IteratorPrototype } = intrinsics;
 
 /**
  * Defines a method that calls `file`'s export of that name with its receiver and its arguments.
@@ -41,6 +43,18 @@ method(String.prototype, "toLocaleUpperCase", 0, methods, "toUpper");
 method(String.prototype, "localeCompare", 1, "./collate.js", "localeCompare");
 method(Date.prototype, "toString", 0, methods, "dateToString");
 method(Date.prototype, "toTimeString", 0, methods, "dateToTimeString");
+
+// Text is read as V8 reads it.
+const { parse } = { parse: (/** @type {unknown} */ text) => call("intl.parseDate", `${text}`) };
+/** @param {unknown[]} args */
+function Reading(...args) {
+  if (!new.target) return require(methods).dateToString(new Date());
+  return Reflect.construct(Date, args.length === 1 && typeof args[0] === "string" ? [parse(args[0])] : args, new.target);
+}
+define(Date, "parse", parse);
+Object.defineProperties(Reading, Object.getOwnPropertyDescriptors(Date));
+define(global, "Date", (intrinsics.Date = /** @type {any} */ (Reading)));
+define(Date.prototype, "constructor", intrinsics.Date);
 
 // Keeping the last match would slow every match, and undefined would pass for a group that did not match.
 const lastMatch = { configurable: true, get: () => require(methods).lastMatch() };

@@ -162,8 +162,9 @@ function scale({ settings, rounding }, text, negative) {
   let exponent = exponentOf(settings.notation, point - 1);
   let shown = round({ digits, point: point - exponent }, negative, rounding);
   if (!shown.zero && shown.point + exponent !== point && exponentOf(settings.notation, point) !== exponent) {
-    exponent = exponentOf(settings.notation, point); // rounding carried it into the next power
-    shown = round({ digits, point: point - exponent }, negative, rounding);
+    const carried = shown.point + exponent; // rounding took it into the next power
+    exponent = exponentOf(settings.notation, point);
+    shown = round({ digits: shown.digits, point: carried - exponent }, negative, rounding);
   }
   return { shown, exponent };
 }

@@ -129,6 +129,17 @@ const calls = {
     });
     return [[options, ...texts()], (o, a, b) => [a.localeCompare(b, undefined, o), new Intl.Collator("en", o).compare(b, a)]];
   },
+  parsing() {
+    const list = (text) => text.split("|");
+    const pieces = [
+      pick(list("2024-01-05|2024-01-05|2024-1-5|2024/01/05|1/5/24|1/5/65|05.01.2024|13/01/2024|Jan 5, 2024|Fri, 05 Jan 2024|2024 March 5|Jan-05-2024|5th Jan|Sept 5|2024-01|2024|2/30/2024|0050-01-01|+275760-09-13|-000000-01-01|-000001-12-31")),
+      pick(list("|T10:30|t10:30:15|T10:30:15.5|T24:00:00.000| 10:30| 10:30:15.0123456789012|, 3:04\u202fPM| 3:04pm| 12:00 AM| 13:00 PM| at 3:04| 24:00| 10:61| 9::")),
+      pick(list("||Z| UTC| GMT+2| GMT+0530| GMT-05:00| +0200|+02:00|-0800|+02|+24:00| EST| pdt| CET| (a (b) c)")),
+    ];
+    const letters = [...pieces.join("")];
+    while (random() < 0.4) letters.splice(below(letters.length + 1), below(2), pick(["", digits(1 + below(10)), ..." :-+.,/()TZ_\u00e9\u00a0\n\u2028\0"]));
+    return [[letters.join("")], (text) => [Date.parse(text), `${new Date(text)}`]];
+  },
   plurals: () => [[locale(), some({ type: [0.6, words("cardinal ordinal")], ...rounding }), pick([number(), below(130)])], (l, o, n) => {
     const rules = new Intl.PluralRules(l, o);
     return [rules.select(n), rules.resolvedOptions()];
