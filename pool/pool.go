@@ -40,7 +40,7 @@ func New(config Config) (*Pool, error) {
 }
 
 // Execute runs one program. See [codemode.Executor].
-func (p *Pool) Execute(ctx context.Context, req codemode.Request) (codemode.Result, error) {
+func (p *Pool) Execute(ctx context.Context, req codemode.Request) (result codemode.Result, err error) {
 	r, err := p.newRun(ctx)
 	if err != nil {
 		return r.result, err
@@ -65,11 +65,12 @@ func (p *Pool) Execute(ctx context.Context, req codemode.Request) (codemode.Resu
 		}
 		started = r.start(w)
 	}
-	result, err := r.wait(req.OnLog)
-	if r.isKept() {
-		result.Execution = p.retained.keep(r.worker, r.grant)
-	}
-	return result, err
+	defer func() { // even if OnLog panics, or the worker would be kept for nobody
+		if r.isKept() {
+			result.Execution = p.retained.keep(r.worker, r.grant)
+		}
+	}()
+	return r.wait(req.OnLog)
 }
 
 // newRun returns a run that has a result even with an error.

@@ -1,0 +1,46 @@
+package source
+
+import (
+	"strings"
+	"testing"
+)
+
+// FuzzPrepare wants no text to panic, and every position to be in the text.
+func FuzzPrepare(f *testing.F) {
+	for _, seed := range []string{
+		"```ts\nimport a, { type B, c as d } from 'm'\nexport default class {}\n```", "export * as a from 'm'; export { b }; let b", "a\n/x/g.test(`${1}`)",
+		"export const { a, ...b } = f<T>(1)", "function f() {}\nasync function* g() {}", "using a = b; a", "@a class B {}", "import(", "\uFEFF#!x\r\n“", "```", "export",
+	} {
+		f.Add(seed, false)
+		f.Add(seed, true)
+	}
+	f.Fuzz(func(t *testing.T, text string, isModule bool) {
+		role := Program
+		if isModule {
+			role = Module
+		}
+		unit, mistake := Prepare(text, role, 50)
+		if mistake == nil {
+			mistake = &Error{Message: "none"}
+			mistake.Line, mistake.Column = unit.Position(len(unit.Script) / 2)
+		}
+		if lines := 1 + strings.Count(text, "\n") + strings.Count(text, "\r"); mistake.Message == "" || mistake.Line < 1 || mistake.Line > lines || mistake.Column < 1 {
+			t.Fatalf("%q: %+v", text, mistake)
+		}
+	})
+}
+
+func TestPositionsSurviveEveryLineEnding(t *testing.T) {
+	for _, ending := range []string{"\n", "\r\n", "\r"} {
+		for _, declaration := range []string{"let a = '😀'", "let a: string = '😀'"} {
+			text := strings.Join([]string{"\uFEFF```js", "import {", "b } from 'm'", declaration, "a; '😀'; target(b)", "```"}, ending)
+			unit, mistake := Prepare(text, Program, 50)
+			if mistake != nil {
+				t.Fatalf("%q: %v", text, mistake)
+			}
+			if line, column := unit.Position(strings.Index(unit.Script, "target")); line != 5 || column != 10 {
+				t.Errorf("%q: %d:%d", text, line, column)
+			}
+		}
+	}
+}
