@@ -105,13 +105,11 @@ func (r *run) receiveSmall(frame wire.Frame) error {
 		r.cut = true
 		r.log("warn", fmt.Sprintf("[console output truncated: the limit is %s]", size.Format(r.limits.Console)))
 	case wire.TypeIdle:
-		var idle wire.Idle
-		if err := wire.Decode(frame.Body, &idle); err != nil {
-			return err
-		}
-		if r.calls.backlog = min(idle.Backlog, r.limits.Calls); r.calls.awaited(idle.Replies) {
+		if r.calls.awaited(int(frame.ID)) {
 			r.clock.pause()
 		}
+	case wire.TypeBacklog:
+		r.calls.backlog = min(int(frame.ID), r.limits.Calls)
 	case wire.TypeAbort:
 		if call := r.calls.inFlight[frame.ID]; call != nil && call.abort != nil {
 			call.abort()

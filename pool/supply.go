@@ -139,8 +139,10 @@ func (s *supply) match() {
 		if launching++; launching > runtime.GOMAXPROCS(0)+1 {
 			return
 		}
-		if len(s.idle) > 0 { // none of them fits, so the new one takes the place of one
-			s.dismiss(s.idle[0], ExitMemoryRetired)
+		// No spare worker fits, so the new one takes the place of one.
+		if spare := slices.Concat(s.idle, coming); len(spare) > 0 {
+			s.dismiss(spare[0], ExitMemoryRetired)
+			coming = slices.DeleteFunc(coming, func(w *worker) bool { return w == spare[0] })
 		}
 		s.spawn(wanted.memory)
 	}

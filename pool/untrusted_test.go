@@ -72,7 +72,7 @@ func TestWorkerIsNotTrusted(t *testing.T) {
 
 	t.Run("false idleness does not stop the wall clock", func(t *testing.T) {
 		executor := testbed.New(t, pool.Config{WorkerPath: liar, Limits: codemode.Limits{Timeout: 300 * time.Millisecond, ComputeTimeout: 200 * time.Millisecond}})
-		lies := call(1) + frame(wire.TypeIdle, 0, wire.Encode(&wire.Idle{}))
+		lies := call(1) + frame(wire.TypeIdle, 0)
 		wantKind(t, testbed.Execute(t, executor, codemode.Request{Code: lies, Providers: providers(waitTool(nil))}), codemode.KindTimeout)
 		testbed.Eventually(t, "the kill", func() bool { return executor.Stats().Exits[pool.ExitKilled] == 1 })
 	})

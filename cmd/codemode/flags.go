@@ -58,11 +58,11 @@ func (f *poolFlags) config() (pool.Config, error) {
 	if confinement != pool.ConfineAvailable && confinement != pool.ConfineRequired && confinement != pool.ConfineOff {
 		return pool.Config{}, fmt.Errorf("confinement is available, required or off, not %q", confinement)
 	}
-	_, err := request.Limits(f.limits, codemode.DefaultLimits())
+	limits, err := request.Limits(f.limits, codemode.DefaultLimits())
 	if fault, ok := errors.AsType[*codemode.Fault](err); ok {
 		return pool.Config{}, errors.New(fault.Message)
 	}
-	return pool.Config{Engine: engine, Limits: f.limits, Confinement: confinement, WorkerEnv: f.workerEnv}, nil
+	return pool.Config{Engine: engine, Limits: limits, Confinement: confinement, WorkerEnv: f.workerEnv}, nil
 }
 
 // A limitFlag is a limit, which may not be negative. Zero means the default.

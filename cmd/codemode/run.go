@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/request"
 	"github.com/codemode/codemode/internal/textfile"
 	"github.com/codemode/codemode/pool"
 )
@@ -73,9 +72,8 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	limits, _ := request.Limits(f.limits, codemode.DefaultLimits()) // config has checked them
 	var req codemode.Request
-	name, err := f.read(command, args, limits.Payload, &req)
+	name, err := f.read(command, args, config.Limits.Payload, &req)
 	if err != nil {
 		return err
 	}
@@ -115,13 +113,6 @@ func runOnce(ctx context.Context, config pool.Config, req codemode.Request) (cod
 
 // read fills in the program and its modules, and returns what to call the program.
 func (f *runFlags) read(command *cobra.Command, args []string, limit int64, req *codemode.Request) (name string, err error) {
-	// What is too long is not read to its end. The executor is given a text that is as wrong, and says so.
-	bounded := func(text string, err error) (string, error) {
-		if errors.Is(err, textfile.ErrTooLong) {
-			return strings.Repeat(" ", int(limit)+1), nil
-		}
-		return text, err
-	}
 	req.Modules = map[string]string{}
 	for _, pair := range f.modules {
 		name, path, _ := strings.Cut(pair, "=")
@@ -131,7 +122,7 @@ func (f *runFlags) read(command *cobra.Command, args []string, limit int64, req 
 		if name == "" || path == "" {
 			return "", fmt.Errorf("--module takes NAME=FILE, not %q", pair)
 		}
-		if req.Modules[name], err = bounded(textfile.ReadFile(path, limit)); err != nil {
+		if req.Modules[name], err = readSource(path, limit); err != nil {
 			return "", err
 		}
 	}
@@ -142,16 +133,29 @@ func (f *runFlags) read(command *cobra.Command, args []string, limit int64, req 
 		name, req.Code = "-e", f.code
 	case len(args) > 0 && args[0] != "-":
 		name = args[0]
-		req.Code, err = bounded(textfile.ReadFile(name, limit))
+		req.Code, err = readSource(name, limit)
 	case len(args) == 0 && isTerminal(command.InOrStdin()):
 		return "", errors.New("there is no program: give a file, - for standard input, or -e CODE")
 	default:
 		name = "stdin"
-		if req.Code, err = bounded(readInterruptibly(command.Context(), command.InOrStdin(), limit)); err != nil {
+		if req.Code, err = readInterruptibly(command.Context(), command.InOrStdin(), limit); err != nil {
 			err = fmt.Errorf("standard input: %w", err)
 		}
 	}
 	return name, err
+}
+
+func readSource(path string, limit int64) (string, error) {
+	text, err := textfile.ReadFile(path, limit)
+	return orTooLong(text, err, limit)
+}
+
+// orTooLong stands in for a source that was not read to its end, with one that the executor finds as wrong.
+func orTooLong(text string, err error, limit int64) (string, error) {
+	if errors.Is(err, textfile.ErrTooLong) {
+		return strings.Repeat(" ", int(limit)+1), nil
+	}
+	return text, err
 }
 
 func readInterruptibly(ctx context.Context, in io.Reader, limit int64) (string, error) {
@@ -164,7 +168,7 @@ func readInterruptibly(ctx context.Context, in io.Reader, limit int64) (string, 
 	}()
 	select {
 	case <-done:
-		return text, err
+		return orTooLong(text, err, limit)
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}

@@ -33,6 +33,7 @@ type scanning struct {
 type level struct {
 	closer js.TokenType
 	header bool // the parentheses of if, for, while or with: a statement follows
+	heads  int  // statements that hold the present one without braces, as in if (a) if (b) x, or else if
 	chain  int  // operators in the present expression that nest without brackets, as in !!x or a => b => c
 }
 
@@ -106,7 +107,7 @@ func (s *scanner) add(t token) *mistake {
 		if closed.closer != t.kind && (closed.closer != js.TemplateEndToken || t.kind != js.TemplateMiddleToken) {
 			return &mistake{fmt.Sprintf("Unexpected %q%s", s.text[t.start:t.start+1], expected(closed.closer)), int(t.start)}
 		}
-		s.levels, s.chains = s.levels[:len(s.levels)-1], s.chains-closed.chain
+		s.levels, s.chains = s.levels[:len(s.levels)-1], s.chains-closed.chain-closed.heads
 		s.operand = s.operand && !closed.header
 	case js.IncrToken, js.DecrToken, js.NotToken: // after an operand: x++, and TypeScript's x!
 		s.operand = wasOperand && !t.newline
@@ -114,6 +115,7 @@ func (s *scanner) add(t token) *mistake {
 		s.operand = !wasOperand
 	}
 	s.countChain(t, wasOperand)
+	s.countHeads(t, previous, wasOperand)
 	t.depth = uint16(len(s.levels) - 1)
 	s.tokens = append(s.tokens, t)
 	if closer := closerOf(t.kind); closer != js.ErrorToken {
@@ -147,9 +149,27 @@ func (s *scanner) countChain(t token, afterOperand bool) {
 	}
 	switch t.kind {
 	case js.NotToken, js.BitNotToken, js.AddToken, js.SubToken, js.TypeofToken, js.VoidToken, js.AwaitToken, js.NewToken,
-		js.DeleteToken, js.YieldToken, js.ArrowToken, js.QuestionToken, js.ExpToken, js.LtToken:
+		js.DeleteToken, js.YieldToken, js.ArrowToken, js.QuestionToken, js.ExpToken, js.LtToken, js.EqToken, js.AddEqToken, js.OrEqToken, js.NullishEqToken:
 		s.chains, open.chain = s.chains+1, open.chain+1
 	}
+}
+
+func (s *scanner) countHeads(t, previous token, afterOperand bool) {
+	open := &s.levels[len(s.levels)-1]
+	follows := previous.kind == js.SemicolonToken || previous.kind == js.CloseBraceToken || afterOperand && t.newline
+	if follows && t.kind != js.ElseToken || t.kind == js.CommaToken || t.kind == js.CaseToken {
+		s.chains, open.heads = s.chains-open.heads, 0
+	}
+	switch t.kind {
+	case js.IfToken, js.ForToken, js.WhileToken, js.WithToken, js.DoToken:
+	case js.ColonToken:
+		if s.at(len(s.tokens)-2).kind != js.ColonToken { // not one label after another
+			return
+		}
+	default:
+		return
+	}
+	s.chains, open.heads = s.chains+1, open.heads+1
 }
 
 func endsOperand(kind js.TokenType) bool {

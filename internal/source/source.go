@@ -116,6 +116,9 @@ func (u *Unit) prepare(role Role, nesting int) *mistake {
 	u.apply(lifted.edits)
 
 	tree, err := parseScript(u.Script, nesting)
+	if isTooDeep(err) {
+		return parserMistake(u.Script, err)
+	}
 	if err != nil || scanned.broken || hasTypeArguments(scanned, tree) {
 		if wrong := u.stripTypes(); wrong != nil {
 			return wrong

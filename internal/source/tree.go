@@ -30,14 +30,23 @@ func parseStatements(text string) (*js.AST, error) {
 	return js.Parse(parse.NewInputString(text), js.Options{Inline: true})
 }
 
+// parserDepth is the parser's own limit on an expression's tree, in which each link of a chain such as a + b + c is
+// a level. It cannot be set.
+const parserDepth = 1000
+
+func isTooDeep(err error) bool {
+	failure, ok := errors.AsType[*parse.Error](err)
+	return ok && strings.HasPrefix(failure.Message, "too many nested")
+}
+
 func parserMistake(script string, err error) *mistake {
 	failure, ok := errors.AsType[*parse.Error](err)
 	if !ok {
 		return &mistake{err.Error(), 0}
 	}
 	offset := offsetAt(script, failure.Line, failure.Column, func(rune) int { return 1 })
-	if strings.Contains(failure.Message, "too many nested") {
-		return tooDeep((js.NestedStmtLimit-16)/2, offset)
+	if isTooDeep(err) {
+		return tooDeep(min(js.NestedExprLimit/2-8, parserDepth), offset)
 	}
 	return &mistake{failure.Message, offset}
 }

@@ -56,7 +56,7 @@ type Run struct {
 	CryptoKeys, RandomBytes       int
 	Drain                         time.Duration
 
-	// ReportIdle asks for an [Idle] whenever the guest waits, because a compute clock is running.
+	// ReportIdle asks for a [TypeIdle] whenever the guest waits, because a compute clock is running.
 	ReportIdle bool
 
 	// Outbound says that the guest may fetch.
@@ -116,20 +116,6 @@ func (m *Call) fields(c *codec) {
 type Head struct{ JSON string }
 
 func (m *Head) fields(c *codec) { c.text(&m.JSON) }
-
-// Idle says that the guest waits.
-type Idle struct {
-	// Replies counts the replies that it has taken. If more were sent, it is about to run again.
-	Replies int
-
-	// Backlog counts the calls that wait in the isolate for their turn.
-	Backlog int
-}
-
-func (m *Idle) fields(c *codec) {
-	number(c, &m.Replies)
-	number(c, &m.Backlog)
-}
 
 // Failure says how a program failed.
 type Failure struct {

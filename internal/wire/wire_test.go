@@ -7,7 +7,7 @@ import (
 )
 
 func messages() []Message {
-	return []Message{&Setup{}, &Hello{}, &Ready{}, &Run{}, &Invoke{}, &Call{}, &Head{}, &Idle{}, &Failure{}}
+	return []Message{&Setup{}, &Hello{}, &Ready{}, &Run{}, &Invoke{}, &Call{}, &Head{}, &Failure{}}
 }
 
 // FuzzFrames reads any bytes as frames, and each body as every message. Nothing may be buffered past the limit, and

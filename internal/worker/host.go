@@ -28,6 +28,7 @@ var services = map[string]service{
 	"fetch":        {2, (*run).fetch},
 	"abort":        {1, (*run).abort},
 	"responseBody": {0, (*run).takeResponseBody},
+	"backlog":      {1, (*run).backlog},
 	"answer":       {2, (*run).answer},
 	"fail":         {5, (*run).failure},
 	"acquit":       {0, (*run).acquit},
@@ -135,6 +136,12 @@ func (r *run) call(args []engine.Value) (engine.Value, error) {
 	r.calls++
 	head := wire.Encode(&wire.Call{Provider: string(args[0].Data), Tool: string(args[1].Data)})
 	return engine.NumberOf(r.calls), r.out.Send(wire.TypeCall, uint32(r.calls), head, args[2].Data)
+}
+
+// backlog takes the number of calls that wait in the isolate, which the pool names if the run ends before their turn.
+func (r *run) backlog(args []engine.Value) (engine.Value, error) {
+	r.out.Add(wire.TypeBacklog, uint32(args[0].Number))
+	return nothing, nil
 }
 
 // answer takes JSON or undefined, and whether any handles have been given out.

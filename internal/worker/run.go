@@ -37,7 +37,6 @@ type progress struct {
 	invoked bool
 
 	calls, replies int
-	backlog        int    // as last reported
 	logged         int64  // bytes of console output; more than the limit once it has been cut
 	responseBody   []byte // of the reply being settled
 
@@ -117,16 +116,8 @@ func (r *run) begin() error {
 
 // reportIdle tells the pool what it needs to know of a guest that is about to wait.
 func (r *run) reportIdle() error {
-	var backlog float64
-	if r.calls-r.replies == r.CallsInFlight {
-		var err error
-		if backlog, err = r.isolate.Call("backlog"); err != nil {
-			return err
-		}
-	}
-	if r.ReportIdle || int(backlog) != r.backlog {
-		r.backlog = int(backlog)
-		r.out.Add(wire.TypeIdle, 0, wire.Encode(&wire.Idle{Replies: r.replies, Backlog: r.backlog}))
+	if r.ReportIdle {
+		r.out.Add(wire.TypeIdle, uint32(r.replies))
 	}
 	if r.answered && !r.draining {
 		r.draining, r.drainStart = true, time.Now()

@@ -1,5 +1,6 @@
 // The run's calls to the caller: they leave in the order made, and those over the bound in flight wait here.
 
+const native = require("native");
 const limits = require("./limits.js");
 
 /**
@@ -13,7 +14,7 @@ const limits = require("./limits.js");
 /** @type {Record<number, Call>} */
 let inFlight = /** @type {{}} */ ({ __proto__: null });
 
-const counts = { made: 0, inFlight: 0, backlog: 0 };
+const counts = { made: 0, inFlight: 0, backlog: 0, told: 0 };
 
 /** @type {Call | undefined} */
 let first;
@@ -66,11 +67,15 @@ function settle(id, status, text) {
   }
 }
 
+function tellBacklog() {
+  if (counts.backlog !== counts.told) native.call("backlog", (counts.told = counts.backlog));
+}
+
 /** Forgets the calls that an earlier run in this isolate left. The pool has cancelled them. */
 function reset() {
   inFlight = /** @type {{}} */ ({ __proto__: null });
   first = last = undefined;
-  counts.made = counts.inFlight = counts.backlog = 0;
+  counts.made = counts.inFlight = counts.backlog = counts.told = 0;
 }
 
-module.exports = { reset, counts, exhausted, enqueue, settle };
+module.exports = { reset, tellBacklog, counts, exhausted, enqueue, settle };

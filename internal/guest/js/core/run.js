@@ -30,6 +30,7 @@ let timers;
  */
 function fail(thrown) {
   if (failed) return;
+  calls.tellBacklog();
   require("./failure.js").report(thrown, true);
   failed = true;
 }
@@ -137,11 +138,11 @@ module.exports = {
   invoke,
   settle: calls.settle,
   fire: () => timers?.fire(),
-  backlog: () => calls.counts.backlog,
 
   /** Ends a turn, and says what the guest waits for. */
   poll() {
     const wait = timers === undefined ? Infinity : timers.wait();
+    calls.tellBacklog();
     const calling = calls.counts.inFlight > 0;
     const ended = !calling && (answered ? !timers?.holdDrain() : wait === Infinity);
     if (answered || ended) judgeRejections();
