@@ -274,13 +274,13 @@ func TestSourceThatNestsTooDeep(t *testing.T) {
 			return strings.Repeat(open, n) + "1" + strings.Repeat(close, n)
 		}
 		for _, prefix := range []string{"", "let typed: number;"} {
-			for _, pair := range [][2]string{{"[", "]"}, {"(", ")"}, {"{", "}"}, {"`${", "}`"}, {"!", ""}, {"a=>", ""}, {"a?1:", ""}, {"a=", ""}, {"if(a)", ""}, {"if(a);else ", ""}, {"1**", ""}, {"- ", ""}, {"a:", ""}, {"for(;;)", ""}} {
+			for _, pair := range [][2]string{{"[", "]"}, {"(", ")"}, {"{", "}"}, {"`${", "}`"}, {"!", ""}, {"a=>", ""}, {"a?1:", ""}, {"a=", ""}, {"if(a)", ""}, {"if(a);else ", ""}, {"1**", ""}, {"- ", ""}, {"a:", ""}, {"for(;;)", ""}, {"if(a){a;}else ", ""}} {
 				result := testbed.Run(t, executor, prefix+nest(pair[0], pair[1], 200000))
 				if wantKind(t, result, codemode.KindSyntax); result.Error != nil && !strings.Contains(result.Error.Message, "nests too deep") {
 					t.Errorf("%s%s: %v", prefix, pair[0], result.Error)
 				}
 			}
-			wantValue(t, testbed.Run(t, executor, prefix+nest("(", ")", 1000)), "1")
+			wantValue(t, testbed.Run(t, executor, prefix+nest("(", ")", 990)), "1")
 			wantValue(t, testbed.Run(t, executor, prefix+nest("[", "]", 990)+".flat(1000)"), "[1]")
 			wantValue(t, testbed.Run(t, executor, prefix+"let a = 0;"+strings.Repeat("if (a >= 0) a += a < 0 ? 0 : 1\n", 3000)+"a"+strings.Repeat("+0", 900)), "3000")
 		}

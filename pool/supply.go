@@ -110,7 +110,7 @@ func (s *supply) giveBack(w *worker) {
 // fits reports whether a worker's kernel cap leaves a run the room that its limit promises. What the process has kept
 // from earlier runs counts against that cap.
 func (w *worker) fits(memory int64) bool {
-	return memory <= w.maxMemory && w.residue <= memory/2+16<<20
+	return memory <= w.maxMemory && w.residue <= memory/2+8<<20
 }
 
 // match gives idle workers to those who want one. For the rest it counts on the workers that are about to be ready,

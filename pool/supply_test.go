@@ -220,18 +220,12 @@ func TestWorkerDiesWithItsParent(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, _ = bufio.NewReader(logs).ReadString('\n')
-		var children []string
-		threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", parent.Process.Pid))
-		for _, thread := range threads {
-			list, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%s/children", parent.Process.Pid, thread.Name()))
-			children = append(children, strings.Fields(string(list))...)
-		}
+		children := testbed.Children(parent.Process.Pid)
 		_ = parent.Process.Kill()
 		if _ = parent.Wait(); len(children) != 1 {
 			t.Fatalf("its children were %v", children)
 		}
-		worker, _ := strconv.Atoi(children[0])
-		testbed.Eventually(t, "the worker's end", func() bool { _, alive := testbed.CPU(worker); return !alive })
+		testbed.Eventually(t, "the worker's end", func() bool { _, alive := testbed.CPU(children[0]); return !alive })
 	})
 }
 

@@ -11,17 +11,20 @@ func Growth(memory int64) int64 { return 2*memory + 32<<20 }
 // A Cap bounds the growth of this process. Only Linux enforces it; elsewhere it only measures, and only Go's share.
 type Cap struct {
 	gauge
-	baseline int64
+	baseline, dormant int64
 }
 
 // NewCap takes the process's present size as its baseline, and holds it for good to the growth that maxMemory allows.
-func NewCap(maxMemory int64) (*Cap, error) {
-	c := &Cap{}
+//
+// The kernel counts what is mapped for writing. dormant is the most that may become resident besides: pages of code,
+// of constant data and of mappings that exist already. It comes out of the growth.
+func NewCap(maxMemory, dormant int64) (*Cap, error) {
+	c := &Cap{dormant: dormant}
 	if err := c.open(); err != nil {
 		return nil, err
 	}
 	c.baseline = c.size()
-	if err := c.limit(c.baseline+Growth(maxMemory), true); err != nil {
+	if err := c.limit(c.baseline+Growth(maxMemory)-dormant, true); err != nil {
 		return nil, err
 	}
 	return c, c.Set(maxMemory)
@@ -30,7 +33,7 @@ func NewCap(maxMemory int64) (*Cap, error) {
 // Set holds the process to the growth that a memory limit allows, which may be no more than NewCap's.
 func (c *Cap) Set(memory int64) error {
 	debug.SetMemoryLimit(Growth(memory) / 2) // so that Go's garbage does not take the guest's room
-	return c.limit(c.baseline+Growth(memory), false)
+	return c.limit(c.baseline+Growth(memory)-c.dormant, false)
 }
 
 // Residue returns the bytes by which the process is now above its baseline.

@@ -24,8 +24,7 @@ type Engine interface {
 	Name() string
 	Version() string
 
-	// Compiles reports whether it needs executable memory.
-	Compiles() bool
+	Needs() Needs
 
 	// NewIsolate returns a fresh isolate whose heap and buffers together are held to memory bytes. The one before
 	// it must have been disposed of.
@@ -33,6 +32,15 @@ type Engine interface {
 
 	// Position turns a line and column of this engine's stack traces into an offset in the script's text.
 	Position(script string, line, column int) int
+}
+
+// Needs are what confinement must know of an engine.
+type Needs struct {
+	// Compiles says that it needs executable memory.
+	Compiles bool
+
+	// Dormant is the bytes of its code and tables that a guest can bring into memory.
+	Dormant int64
 }
 
 // An Isolate is one guest. Once a method has returned an error, only Dispose and Interrupt may be called.

@@ -155,6 +155,9 @@ func (s *scanner) countChain(t token, afterOperand bool) {
 }
 
 func (s *scanner) countHeads(t, previous token, afterOperand bool) {
+	if t.kind == js.CloseParenToken || t.kind == js.CloseBraceToken {
+		return // what came before it was inside
+	}
 	open := &s.levels[len(s.levels)-1]
 	follows := previous.kind == js.SemicolonToken || previous.kind == js.CloseBraceToken || afterOperand && t.newline
 	if follows && t.kind != js.ElseToken || t.kind == js.CommaToken || t.kind == js.CaseToken {

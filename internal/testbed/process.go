@@ -3,6 +3,7 @@ package testbed
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
@@ -53,6 +54,19 @@ func Memory(pid int, field string) int64 {
 	var kibibytes int64
 	_, _ = fmt.Sscan(rest, &kibibytes)
 	return kibibytes << 10
+}
+
+// Children returns the processes that a process has started.
+func Children(pid int) (children []int) {
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
+	for _, path := range lists {
+		list, _ := os.ReadFile(path)
+		for field := range strings.FieldsSeq(string(list)) {
+			child, _ := strconv.Atoi(field)
+			children = append(children, child)
+		}
+	}
+	return children
 }
 
 // CPU returns the time that a process has computed for, and false if it has ended.

@@ -55,15 +55,21 @@ func Each(t *testing.T, test func(t *testing.T, engine pool.Engine)) {
 	}
 }
 
-// New returns a pool that is closed with the test.
-func New(tb testing.TB, config pool.Config) *pool.Pool {
+// Config makes a pool's configuration fit for a test.
+func Config(tb testing.TB, config pool.Config) pool.Config {
 	tb.Helper()
 	// The race detector slows the interpreter twentyfold and rules out the kernel's cap, and the races that it can
 	// find are on the pool's side.
 	if Race && config.Engine != pool.V8 && config.WorkerPath == "" {
 		config.WorkerPath = Command(tb)
 	}
-	executor, err := pool.New(config)
+	return config
+}
+
+// New returns a pool that is closed with the test.
+func New(tb testing.TB, config pool.Config) *pool.Pool {
+	tb.Helper()
+	executor, err := pool.New(Config(tb, config))
 	if err != nil {
 		tb.Fatal(err)
 	}

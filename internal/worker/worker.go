@@ -99,11 +99,11 @@ func (w *worker) start(newEngine EngineMaker) error {
 	if err := w.newIsolate(setup.Memory); err != nil {
 		return err
 	}
-	if w.cap, err = confine.NewCap(setup.Memory); err != nil {
+	if w.cap, err = confine.NewCap(setup.Memory, w.engine.Needs().Dormant); err != nil {
 		return err
 	}
 	hello := wire.Hello{Engine: w.engine.Name(), EngineVersion: w.engine.Version()}
-	missing := confine.Apply(confine.Options{Off: setup.Unconfined, Compiles: w.engine.Compiles()})
+	missing := confine.Apply(confine.Options{Off: setup.Unconfined, Compiles: w.engine.Needs().Compiles})
 	for _, layer := range confine.Names {
 		if reason := missing[layer]; reason != "" {
 			hello.Missing = append(hello.Missing, wire.MissingLayer{Layer: layer, Reason: reason})

@@ -49,6 +49,7 @@ func meterUsable(_ *libc.TLS, pointer uintptr) lib.Tsize_t {
 
 // grant gives a block of n bytes, which takes the place of the one at pointer unless that is zero.
 func (v *vm) grant(state, pointer uintptr, n lib.Tsize_t) uintptr {
+	pollInterrupt(nil, 0, 0) // QuickJS polls by counting calls and jumps, which can be far apart
 	size := blockSize(uintptr(min(n, lib.Tsize_t(v.limit))))
 	granted := v.within(v.limit-bufferMargin, pointer, size)
 	switch {

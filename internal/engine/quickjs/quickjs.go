@@ -85,7 +85,9 @@ func (v *vm) prepare() error {
 		Fjs_malloc_usable_size: pointerTo(meterUsable),
 	}
 	v.runtime = lib.XJS_NewRuntime2(v.tls, functions, 0)
+	v.hideTemplateAtom()
 	v.context = lib.XJS_NewContext(v.tls, v.runtime)
+	v.defineTemplateMethod()
 	lib.XJS_SetInterruptHandler(v.tls, v.runtime, pointerTo(pollInterrupt), 0)
 	lib.XJS_SetHostPromiseRejectionTracker(v.tls, v.runtime, pointerTo(trackRejection), 0)
 
@@ -105,11 +107,12 @@ func (v *vm) prepare() error {
 
 func (v *vm) Name() string { return "quickjs" }
 
-func (v *vm) Compiles() bool { return false }
+func (v *vm) Needs() engine.Needs { return engine.Needs{Dormant: 8 << 20} }
 
 func (v *vm) Version() string { return lib.MCONFIG_VERSION }
 
 func (v *vm) NewIsolate(memory int64, host engine.Host) (engine.Isolate, error) {
+	v.interrupted.Store(false)
 	if err := v.arena.restore(v.image); err != nil {
 		return nil, err
 	}
@@ -119,7 +122,6 @@ func (v *vm) NewIsolate(memory int64, host engine.Host) (engine.Isolate, error) 
 	}
 	v.host, v.limit, v.threshold = host, uintptr(memory), 0
 	v.arena.reach = min(reachFor(v.limit), uintptr(len(v.arena.memory)))
-	v.interrupted.Store(false)
 	v.paceCollector()
 	lib.XJS_SetMaxStackSize(v.tls, v.runtime, lib.Tsize_t(min(stackSlots, memory/bytesPerSlot)))
 	at[lib.TJSContext](v.context).Frandom_state = rand.Uint64() | 1

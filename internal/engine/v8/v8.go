@@ -59,7 +59,7 @@ func New(library engine.Library, _ int64) (engine.Engine, error) {
 
 func (v *vm) Name() string { return "v8" }
 
-func (v *vm) Compiles() bool { return true }
+func (v *vm) Needs() engine.Needs { return engine.Needs{Compiles: true, Dormant: 24 << 20} }
 
 func (v *vm) Version() string { return C.GoString(C.cm_version()) }
 

@@ -1,6 +1,7 @@
 // Web IDL's `iterable<Key, Value>`, as URLSearchParams, Headers and FormData have it.
 
-const { apply, define, IteratorPrototype, Object, Reflect, Symbol, TypeError } = require("../core/intrinsics.js");
+const { apply, define, IteratorPrototype, Object, Reflect, Symbol, TypeError, array, string } = require("../core/intrinsics.js");
+const { inspectKey } = require("./idl.js");
 
 /**
  * Gives an interface entries, keys, values, forEach and an iterator. Each step asks for the pairs anew, so that it
@@ -22,6 +23,13 @@ function definePairIterable(type, pairsOf) {
       pairsOf(target);
       this.#target = target;
       this.#pick = pick;
+    }
+
+    /** @type {(depth: number | null, options: object, inspect: (value: unknown, options: object) => string) => unknown} */
+    [inspectKey](depth, options, inspect) {
+      if (!(#index in this)) return this;
+      const rest = array.map(array.slice(pairsOf(this.#target), this.#index), this.#pick);
+      return `${type.name} Iterator {${string.slice(inspect(rest, { ...options, depth }), 1, -1) || "  "}}`;
     }
 
     next() {
