@@ -23,7 +23,11 @@ function note(value) {
 }
 
 export default async function witness() {
-  note(/** @type {any} */ (RegExp).lastMatch);
+  try {
+    note(RegExp.lastMatch);
+  } catch {
+    note("this engine keeps no last match");
+  }
   for (const key of Reflect.ownKeys(globalThis)) note(typeof Reflect.get(globalThis, key));
   // These have prototypes that no global leads to.
   const hidden = [function* () {}, async function* () {}, async () => {}, [].keys(), new Map().keys(), new Set().keys(), ""[Symbol.iterator]()];
