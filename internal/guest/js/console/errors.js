@@ -29,7 +29,7 @@ function isForeign(stack, message) {
 }
 
 /**
- * @param {import("./inspect.js").Printer} printer
+ * @param {import("./inspect.js").Printing} printer
  * @param {object} error
  * @param {import("./inspect.js").Title} title
  */

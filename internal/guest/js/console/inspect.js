@@ -351,4 +351,6 @@ function inspect(value, options = undefined, room = DEFAULT_ROOM) {
   return new Printer(options === undefined ? DEFAULTS : optionsOf(options), room).show(value, 0);
 }
 
-module.exports = { inspect, Printer, peek, unwrap, nameOf };
+/** @typedef {Printer} Printing */
+
+module.exports = { inspect, peek, unwrap, nameOf };

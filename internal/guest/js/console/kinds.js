@@ -9,7 +9,7 @@ const {
 const { peek, unwrap, nameOf } = require("./inspect.js");
 const { newList, plural } = require("./layout.js");
 
-/** @typedef {import("./inspect.js").Printer} Printer */
+/** @typedef {import("./inspect.js").Printing} Printer */
 /** @typedef {import("./inspect.js").Shape} Shape */
 /** @typedef {import("./inspect.js").Title} Title */
 /** @typedef {(printer: Printer, value: any, title: Title, kind: string) => Shape} Shaper */

@@ -2,7 +2,7 @@
 
 const { Math, Object, array, number, regExp, string } = require("../core/intrinsics.js");
 
-/** @typedef {import("./inspect.js").Printer} Printer */
+/** @typedef {import("./inspect.js").Printing} Printer */
 
 /**
  * Returns an array that inherits nothing, so that no setter of the program's sees its items.
@@ -142,7 +142,8 @@ function inColumns({ margin, options }, entries, alignRight) {
 function enclose(printer, entries, base, open, close, height, alignRight) {
   const { margin, options } = printer;
   const start = base === "" ? open : `${base} ${open}`;
-  const rows = alignRight !== undefined && entries.length > 6 && options.compact >= 1 ? inColumns(printer, entries, alignRight) : entries;
+  const mayShare = alignRight !== undefined && entries.length > 6 && options.compact >= 1 && options.compact !== Infinity;
+  const rows = mayShare ? inColumns(printer, entries, alignRight) : entries;
   if (height < options.compact && rows.length === entries.length) {
     let width = margin + base.length + open.length + 10 + 2 * rows.length;
     for (let i = 0; i < rows.length; i++) width += rows[i].length;

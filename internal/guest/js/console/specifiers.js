@@ -25,7 +25,8 @@ const mayBeProvider = (value) => kindOf(value) === "Object" && kindOf(Object.get
  * @param {any} value
  */
 function convertsItself(value) {
-  for (let holder = value; holder !== null; holder = Object.getPrototypeOf(holder)) {
+  // A proxy's target can lead back to an object that inherits from the proxy.
+  for (let holder = value, steps = 0; holder !== null && steps < 1000; holder = Object.getPrototypeOf(holder), steps++) {
     while (kindOf(holder) === "Proxy") holder = proxyTarget(holder);
     if (holder === null) return false;
     const has = (/** @type {PropertyKey} */ key) => Object.hasOwn(holder, key) && typeof holder[key] === "function";

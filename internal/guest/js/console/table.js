@@ -107,9 +107,10 @@ function addRecords(sheet, data, wanted) {
   let values;
   const long = (isView(data) || isArray(data)) && /** @type {any} */ (data).length > 10000;
   const keys = long ? undefined : Object.keys(data);
+  const nextItem = long ? require("./kinds.js").itemFinder(/** @type {any} */ (data)) : undefined;
   for (let i = 0; i < (keys ?? data).length && !sheet.full; i++) {
+    if (nextItem && !Object.hasOwn(data, i) && (i = nextItem(i)) >= data.length) break;
     const key = keys ? keys[i] : `${i}`;
-    if (long && !Object.hasOwn(data, key)) continue;
     const item = data[key];
     const primitive = kindOf(item) === undefined;
     sheet.write(index, key);
