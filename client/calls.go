@@ -1,0 +1,127 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/protocol"
+	"github.com/codemode/codemode/internal/size"
+	"github.com/codemode/codemode/internal/value"
+)
+
+// parentKey finds, in a tool's context, the call that a run started from there is nested in.
+type parentKey struct{ client *Client }
+
+type parentCall struct {
+	connection *connection
+	id         int64
+}
+
+func (c *connection) callTool(message protocol.Message) error {
+	var params protocol.CallTool
+	if err := json.Unmarshal(message.Params, &params); err != nil {
+		return err
+	}
+	e := c.find(params.Run)
+	if e == nil {
+		return nil // its run was cancelled, and the daemon will hear of that
+	}
+	e.mu.Lock()
+	call := codemode.Call{Provider: params.Provider, Tool: params.Tool, Args: params.Args, Index: e.toolCalls}
+	e.toolCalls++
+	e.mu.Unlock()
+	c.serve(e, message.ID, params.Trace, func(ctx context.Context) (any, error) {
+		reply, err := e.grant.tools.Dispatch(ctx, call)
+		if err != nil || len(reply) == 0 {
+			return protocol.Reply{}, err
+		}
+		checked, err := value.Check(reply, e.grant.limits(c).Nesting)
+		if err != nil {
+			return nil, fmt.Errorf("The reply cannot be passed on: %w", err)
+		}
+		return protocol.Reply{Value: checked.Text}, nil
+	})
+	return nil
+}
+
+func (c *connection) fetch(message protocol.Message) error {
+	var params protocol.Fetch
+	if err := json.Unmarshal(message.Params, &params); err != nil {
+		return err
+	}
+	e := c.find(params.Run)
+	if e == nil {
+		return nil
+	}
+	c.serve(e, message.ID, params.Trace, func(ctx context.Context) (any, error) {
+		if e.grant.fetch == nil {
+			return nil, errors.New("Network access is disabled for this execution")
+		}
+		return e.grant.fetch(ctx, params.Request)
+	})
+	return nil
+}
+
+// serve answers a request of the daemon's on a goroutine of its own, once the run's call before it has started.
+func (c *connection) serve(e *exchange, id json.RawMessage, trace protocol.Trace, work func(context.Context) (any, error)) {
+	ctx, cancel := context.WithCancel(context.WithValue(trace.Continue(e.ctx), parentKey{c.client}, parentCall{c, number(id)}))
+	c.mu.Lock()
+	c.calls[number(id)] = cancel
+	c.mu.Unlock()
+	e.mu.Lock()
+	e.calls++
+	e.mu.Unlock()
+	turn, started := e.started, make(chan struct{})
+	e.started = started
+	go func() {
+		var result any
+		err := errors.New("The call ended without a reply")
+		defer func() { // even if a tool calls runtime.Goexit
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("%v", cause)
+			}
+			// After a cancellation the guest must not hear of it first, and turn it into a result.
+			if c.takeCall(number(id)); ctx.Err() == nil {
+				c.post(ctx, c.reply(e, id, result, err))
+			}
+		}()
+		if turn != nil {
+			<-turn
+		}
+		close(started)
+		if ctx.Err() == nil {
+			result, err = work(ctx)
+		}
+	}()
+}
+
+func (c *connection) reply(e *exchange, id json.RawMessage, result any, err error) []byte {
+	failed := func(text string) []byte {
+		return protocol.ErrorResponse(id, protocol.Error{Code: protocol.CodeFailed, Message: text})
+	}
+	var message []byte
+	if err != nil {
+		message = failed(fmt.Sprint(err)) // Sprint survives an Error method that panics
+	} else {
+		message = protocol.Response(id, result)
+	}
+	switch payload := e.grant.limits(c).Payload; {
+	case int64(len(message)) <= c.daemon.MaxMessageBytes:
+		return message
+	case int64(len(message)) > payload:
+		return failed("The reply is over the payload limit of " + size.Format(payload))
+	}
+	return failed("The reply is over the daemon's message limit of " + size.Format(c.daemon.MaxMessageBytes))
+}
+
+// takeCall forgets a call, and returns what cancels it if it was still being served.
+func (c *connection) takeCall(id int64) context.CancelFunc {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	cancel := c.calls[id]
+	delete(c.calls, id)
+	return cancel
+}

@@ -1,0 +1,110 @@
+package daemon
+
+import (
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// behindAt is the unread output at which a caller's further runs wait.
+	behindAt = 4 << 20
+
+	// stalledAfter is how long a caller may read nothing while the backlog is over its limit.
+	stalledAfter = time.Second
+
+	// chunk is how much is written at once. Each that goes out shows that the caller still reads.
+	chunk = 256 << 10
+)
+
+var errSlowReader = errors.New("the caller does not read its output")
+
+// A backlog bounds the output that waits for callers to read it.
+type backlog struct {
+	limit     int64
+	onCatchUp func()
+
+	mu       sync.Mutex
+	total    int64
+	accounts map[*account]struct{} // those with output that waits
+}
+
+// An account is one caller's part of the backlog.
+type account struct {
+	drop  func(cause error) // ends the connection, and does not block
+	bytes atomic.Int64
+
+	// The backlog's lock guards these.
+	moved  time.Time
+	closed bool
+}
+
+func (a *account) isBehind() bool { return a.bytes.Load() > behindAt }
+
+// charge counts output that now waits, and drops callers if there is too much.
+func (b *backlog) charge(a *account, n int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if a.closed {
+		return
+	}
+	if a.bytes.Add(int64(n)) == int64(n) {
+		a.moved, b.accounts[a] = time.Now(), struct{}{}
+	}
+	for b.total += int64(n); b.total > b.limit; {
+		var worst *account
+		for other := range b.accounts {
+			culpable := b.total/4 > b.limit || time.Since(other.moved) > stalledAfter
+			if culpable && (worst == nil || other.bytes.Load() > worst.bytes.Load()) {
+				worst = other
+			}
+		}
+		if worst == nil {
+			return
+		}
+		b.closeLocked(worst)
+		worst.drop(errSlowReader)
+	}
+}
+
+// refund uncounts output that no longer waits.
+func (b *backlog) refund(a *account, n int) {
+	b.mu.Lock()
+	wasBehind := a.isBehind()
+	if !a.closed {
+		if b.total -= int64(n); a.bytes.Add(-int64(n)) == 0 {
+			delete(b.accounts, a)
+		}
+	}
+	caughtUp := wasBehind && !a.isBehind()
+	b.mu.Unlock()
+	if caughtUp {
+		b.onCatchUp()
+	}
+}
+
+// moved notes that the caller has read something.
+func (b *backlog) moved(a *account) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	a.moved = time.Now()
+}
+
+func (b *backlog) close(a *account) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.closeLocked(a)
+}
+
+func (b *backlog) closeLocked(a *account) {
+	b.total -= a.bytes.Swap(0)
+	a.closed = true
+	delete(b.accounts, a)
+}
+
+func (b *backlog) size() int64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.total
+}

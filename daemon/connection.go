@@ -1,0 +1,302 @@
+package daemon
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/identity"
+	"github.com/codemode/codemode/internal/protocol"
+	"github.com/codemode/codemode/internal/request"
+	"github.com/codemode/codemode/internal/size"
+)
+
+// A transport carries a connection's messages. One goroutine reads, and another writes and closes.
+type transport interface {
+	// next returns once a message has begun.
+	next() (io.Reader, error)
+
+	// write sends a message, and calls moved for each part of it that has gone.
+	write(message []byte, moved func()) error
+
+	close(farewell)
+}
+
+// A farewell says why the daemon closes a connection.
+type farewell struct {
+	status websocket.StatusCode
+	reason string
+}
+
+// A connection is a caller that the daemon can call back.
+type connection struct {
+	caller
+	daemon   *Daemon
+	ctx      context.Context
+	outbox   outbox
+	lastCall atomic.Int64
+
+	mu       sync.Mutex
+	runs     map[string]*run // by the JSON of their id
+	calls    map[int64]*call
+	unqueued int64 // the bytes of the requests in progress that the queue does not count
+	closing  bool  // it takes no more runs, and ends with the last
+}
+
+func (d *Daemon) newConnection(ctx context.Context, name string) *connection {
+	c := &connection{daemon: d, runs: map[string]*run{}, calls: map[int64]*call{}}
+	c.identity, c.connection = name, c
+	c.ctx, c.account.drop = context.WithCancelCause(identity.With(ctx, name))
+	c.outbox = outbox{backlog: d.backlog, account: &c.account, wake: make(chan struct{}, 1)}
+	return c
+}
+
+// serve returns when the connection has ended, and with it its runs. The error is nil if it was the daemon that ended
+// it in good order. read must return once the transport fails.
+func (c *connection) serve(over transport, read func()) error {
+	go read()
+	done := errors.New("closed in good order")
+	go func() {
+		if err := c.outbox.deliver(c.ctx, over, c.daemon.config.IOTimeout); err != nil {
+			c.account.drop(err)
+		}
+		c.account.drop(done)
+	}()
+	<-c.ctx.Done()
+	cause := context.Cause(c.ctx)
+	if errors.Is(cause, errSlowReader) {
+		c.daemon.observer.reject(rejectedSlowReader, "identity", c.identity)
+	}
+	if errors.Is(cause, done) {
+		return nil
+	}
+	return cause
+}
+
+// read handles messages until the transport fails. With patience, a message must be whole that long after it began.
+func (c *connection) read(from transport, patience time.Duration) error {
+	for c.ctx.Err() == nil {
+		message, err := from.next()
+		if err != nil {
+			return err
+		}
+		if err := c.readMessage(message, patience); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *connection) readMessage(message io.Reader, patience time.Duration) error {
+	if patience > 0 {
+		defer time.AfterFunc(patience, func() {
+			c.daemon.observer.reject(rejectedHalfSent, "identity", c.identity)
+			reason := fmt.Sprintf("a message was begun, and not finished within %v", patience)
+			c.refuse(nil, protocol.CodeMalformed, reason)
+			c.outbox.post(&letter{last: &farewell{websocket.StatusPolicyViolation, reason}})
+		}).Stop()
+	}
+	limit := c.daemon.config.MaxMessage
+	data, err := io.ReadAll(io.LimitReader(message, limit+1))
+	switch {
+	case err != nil:
+	case int64(len(data)) > limit:
+		c.daemon.observer.rejected.Increment(rejectedOversized)
+		c.discard(data, protocol.CodeMalformed, "the message is over the daemon's limit of "+size.Format(limit))
+		_, err = io.Copy(io.Discard, message)
+	case len(bytes.TrimSpace(data)) > 0 || patience > 0: // a stream may have blank lines
+		c.handle(data)
+	}
+	return err
+}
+
+// discard fails whatever a message that cannot be used was meant for.
+func (c *connection) discard(data []byte, code int, reason string) {
+	switch id, isResponse := protocol.Salvage(data); {
+	case isResponse && id != nil:
+		c.answer(protocol.Message{ID: id, Error: &protocol.Error{Message: errUnusable(reason).Error()}})
+	default:
+		c.refuse(id, code, reason)
+	}
+}
+
+func (c *connection) send(message []byte) { c.outbox.post(&letter{data: message}) }
+
+func (c *connection) refuse(id json.RawMessage, code int, reason string) {
+	problem := invalid("%s", reason).AsError()
+	problem.Code = code
+	c.send(protocol.ErrorResponse(id, problem))
+}
+
+func (c *connection) handle(data []byte) {
+	message, problem := protocol.Parse(data)
+	switch {
+	case problem != nil:
+		c.daemon.observer.rejected.Increment(rejectedMalformed)
+		c.discard(data, problem.Code, problem.Message)
+	case message.Method == "":
+		c.answer(message)
+	case message.ID == nil:
+		c.notice(message)
+	default:
+		if err := c.request(message); err != nil {
+			c.send(protocol.ErrorResponse(message.ID, protocol.Failure{Fault: faultOf(err, 0)}.AsError()))
+		}
+	}
+}
+
+// notice takes a notification, to which JSON-RPC allows no answer.
+func (c *connection) notice(message protocol.Message) {
+	var params protocol.Cancel
+	if message.Method != protocol.MethodCancel || json.Unmarshal(message.Params, &params) != nil {
+		c.daemon.observer.rejected.Increment(rejectedMalformed)
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if r := c.runs[string(params.ID)]; r != nil {
+		r.cancel()
+	}
+}
+
+// request answers a request or starts its run, unless it returns a fault to answer with.
+func (c *connection) request(message protocol.Message) error {
+	decode := func(target any) error { return protocol.Decode("params", message.Params, target) }
+	r := &run{daemon: c.daemon, caller: &c.caller, method: message.Method, id: message.ID, bytes: len(message.Params), calls: map[int64]*call{}}
+	switch message.Method {
+	case protocol.MethodInitialize:
+		var params protocol.Initialize
+		if message.Params != nil && json.Unmarshal(message.Params, &params) != nil || params.Protocol != 0 && params.Protocol != protocol.Version {
+			return request.Invalid("this daemon speaks only version %d of the protocol", protocol.Version)
+		}
+		c.send(protocol.Response(message.ID, c.describe()))
+	case protocol.MethodExecute:
+		var params protocol.Execute
+		if err := decode(&params); err != nil {
+			return err
+		}
+		r.delivery = params.Delivery
+		return c.start(r, func(ctx context.Context) (codemode.Result, error) { return r.execute(ctx, &params) })
+	case protocol.MethodInvoke:
+		var params protocol.Invoke
+		if err := decode(&params); err != nil {
+			return err
+		}
+		r.delivery = params.Delivery
+		return c.start(r, func(ctx context.Context) (codemode.Result, error) { return r.invoke(ctx, &params) })
+	case protocol.MethodRelease:
+		var params protocol.Release
+		if err := decode(&params); err != nil {
+			return err
+		}
+		if err := c.daemon.release(params.Execution, c.identity); err != nil {
+			return err
+		}
+		c.send(protocol.Response(message.ID, struct{}{}))
+	case protocol.MethodCancel:
+		c.refuse(message.ID, protocol.CodeMalformed, "cancel is a notification: send it without an id of its own")
+	default:
+		c.refuse(message.ID, protocol.CodeNoMethod, fmt.Sprintf("there is no method %.40q: use initialize, execute, invoke or release", message.Method))
+	}
+	return nil
+}
+
+func (c *connection) describe() protocol.Description {
+	d := c.daemon
+	description := protocol.Description{
+		Protocol: protocol.Version, Version: d.config.Version, Engine: string(d.config.Pool.Engine), Identity: c.identity,
+		Limits: protocol.LimitsOf(d.ceilings()), MaxMessageBytes: d.config.MaxMessage, MaxResponseBytes: d.config.MaxResponse,
+		RetainTimeoutMs: protocol.MillisOf(d.config.Pool.RetainTimeout), NativeOutbound: d.allowsNative(), Providers: []string{},
+	}
+	for _, provider := range d.grant(c.ctx, nil).Providers {
+		description.Providers = append(description.Providers, provider.Name)
+	}
+	return description
+}
+
+// start performs a run on a goroutine of its own.
+func (c *connection) start(r *run, work func(context.Context) (codemode.Result, error)) error {
+	const runOverhead = 16 << 10
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	ctx, weight := c.ctx, int64(0)
+	if parent := c.calls[r.delivery.Parent]; parent != nil {
+		ctx, r.nested = parent.ctx, true
+	}
+	if r.nested || r.method == protocol.MethodInvoke {
+		weight = int64(r.bytes) + runOverhead
+	}
+	switch {
+	case c.runs[string(r.id)] != nil:
+		c.refuse(r.id, protocol.CodeMalformed, "a request with this id is still in progress")
+		return nil
+	case c.closing && !r.nested:
+		c.daemon.observer.rejected.Increment(rejectedDraining)
+		return errDraining()
+	case weight > 0 && c.unqueued > c.daemon.config.MaxBacklog:
+		return request.Fault(codemode.FaultQueueOverflow, "this connection has too many invocations and nested runs in progress")
+	}
+	ctx, r.cancel = context.WithCancel(ctx)
+	c.runs[string(r.id)], c.unqueued = r, c.unqueued+weight
+	go r.perform(ctx, work, func(o outcome) { c.finish(r, o, weight) })
+	return nil
+}
+
+// finish sends the last messages about a run.
+func (c *connection) finish(r *run, o outcome, weight int64) {
+	var response []byte
+	if o.failure.Fault != nil {
+		response = protocol.ErrorResponse(r.id, o.failure.AsError())
+	} else {
+		response = protocol.Response(r.id, o.result)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	r.ended = true
+	r.cancel()
+	for id := range r.calls {
+		c.withdrawLocked(id)
+	}
+	c.send(response)
+	c.unqueued -= weight
+	delete(c.runs, string(r.id))
+	c.closeIfDoneLocked()
+}
+
+func (c *connection) drain() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.send(protocol.Notification(protocol.MethodDraining, struct{}{}))
+	c.closing = true
+	c.closeIfDoneLocked()
+}
+
+// windDown closes the connection once its runs have ended, and cancels those that take longer than patience.
+func (c *connection) windDown(patience time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.closing = true
+	c.closeIfDoneLocked()
+	time.AfterFunc(patience, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		for _, r := range c.runs {
+			r.cancel()
+		}
+	})
+}
+
+func (c *connection) closeIfDoneLocked() {
+	if c.closing && len(c.runs) == 0 {
+		c.outbox.post(&letter{last: &farewell{websocket.StatusGoingAway, "the daemon is draining"}})
+	}
+}

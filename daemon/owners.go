@@ -1,0 +1,62 @@
+package daemon
+
+import (
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/request"
+)
+
+// owners says whose each retained execution is. The pool decides whether one still lives, and does not say when it
+// ends one, so an entry is kept until its execution must have idled out.
+type owners struct {
+	timeout time.Duration
+
+	mu         sync.Mutex
+	executions map[string]*owner
+	sweepAt    int
+}
+
+type owner struct {
+	identity string
+	users    int
+	lastUsed time.Time
+}
+
+// errUnknownExecution is the same for another's execution as for none, so that it tells a stranger nothing.
+func errUnknownExecution() *codemode.Fault {
+	return request.Fault(codemode.FaultUnknownExecution,
+		"no such execution is retained for this identity: it was released, idled too long, made room for a newer one, or met a bound")
+}
+
+func (o *owners) add(execution, identity string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if len(o.executions) >= o.sweepAt {
+		maps.DeleteFunc(o.executions, func(_ string, e *owner) bool { return e.users == 0 && time.Since(e.lastUsed)/2 > o.timeout })
+		o.sweepAt = 2*len(o.executions) + 16
+	}
+	o.executions[execution] = &owner{identity: identity, lastUsed: time.Now()}
+}
+
+// use does work on an execution, if it is that identity's. work reports whether the execution has ended.
+func (o *owners) use(execution, identity string, work func() (ended bool, err error)) error {
+	o.mu.Lock()
+	e := o.executions[execution]
+	if e == nil || e.identity != identity {
+		o.mu.Unlock()
+		return errUnknownExecution()
+	}
+	e.users++
+	o.mu.Unlock()
+
+	ended, err := work()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if e.users, e.lastUsed = e.users-1, time.Now(); ended {
+		delete(o.executions, execution)
+	}
+	return err
+}

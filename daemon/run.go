@@ -1,0 +1,172 @@
+package daemon
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/protocol"
+	"github.com/codemode/codemode/internal/request"
+	"github.com/codemode/codemode/internal/size"
+)
+
+// A run is one execute or invoke, from its arrival to its response.
+type run struct {
+	daemon   *Daemon
+	caller   *caller
+	method   string
+	delivery protocol.Delivery
+	bytes    int  // of the request
+	nested   bool // its context is that of its parent call
+	seated   bool
+	turns    turns
+	ownCalls atomic.Int64 // those to the daemon's own providers
+
+	// These are for a run on a connection. Its lock guards calls and ended, and that of its outbox guards logs.
+	id     json.RawMessage
+	cancel context.CancelFunc
+	calls  map[int64]*call
+	logs   *letter // the latest log notification
+	ended  bool
+}
+
+type runKey struct{}
+
+func runOf(ctx context.Context) *run { return ctx.Value(runKey{}).(*run) }
+
+// An outcome is what a caller is told: a result, or a failure if that has a fault.
+type outcome struct {
+	result  codemode.Result
+	failure protocol.Failure
+}
+
+// perform does a run's work and hands its outcome to deliver, which must not block. Only then is its seat free, so
+// that the queue sees the output that now waits.
+func (r *run) perform(ctx context.Context, work func(context.Context) (codemode.Result, error), deliver func(outcome)) {
+	d := r.daemon
+	ctx, finish := d.observer.startRun(r.delivery.Trace.Continue(ctx), r)
+	result, err := work(context.WithValue(ctx, runKey{}, r))
+	if r.delivery.StreamLogs {
+		result.Logs = []codemode.Log{}
+	}
+	o := outcome{result: r.fit(result)}
+	if err != nil {
+		o.failure = protocol.Failure{Fault: faultOf(err, result.Stats.ToolCalls), Logs: o.result.Logs, Stats: result.Stats}
+	}
+	finish(o)
+	deliver(o)
+	if r.seated {
+		d.queue.leave(r.caller)
+	}
+}
+
+func faultOf(err error, calls int) *codemode.Fault {
+	fault, ok := errors.AsType[*codemode.Fault](err)
+	switch {
+	case !ok:
+		return &codemode.Fault{Code: protocol.FaultCancelled, Message: "the run was cancelled", CallsDispatched: calls}
+	case fault.Code == codemode.FaultClosed: // to the caller it is only this daemon that is gone
+		return &codemode.Fault{Code: codemode.FaultUnavailable, Message: "the daemon has stopped", Retryable: true, CallsDispatched: fault.CallsDispatched}
+	case fault.Code == codemode.FaultUnknownExecution:
+		unknown := errUnknownExecution()
+		unknown.CallsDispatched = fault.CallsDispatched
+		return unknown
+	}
+	return fault
+}
+
+func (r *run) onLog() func(codemode.Log) {
+	if !r.delivery.StreamLogs {
+		return nil
+	}
+	return func(log codemode.Log) { r.caller.connection.outbox.postLog(r, log) }
+}
+
+func (r *run) execute(ctx context.Context, params *protocol.Execute) (codemode.Result, error) {
+	d := r.daemon
+	req, err := d.request(ctx, params)
+	if err == nil && !r.nested {
+		arrived := time.Now()
+		err = d.queue.enter(ctx, r.caller, r.bytes)
+		r.seated = err == nil
+		d.observer.waits.Observe(time.Since(arrived).Seconds())
+	}
+	if err != nil {
+		return codemode.Result{}, err
+	}
+	req.OnLog = r.onLog()
+	result, err := d.pool.Execute(ctx, req)
+	if result.Execution != "" {
+		d.owners.add(result.Execution, r.caller.identity)
+	}
+	return result, err
+}
+
+func (r *run) invoke(ctx context.Context, params *protocol.Invoke) (result codemode.Result, err error) {
+	invocation := codemode.Invocation{Execution: params.Execution, Handle: codemode.Handle{ID: params.Handle}, Args: params.Args, OnLog: r.onLog()}
+	err = r.daemon.owners.use(params.Execution, r.caller.identity, func() (bool, error) {
+		result, err = r.daemon.pool.Invoke(ctx, invocation)
+		return err == nil && result.Execution == "", err
+	})
+	return result, err
+}
+
+func (d *Daemon) release(execution, identity string) error {
+	return d.owners.use(execution, identity, func() (bool, error) { return true, d.pool.Release(context.Background(), execution) })
+}
+
+// fit makes a result's JSON fit the response limit. The value or the error comes first, and logs get what is left.
+func (r *run) fit(result codemode.Result) codemode.Result {
+	limit := r.daemon.config.MaxResponse
+	fits := func() bool { return atMost(result) <= limit || int64(len(protocol.Marshal(result))) <= limit }
+	if fits() {
+		return result
+	}
+	logs, limitText := result.Logs, size.Format(limit)
+	marker := codemode.Log{Level: "warn", Text: "[console output truncated: the response limit is " + limitText + "]"}
+	if len(logs) > 0 {
+		result.Logs = []codemode.Log{marker}
+	}
+	if !fits() {
+		what := "The answer"
+		if result.Error != nil {
+			what = "What the program threw"
+		}
+		result.Value = nil
+		result.Error = &codemode.Error{Kind: codemode.KindPayload, Name: "RangeError", Message: what + " is over the daemon's response limit of " + limitText}
+		if r.method == protocol.MethodExecute && result.Execution != "" { // nobody will learn its handles
+			_ = r.daemon.release(result.Execution, r.caller.identity) // it may have ended already
+			result.Execution = ""
+		}
+	}
+	room := limit - int64(len(protocol.Marshal(result)))
+	result.Logs = logs
+	for i, log := range logs {
+		if room -= int64(len(protocol.Marshal(log))) + 1; room < 0 {
+			result.Logs = append(slices.Clip(logs[:i]), marker)
+			break
+		}
+	}
+	return result
+}
+
+// atMost bounds the length of a result's JSON, without making it.
+func atMost(result codemode.Result) int64 {
+	const escaped = 6
+	n := int64(len(result.Value)) + 512
+	if e := result.Error; e != nil {
+		n += escaped * int64(len(e.Name)+len(e.Message)+len(e.Stack))
+	}
+	for _, log := range result.Logs {
+		n += 32 + escaped*int64(len(log.Text))
+	}
+	return n
+}
+
+func invalid(format string, args ...any) protocol.Failure {
+	return protocol.Failure{Fault: request.Invalid(format, args...)}
+}
