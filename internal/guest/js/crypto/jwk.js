@@ -1,6 +1,6 @@
 // What all JSON Web Keys share.
 
-const { JSON, Object, Set, array, set, string } = require("../core/intrinsics.js");
+const { isArray, JSON, Object, Set, array, set, string } = require("../core/intrinsics.js");
 const { isObject, toDictionary, toDOMString, toSequence } = require("../webidl/idl.js");
 const { exception, operate } = require("./calls.js");
 const { maskOf, namesOf } = require("./key.js");
@@ -10,15 +10,17 @@ const MEMBERS = ["alg", "crv", "d", "dp", "dq", "e", "ext", "k", "key_ops", "kty
 /**
  * Converts to the dictionary JsonWebKey.
  * @param {unknown} value
+ * @param {boolean} [parsed] says that its arrays are ours, so that the program's iterator is not to read them
  * @returns {Jwk}
  */
-function toJwk(value) {
+function toJwk(value, parsed = false) {
   const given = toDictionary(value, "The key data");
   const jwk = Object.create(null);
   array.forEach(MEMBERS, (name) => {
     const member = given[name];
     if (member === undefined) return;
     if (name === "ext") jwk.ext = !!member;
+    else if (parsed && isArray(member) && (name === "key_ops" || name === "oth")) jwk[name] = member;
     else if (name === "key_ops") jwk.key_ops = toSequence(member, toDOMString, 'The JWK\'s "key_ops"');
     else if (name === "oth") jwk.oth = toSequence(member, (prime) => toDictionary(prime, "A prime"), 'The JWK\'s "oth"');
     else jwk[name] = `${member}`;
@@ -94,7 +96,7 @@ function parse(bytes) {
     // The parser's message would quote the secret.
   }
   if (!isObject(value) || !Object.hasOwn(value, "kty")) throw exception("DataError", "The unwrapped data is not a JWK");
-  return toJwk(Object.setPrototypeOf(value, null));
+  return toJwk(Object.setPrototypeOf(value, null), true);
 }
 
 module.exports = { toJwk, expect, check, complete, serialize, parse };

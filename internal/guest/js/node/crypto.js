@@ -3,6 +3,7 @@
 const native = require("native");
 const { define, isInteger, isView, Error, Object, RangeError, TypeError, Uint8Array, array, string, typedArray } = require("../core/intrinsics.js");
 const { isBufferSource, toBytes } = require("../webidl/idl.js");
+const { coded, outOfRange, wrongType, wrongValue } = require("./arguments.js");
 
 /**
  * Node's name for each hash, and Go's.
@@ -15,26 +16,11 @@ const HASHES = {
 const INT32 = 2 ** 31 - 1;
 const SAFE = 2 ** 53 - 1;
 
-/**
- * @param {ErrorConstructor} Type
- * @param {string} code
- * @param {string} message
- */
-function coded(Type, code, message) {
-  const error = new Type(message);
-  define(error, "code", code, true);
-  return error;
-}
-
-/** @type {(name: string, wanted: string, value: unknown) => Error} */
-const wrongType = (name, wanted, value) =>
-  coded(TypeError, "ERR_INVALID_ARG_TYPE", `The "${name}" argument must be ${wanted}, not ${value === null ? "null" : typeof value}`);
-
 /** @type {(name: string, value: any, least: number, most: number) => number} */
 function integer(name, value, least, most) {
   if (typeof value !== "number") throw wrongType(name, "a number", value);
   if (isInteger(value) && value >= least && value <= most) return value;
-  throw coded(RangeError, "ERR_OUT_OF_RANGE", `The value of "${name}" must be a whole number from ${least} to ${most}, not ${value}`);
+  throw outOfRange(name, isInteger(value) ? `>= ${least} && <= ${most}` : "an integer", value);
 }
 
 /**
@@ -173,9 +159,7 @@ class Hmac {
 function hash(algorithm, data, options = "hex") {
   if (typeof options !== "string" && (typeof options !== "object" || options === null)) throw wrongType("options", "a string or an object", options);
   const encoding = typeof options === "string" ? options : (options.outputEncoding ?? "hex");
-  if (encoding !== "hex" && encoding !== "buffer" && !buffers().isEncoding(encoding)) {
-    throw coded(TypeError, "ERR_INVALID_ARG_VALUE", `There is no encoding named "${encoding}"`);
-  }
+  if (encoding !== "hex" && encoding !== "buffer" && !buffers().isEncoding(encoding)) throw wrongValue("outputEncoding", encoding);
   return output(native.call("crypto.digest", hashNamed(algorithm, Error), message(data)), encoding);
 }
 
