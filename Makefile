@@ -1,34 +1,103 @@
-# make          bin/codemode, with the embedded engine; needs only Go
-# make v8       bin/codemode-v8, against LIBNODE_PREFIX or a libnode that it installs
+# make              bin/codemode, with the embedded engine; needs only Go
+# make v8           bin/codemode-v8, against LIBNODE_PREFIX or a libnode that it installs with micromamba
+# make dist         both, with the libraries that they need, in dist/*.tar.gz
+# make verify       every check: linters, other systems, both engines, the peers, the race detector, the latency guard
+# make test         go test on both engines; ARGS='./pool -run Close' narrows it
+# make nightly      faults, the soak, fuzzing and the mutants
+# make bench        the measurement, on both engines
+# make bench-peers  the same programs on isolated-vm, on workerd and here
 
+BIN ?= $(CURDIR)/bin
 LIBNODE_PREFIX ?= $(CURDIR)/.cache/libnode
-NODE_HEADER := $(LIBNODE_PREFIX)/include/node/v8.h
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+ARGS ?= ./...
+ENGINES ?= quickjs v8
+FUZZ_TIME ?= 20s
 
-# The worker looks for its libraries beside itself first, as a bundle has them, and then where it was built.
+NODE_HEADER := $(LIBNODE_PREFIX)/include/node/v8.h
+GOLANGCI_LINT := .cache/golangci-lint-2.12.2/bin/golangci-lint
+WITH_NODE = PATH="$(LIBNODE_PREFIX)/bin:$$PATH"
+
+# libnode's own dependencies are resolved when the worker starts, by its run path.
 V8_ENV = CGO_ENABLED=1 CGO_CXXFLAGS='-O2 -isystem $(LIBNODE_PREFIX)/include/node' \
-	CGO_LDFLAGS='-L$(LIBNODE_PREFIX)/lib -l:$(notdir $(firstword $(wildcard $(LIBNODE_PREFIX)/lib/libnode.so*))) -Wl,--allow-shlib-undefined'
-
-.PHONY: all v8
-
-all:
-	CGO_ENABLED=0 go build -ldflags '-X main.version=$(VERSION)' -o bin/codemode ./cmd/codemode
-
-$(NODE_HEADER):
-	scripts/libnode $(LIBNODE_PREFIX)
-
-v8: $(NODE_HEADER)
-	$(MAKE) --no-print-directory v8-worker
-
-v8-worker:
-	$(V8_ENV) go build -tags v8 -ldflags '-r $(LIBNODE_PREFIX)/lib' -o bin/codemode-v8 ./cmd/codemode-v8
+	CGO_LDFLAGS="-L$(LIBNODE_PREFIX)/lib -l:$$(cd $(LIBNODE_PREFIX)/lib && ls libnode.so* | head -n 1) -Wl,--allow-shlib-undefined"
 
 # What tests need to run on V8 and against Node, and to fail rather than skip without them.
-TEST_ENV = CODEMODE_VERIFY=1 CODEMODE_COMMAND=$(CURDIR)/bin/codemode CODEMODE_V8_WORKER=$(CURDIR)/bin/codemode-v8 \
-	CODEMODE_NODE=$(LIBNODE_PREFIX)/bin/node PATH="$(LIBNODE_PREFIX)/bin:$$PATH"
+TEST_ENV = CODEMODE_VERIFY=1 CODEMODE_COMMAND=$(BIN)/codemode CODEMODE_V8_WORKER=$(BIN)/codemode-v8 \
+	CODEMODE_NODE=$(LIBNODE_PREFIX)/bin/node $(WITH_NODE)
 
-.PHONY: test
+# The packages whose goroutines share something. The rest only drive a pool.
+RACE_PACKAGES = . ./pool ./daemon ./client ./cmd/... ./internal/... ./proof/contract ./proof/outbound
+
+.PHONY: all v8 peers lint cross test race guard verify nightly fuzz mutants bench bench-peers clean
+
+all:
+	CGO_ENABLED=0 go build -ldflags '-X main.version=$(VERSION)' -o $(BIN)/codemode ./cmd/codemode
+
+v8: $(NODE_HEADER)
+	$(V8_ENV) go build -tags v8 -ldflags '-r $(LIBNODE_PREFIX)/lib' -o $(BIN)/codemode-v8 ./cmd/codemode-v8
+
+$(NODE_HEADER):
+	scripts/conda $(LIBNODE_PREFIX) nodejs=26.10
+
+$(GOLANGCI_LINT):
+	scripts/conda $(CURDIR)/$(@:/bin/golangci-lint=) golangci-lint=2.12.2
+
+tools/node_modules/.package-lock.json bench/peers/node_modules/.package-lock.json: %/node_modules/.package-lock.json: %/package-lock.json | $(NODE_HEADER)
+	cd $* && $(WITH_NODE) npm ci --ignore-scripts --no-audit --no-fund
+
+# The programs that tests run against. The files in mk add theirs.
+peers: tools/node_modules/.package-lock.json
+
+lint: $(GOLANGCI_LINT) tools/node_modules/.package-lock.json
+	go mod tidy -diff
+	$(V8_ENV) $(GOLANGCI_LINT) run --build-tags v8,nightly,mutants
+	$(WITH_NODE) tools/node_modules/.bin/oxlint --deny-warnings
+	$(WITH_NODE) tools/node_modules/.bin/tsc -p internal/guest/js
+	$(WITH_NODE) tools/node_modules/.bin/tsc -p tools
+
+cross:
+	for target in darwin/arm64 windows/amd64 linux/arm64; do \
+		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} go build ./... || exit 1; \
+	done
+
 test: all v8
 	$(TEST_ENV) go test $(ARGS)
+
+race: all v8
+	$(TEST_ENV) go test -race $(RACE_PACKAGES)
+
+guard: all v8
+	for engine in $(ENGINES); do $(BIN)/codemode bench --guard --engine $$engine || exit 1; done
+
+# One after another, even under -j: some of these time things.
+verify: all v8 peers
+	$(MAKE) lint
+	$(MAKE) cross
+	$(MAKE) test ARGS=./...
+	$(MAKE) race
+	$(MAKE) guard
+
+nightly: all v8
+	$(TEST_ENV) go test -count=1 -v -p 1 -timeout 60m -tags nightly ./proof/fault ./proof/soak
+	$(MAKE) fuzz
+	$(MAKE) mutants
+
+fuzz:
+	go test -run '^$$' -fuzz FuzzFrames -fuzztime $(FUZZ_TIME) ./internal/wire
+	go test -run '^$$' -fuzz FuzzCheck -fuzztime $(FUZZ_TIME) ./internal/value
+	go test -run '^$$' -fuzz FuzzPrepare -fuzztime $(FUZZ_TIME) ./internal/source
+
+mutants: $(NODE_HEADER)
+	LIBNODE_PREFIX=$(LIBNODE_PREFIX) go test -count=1 -v -timeout 60m -tags mutants ./proof/mutants
+
+bench: all v8
+	for engine in $(ENGINES); do $(BIN)/codemode bench --engine $$engine || exit 1; done
+
+bench-peers: all v8 bench/peers/node_modules/.package-lock.json
+	$(TEST_ENV) node bench/peers/measure.js
+
+clean:
+	rm -rf bin dist
 
 -include mk/*.mk

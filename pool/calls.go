@@ -103,7 +103,7 @@ func (r *run) receiveCall(frame wire.Frame) error {
 			}
 			return r.toolReply(r.tools.Dispatch(ctx, made))
 		})
-		if err == nil {
+		if err == nil && unfit == nil { // one that is refused here leaves no gap in the indexes
 			r.calls.toolCalls++
 		}
 		return err
