@@ -1,25 +1,18 @@
-// The witness: it loads every global, walks all that can be reached from them, and returns a digest of it. Then it
+// The witness: it loads every global, walks all that can be reached from them, and returns a description of it. Then it
 // waits a moment, in which a timer or a microtask left over from another run would speak up.
 
 /** @type {Map<unknown, number>} */
 const seen = new Map();
 /** @type {object[]} */
 const queue = [];
-let low = 0x811c9dc5;
-let high = 0x01000193;
+/** @type {unknown[]} */
+const world = [];
 
 /** @param {unknown} value */
 function note(value) {
-  const isObject = Object(value) === value;
-  if (isObject && !seen.has(value)) {
-    seen.set(value, seen.size);
-    queue.push(/** @type {object} */ (value));
-  }
-  const text = isObject ? `#${seen.get(value)};` : `${typeof value} ${String(value)};`;
-  for (let i = 0; i < text.length; i++) {
-    low = Math.imul(low ^ text.charCodeAt(i), 0x01000193);
-    high = Math.imul(high ^ low, 0x85ebca6b) ^ (high >>> 15);
-  }
+  if (Object(value) !== value) return world.push(`${typeof value} ${String(value)}`);
+  if (!seen.has(value)) seen.set(value, queue.push(/** @type {object} */ (value)));
+  return world.push(seen.get(value));
 }
 
 export default async function witness() {
@@ -41,5 +34,5 @@ export default async function witness() {
     }
   }
   await new Promise((resolve) => note(/** @type {any} */ (globalThis).setTimeout(resolve, 5)));
-  return { world: `${seen.size} ${low} ${high}`, random: `${Math.random()} ${Math.random()}` };
+  return { world: world.join(), random: `${Math.random()} ${Math.random()}` };
 }

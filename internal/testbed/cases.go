@@ -86,7 +86,7 @@ func (c *Case) Request(tb testing.TB) codemode.Request {
 	request := codemode.Request{Code: c.Code, Providers: []codemode.Provider{Echo}, Modules: map[string]string{}}
 	l := &request.Limits
 	limits := map[string]any{
-		"--timeout": &l.Timeout, "--compute-timeout": &l.ComputeTimeout, "--drain": &l.Drain, "--memory": &l.Memory,
+		"--timeout": &l.Timeout, "--compute-timeout": &l.ComputeTimeout, "--drain": &l.Drain, "--grace": &l.Grace, "--memory": &l.Memory,
 		"--max-payload": &l.Payload, "--max-console": &l.Console, "--max-nesting": &l.Nesting, "--max-calls": &l.Calls,
 		"--max-calls-in-flight": &l.CallsInFlight, "--max-crypto-keys": &l.CryptoKeys, "--max-random-bytes": &l.RandomBytes,
 	}

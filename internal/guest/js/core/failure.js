@@ -6,6 +6,8 @@ const { define, Error, Object, String, SyntaxError, WeakSet, object, string, wea
 /** The most characters of a stack that are looked at. */
 const LONGEST_STACK = 16384;
 
+const ONE_LINE = { depth: 4, breakLength: Infinity, compact: true };
+
 /** The errors that say that the program or one of its modules does not parse. */
 const syntaxErrors = new WeakSet();
 
@@ -109,9 +111,9 @@ function messageOf(thrown) {
       if (message !== "") return message;
       return thrown.message === "" || thrown.message === undefined ? textAt(thrown, "name") || "Error" : inspect(thrown.message);
     }
-    if (message === "") return inspect(thrown, { depth: 4, breakLength: Infinity }) || "Error";
+    if (message === "") return inspect(thrown, ONE_LINE) || "Error";
     const { message: _message, name: _name, stack: _stack, ...rest } = thrown;
-    return Object.keys(rest).length === 0 ? message : `${message} ${inspect(rest, { depth: 4, breakLength: Infinity })}`;
+    return Object.keys(rest).length === 0 ? message : `${message} ${inspect(rest, ONE_LINE)}`;
   } catch {
     return message || `${String(typeof thrown)} that cannot be shown`;
   }
