@@ -18,13 +18,13 @@ var formerKeywords = strings.Fields(`abstract boolean byte char double final flo
 
 // essentials are the globals that a provider may not hide. The list is closed, so that a global added later never
 // makes a provider's name invalid: a provider called fetch or crypto simply takes the global's place.
-var essentials = strings.Fields(`globalThis NaN Infinity console require setTimeout clearTimeout setInterval
+var essentials = strings.Fields(`__callTool __proto__ globalThis NaN Infinity console require setTimeout clearTimeout setInterval
 	clearInterval queueMicrotask Array ArrayBuffer BigInt Boolean Date Error Function JSON Map Math Number Object Promise
 	Proxy RangeError Reflect RegExp Set String Symbol SyntaxError TypeError Uint8Array WeakMap WeakSet`)
 
 // Reserved reports whether a provider may not have this name.
 func Reserved(name string) bool {
-	return strings.HasPrefix(name, "__") || slices.Contains(keywords, name) || slices.Contains(essentials, name)
+	return strings.HasPrefix(name, "__codemode") || slices.Contains(keywords, name) || slices.Contains(essentials, name)
 }
 
 // IsIdentifier reports whether name is made of what an ASCII JavaScript identifier is made of.
