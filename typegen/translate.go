@@ -127,7 +127,7 @@ func (t *translator) own(s *object, composed bool) expression {
 	case types != nil:
 	case s.Has("properties") || s.Has("additionalProperties") || s.Has("patternProperties") || s.List("required") != nil:
 		types = []string{"object"}
-	case first != nil || rest != nil:
+	case first != nil || jsontree.AsObject(rest) != nil:
 		types = []string{"array"}
 	default:
 		return atom(unknown)

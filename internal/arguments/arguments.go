@@ -46,8 +46,7 @@ func (s *Schema) Check(args []json.RawMessage) (json.RawMessage, error) {
 		keys := jsontree.AsObject(s.root).Object("properties").Keys()
 		return nil, fmt.Errorf("it takes one object: { %s }", strings.Join(keys, ", "))
 	}
-	const deepest = 2001 // the executor has applied its own limit
-	tree, err := jsontree.Parse(text, deepest)
+	tree, err := jsontree.Parse(text, jsontree.ValueDepth)
 	if err != nil {
 		return nil, err
 	}

@@ -72,7 +72,9 @@ func (g *Gateway) current() *catalog {
 	c.index = sync.OnceValue(func() *search.Index {
 		documents := make([]search.Document, len(c.entries))
 		for i, e := range c.entries {
-			documents[i] = search.Document{Provider: e.shelf.provider.Name, Name: e.Name, Title: e.Title, Description: e.Description, InputSchema: e.InputSchema}
+			documents[i] = search.Document{
+				Provider: e.shelf.provider.Name, Name: e.Name, Title: e.Title, Description: e.Description, InputSchema: e.InputSchema, ReadOnly: e.ReadOnly,
+			}
 		}
 		return search.New(documents)
 	})

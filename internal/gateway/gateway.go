@@ -43,6 +43,7 @@ type Gateway struct {
 	options  Options
 	backends []*backend
 	opened   time.Time
+	parsing  sync.Mutex // see parse
 
 	mu       sync.Mutex
 	catalog  *catalog
@@ -87,20 +88,19 @@ func Open(servers []*mcpconfig.Server, options Options) *Gateway {
 // Settle waits, but not for long, until the servers' tools are known. It also has those that are down tried again.
 func (g *Gateway) Settle(ctx context.Context) {
 	const brief = 500 * time.Millisecond // enough for a new listing, or for a server that has come back
-	ctx, cancel := context.WithTimeout(ctx, max(patience-time.Since(g.opened), brief))
-	defer cancel()
-	var attempts []<-chan struct{}
+	var waits sync.WaitGroup
 	for _, b := range g.backends {
-		if attempt := b.Wake(); attempt != nil {
-			attempts = append(attempts, attempt)
+		if attempt, began := b.Wake(); attempt != nil {
+			waits.Go(func() {
+				select {
+				case <-attempt:
+				case <-time.After(max(patience-time.Since(g.opened), brief-time.Since(began))):
+				case <-ctx.Done():
+				}
+			})
 		}
 	}
-	for _, attempt := range attempts {
-		select {
-		case <-attempt:
-		case <-ctx.Done():
-		}
-	}
+	waits.Wait()
 }
 
 // Declarations waits until each server has started or failed to, and declares the tools of those that have.

@@ -15,7 +15,7 @@ import (
 )
 
 // Grant adds a provider for each server to a request, and the built-in one unless the request has a provider of that
-// name. The request then serves one run. Its own providers and its own Dispatch go on working, as do providers that
+// name. Its own providers and its own Dispatch go on working, as do providers that
 // are added to it before it runs. Tools that need a person's confirmation are refused, since there is nobody to ask.
 func (g *Gateway) Grant(req *codemode.Request) { g.grant(req, &run{}) }
 
@@ -26,8 +26,7 @@ type run struct {
 	progress *progress
 	ledger   *ledger
 
-	turnstile turnstile
-	last      map[*backend]chan struct{} // the end of each line; the turnstile guards it
+	order order
 }
 
 // A target is a call to a server.
@@ -39,7 +38,6 @@ type target struct {
 }
 
 func (g *Gateway) grant(req *codemode.Request, r *run) {
-	r.last = map[*backend]chan struct{}{}
 	own := req.Dispatch
 	hasBuiltin := !slices.ContainsFunc(req.Providers, func(p codemode.Provider) bool { return p.Name == mcpconfig.Builtin })
 	req.Providers = slices.Concat(req.Providers, g.current().providers())
@@ -57,13 +55,10 @@ func (g *Gateway) grant(req *codemode.Request, r *run) {
 		if isBuiltin && call.Tool == rawTool {
 			t = g.rawTarget(call.Args)
 		}
-		var p place
-		r.turnstile.pass(call.Index, func() {
-			if t.backend != nil {
-				p = place{r.last[t.backend], make(chan struct{})}
-				r.last[t.backend] = p.left
-			}
-		})
+		p := r.order.enter(ctx, call.Index, t.backend)
+		if req.RichValues && (t.backend != nil || isBuiltin) {
+			g.parse(call.Args, func() { t.args, call.Args = plainArguments(t.args), plainArguments(call.Args) })
+		}
 		serving := others
 		switch {
 		case t.backend != nil:
@@ -105,7 +100,8 @@ func (g *Gateway) call(ctx context.Context, r *run, t target, p place) (json.Raw
 	if err != nil {
 		return nil, err
 	}
-	argument, err := tool.schema().Check(t.args)
+	var argument json.RawMessage
+	g.parse(t.args, func() { argument, err = tool.schema().Check(t.args) })
 	if err != nil {
 		return nil, fmt.Errorf("Invalid argument for %s, which was not called: %w", tool, err)
 	}
@@ -140,6 +136,21 @@ func (g *Gateway) call(ctx context.Context, r *run, t target, p place) (json.Raw
 		return nil, ctx.Err()
 	}
 	return r.send(ctx, t, tool, argument)
+}
+
+// parse runs work that builds a tree of the arguments. A tree may take twenty times the room of its text, so large
+// ones are built one at a time.
+func (g *Gateway) parse(args []json.RawMessage, work func()) {
+	const large = 256 << 10
+	total := 0
+	for _, arg := range args {
+		total += len(arg)
+	}
+	if total > large {
+		g.parsing.Lock()
+		defer g.parsing.Unlock()
+	}
+	work()
 }
 
 var errNobodyToAsk = errors.New("there is nobody to ask, which takes `codemode mcp` and a client that supports elicitation")

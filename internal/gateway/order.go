@@ -1,11 +1,50 @@
 package gateway
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 )
+
+// An order lines up the calls that are made under one request.
+type order struct {
+	mu sync.Mutex
+
+	// Each invocation of a retained execution counts its calls from zero again, so there is a turnstile for each. It
+	// is known by the end of the context that its calls share.
+	turnstiles map[<-chan struct{}]*turnstile
+	last       map[*backend]chan struct{} // the end of each server's line
+}
+
+// enter must be told of every call. It returns the call's place, if that is to a server.
+func (o *order) enter(ctx context.Context, index int, to *backend) (p place) {
+	o.mu.Lock()
+	if o.turnstiles == nil {
+		o.turnstiles, o.last = map[<-chan struct{}]*turnstile{}, map[*backend]chan struct{}{}
+	}
+	t := o.turnstiles[ctx.Done()]
+	if t == nil {
+		t = &turnstile{}
+		o.turnstiles[ctx.Done()] = t
+		context.AfterFunc(ctx, func() {
+			o.mu.Lock()
+			defer o.mu.Unlock()
+			delete(o.turnstiles, ctx.Done())
+		})
+	}
+	o.mu.Unlock()
+	t.pass(index, func() {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		if to != nil {
+			p = place{o.last[to], make(chan struct{})}
+			o.last[to] = p.left
+		}
+	})
+	return p
+}
 
 // A turnstile lets a run's calls through one at a time, by their index. They start in that order, but then race.
 type turnstile struct {

@@ -21,8 +21,11 @@ type Object struct {
 // ErrTooDeep says that a text nests deeper than allowed.
 var ErrTooDeep = errors.New("it nests too deep")
 
-// SchemaDepth is how deep a schema may nest.
-const SchemaDepth = 200
+// How deep a schema may nest, and a value that an executor has let through, with its tags.
+const (
+	SchemaDepth = 200
+	ValueDepth  = 6000
+)
 
 // Parse returns nil, a bool, a json.Number, a string, a []any or an *Object.
 func Parse(text []byte, depth int) (any, error) {
@@ -59,7 +62,7 @@ func parse(decoder *json.Decoder, depth int) (any, error) {
 			return nil, err
 		}
 		if key, isMember := token.(string); isMember {
-			object.set(key, value)
+			object.Set(key, value)
 		} else {
 			items = append(items, value)
 		}
@@ -70,7 +73,8 @@ func parse(decoder *json.Decoder, depth int) (any, error) {
 	return object, err
 }
 
-func (o *Object) set(key string, value any) {
+// Set adds or replaces a member.
+func (o *Object) Set(key string, value any) {
 	if o.values == nil {
 		o.values = map[string]any{}
 	}
@@ -143,21 +147,24 @@ func (o *Object) Number(key string) (n float64, ok bool) {
 }
 
 // Format writes a tree as compact JSON, which is also JavaScript.
-func Format(tree any) string {
-	var parts []string
+func Format(tree any) string { return string(appendTree(nil, tree)) }
+
+func appendTree(text []byte, tree any) []byte {
 	switch tree := tree.(type) {
 	case []any:
+		text = append(text, '[')
 		for _, item := range tree {
-			parts = append(parts, Format(item))
+			text = append(appendTree(text, item), ',')
 		}
-		return "[" + strings.Join(parts, ",") + "]"
+		return append(bytes.TrimSuffix(text, []byte(",")), ']')
 	case *Object:
+		text = append(text, '{')
 		for _, key := range tree.Keys() {
-			parts = append(parts, Format(key)+":"+Format(tree.Get(key)))
+			text = append(appendTree(append(appendTree(text, key), ':'), tree.Get(key)), ',')
 		}
-		return "{" + strings.Join(parts, ",") + "}"
+		return append(bytes.TrimSuffix(text, []byte(",")), '}')
 	}
-	return string(Marshal(tree))
+	return append(text, Marshal(tree)...)
 }
 
 // Marshal is json.Marshal without its escapes for HTML, for values that cannot fail.

@@ -58,7 +58,8 @@ func Load(path string) ([]*Server, error) {
 	var servers []*Server
 	for _, list := range lists {
 		for _, entry := range list.members() {
-			if entry.member("disabled").flag(false) || !entry.member("enabled").flag(true) {
+			isComment := !entry.is('{') && (strings.IndexAny(entry.key, "_/#$") == 0 || fold(entry.key) == "comment")
+			if isComment || entry.member("disabled").flag(false) || !entry.member("enabled").flag(true) {
 				continue
 			}
 			if slices.ContainsFunc(servers, func(s *Server) bool { return s.Name == entry.key }) {
@@ -110,7 +111,7 @@ func readServer(entry node) *Server {
 }
 
 func (s *Server) readLocal(entry, command node) {
-	s.Command, s.Dir = home(s.expand(command)), home(s.expand(entry.member("cwd")))
+	s.Command, s.Dir = home(strings.TrimSpace(s.expand(command))), home(s.expand(entry.member("cwd")))
 	for _, arg := range entry.member("args").items() {
 		s.Args = append(s.Args, s.expand(arg))
 	}

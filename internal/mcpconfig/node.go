@@ -42,6 +42,8 @@ func (f *file) parse(text string) node {
 // advice explains the syntax errors that people make by hand.
 func advice(message string) string {
 	switch {
+	case strings.Contains(message, "`"):
+		return ". Remove the Markdown fence"
 	case strings.Contains(message, "invalid literal") && strings.Contains(message, `\`):
 		return `. In JSON a backslash is written \\`
 	case strings.ContainsAny(message, "“”‘’") || strings.Contains(message, `'\''`):

@@ -16,6 +16,7 @@ import (
 type Document struct {
 	Provider, Name, Title, Description string
 	InputSchema                        json.RawMessage
+	ReadOnly                           bool
 }
 
 // The fields of a document.
@@ -23,11 +24,12 @@ const (
 	fieldName = iota
 	fieldSummary
 	fieldDescription
+	fieldChoices
 	fieldParameters
 	fields
 )
 
-func weight(field int) float64 { return [fields]float64{3, 1.5, 0.6, 0.4}[field] }
+func weight(field int) float64 { return [fields]float64{1, 0.8, 0.5, 0.6, 0.5}[field] }
 
 // BM25's usual constants.
 const saturation, lengthBias = 1.2, 0.6
@@ -44,51 +46,70 @@ type Index struct {
 func New(documents []Document) *Index {
 	x := &Index{documents: documents, scores: map[string]map[int]float64{}, synonyms: synonyms()}
 	texts := make([][fields][]string, len(documents))
-	var average [fields]float64
+	var total, filled [fields]int
 	for i, d := range documents {
 		summary, rest, _ := strings.Cut(strings.Replace(d.Description, "\n", ". ", 1), ". ")
 		schema, _ := jsontree.Parse(d.InputSchema, jsontree.SchemaDepth)
-		texts[i] = [fields][]string{terms(d.Name), terms(d.Title + " " + summary), terms(d.Provider + " " + rest), parameterTerms(schema)}
+		described, choices := parameterTerms(schema)
+		texts[i] = [fields][]string{nameTerms(d.Name), terms(d.Title + " " + summary), terms(d.Provider + " " + rest), choices, described}
 		x.names = append(x.names, texts[i][fieldName])
 		for field, text := range texts[i] {
-			average[field] += float64(len(text)) / float64(len(documents))
-		}
-	}
-	for i := range documents {
-		for field, text := range texts[i] {
-			for _, term := range text {
-				if x.scores[term] == nil {
-					x.scores[term] = map[int]float64{}
-				}
-				x.scores[term][i] += weight(field) / (1 - lengthBias + lengthBias*float64(len(text))/average[field])
+			if len(text) > 0 {
+				total[field], filled[field] = total[field]+len(text), filled[field]+1
 			}
 		}
 	}
-	for _, scores := range x.scores {
-		// A mention in passing counts for a part of a document, or a word in many parameters would be worthless in a name.
-		spread := 0.0
-		for _, frequency := range scores {
-			spread += min(frequency, 1)
+	// Each field has its own idea of what is rare: a word that every description has may still tell names apart.
+	for field := range fields {
+		frequencies := map[string]map[int]float64{}
+		for i := range documents {
+			text := texts[i][field]
+			for _, term := range text {
+				if frequencies[term] == nil {
+					frequencies[term] = map[int]float64{}
+				}
+				frequencies[term][i] += 1 / (1 - lengthBias + lengthBias*float64(len(text)*filled[field])/float64(total[field]))
+			}
 		}
-		rarity := math.Log(1 + (float64(len(documents))-spread+0.5)/(spread+0.5))
-		for i, frequency := range scores {
-			scores[i] = rarity * frequency / (saturation + frequency)
+		for term, having := range frequencies {
+			if x.scores[term] == nil {
+				x.scores[term] = map[int]float64{}
+			}
+			rarity := math.Log(1 + (float64(len(documents)-len(having))+0.5)/(float64(len(having))+0.5))
+			for i, frequency := range having {
+				// A word's best place counts in full, and each further one adds a little.
+				score, before := weight(field)*rarity*frequency/(saturation+frequency), x.scores[term][i]
+				x.scores[term][i] = max(score, before) + 0.3*min(score, before)
+			}
 		}
 	}
 	return x
 }
 
-func parameterTerms(schema any) (found []string) {
+// parameterTerms returns the terms of a schema's keys and descriptions, and those of its enums, which in a tool that
+// does several things often name them.
+func parameterTerms(schema any) (described, choices []string) {
 	s := jsontree.AsObject(schema)
 	if s == nil {
-		return nil
+		return nil, nil
 	}
-	found = terms(s.Text("description") + " " + strings.Join(s.Texts("enum"), " "))
+	described, choices = parameterTerms(s.Get("items"))
+	described, choices = append(described, terms(s.Text("description"))...), append(choices, terms(strings.Join(s.Texts("enum"), " "))...)
 	properties := s.Object("properties")
 	for _, key := range properties.Keys() {
-		found = append(append(found, terms(key)...), parameterTerms(properties.Get(key))...)
+		inner, innerChoices := parameterTerms(properties.Get(key))
+		described, choices = append(append(described, terms(key)...), inner...), append(choices, innerChoices...)
 	}
-	return append(found, parameterTerms(s.Get("items"))...)
+	return described, choices
+}
+
+// nameTerms also reads unstar as "remove star".
+func nameTerms(name string) []string {
+	found := terms(name)
+	if verb, undoes := strings.CutPrefix(append(split(name), "")[0], "un"); undoes && len(verb) >= 3 {
+		found = append(found, terms("remove "+verb)...)
+	}
+	return found
 }
 
 // Search returns the positions of the documents that match, best first. An exact name comes before all else.
@@ -96,7 +117,8 @@ func (x *Index) Search(query string) []int {
 	const longest, exact = 2000, 1e6
 	query = strings.TrimSpace(names.Cut(query, longest))
 	scores, meant := map[int]float64{}, map[string]bool{}
-	for _, term := range slices.Compact(slices.Sorted(slices.Values(terms(query)))) {
+	asked, isQuestion := understand(query)
+	for _, term := range slices.Compact(slices.Sorted(slices.Values(asked))) {
 		best := map[int]float64{}
 		for reading, likelihood := range x.readings(term) {
 			meant[reading] = true
@@ -112,6 +134,13 @@ func (x *Index) Search(query string) []int {
 	for i := range scores {
 		unasked := slices.DeleteFunc(slices.Clone(x.names[i]), func(term string) bool { return meant[term] })
 		scores[i] *= 1.5 - 0.5*float64(len(unasked))/float64(max(len(x.names[i]), 1))
+		d := x.documents[i]
+		if isQuestion && d.ReadOnly {
+			scores[i] *= 1.4
+		}
+		if strings.Contains(d.Description, "DEPRECATED") || strings.Contains(d.Title, "Deprecated") {
+			scores[i] *= 0.5
+		}
 	}
 	words, whole := strings.FieldsFunc(query, func(r rune) bool { return strings.ContainsRune(" \t\n,()`", r) }), fold(query)
 	for i, d := range x.documents {

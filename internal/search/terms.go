@@ -1,6 +1,8 @@
 package search
 
 import (
+	"path"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -28,11 +30,38 @@ func terms(text string) (stems []string) {
 	for _, word := range split(text) {
 		if long, ok := expansion(word); ok {
 			stems = append(stems, terms(long)...)
-		} else if !english.IsStopWord(word) {
+		} else if !english.IsStopWord(word) || word == "all" {
 			stems = append(stems, english.Stem(word, true))
 		}
 	}
 	return stems
+}
+
+// understand returns the terms of a query, and whether it asks for something to be told rather than done. That is in
+// its first word, which is otherwise too common to count.
+func understand(query string) (asked []string, isQuestion bool) {
+	words := split(query)
+	text := strings.NewReplacer(
+		" logged in", " authenticated", " signed in", " authenticated", " current user", " authenticated user", " who am i", " authenticated user",
+		" set up", " create", " look up", " get", " file a ", " create ", " file an ", " create ",
+	).Replace(" " + strings.Join(words, " "))
+	if slices.ContainsFunc(strings.Fields(query), isFileName) {
+		text += " file"
+	}
+	switch append(words, "")[0] {
+	case "which", "all":
+		return terms("list" + text), true
+	case "who", "what", "when", "where", "why", "is", "are", "does", "did", "check", "show", "list", "get", "read", "find", "view":
+		return terms(text), true
+	case "open", "start":
+		return terms("create" + text), false
+	}
+	return terms(text), false
+}
+
+func isFileName(word string) bool {
+	extension := strings.TrimPrefix(path.Ext(word), ".")
+	return len(extension) >= 2 && len(extension) <= 4 && strings.Trim(extension, "abcdefghijklmnopqrstuvwxyz") == ""
 }
 
 // expansion spells out programmers' abbreviations.
@@ -62,12 +91,12 @@ func expansion(word string) (string, bool) {
 }
 
 // thesaurus has a line for each group of words that people use for one another when they ask for a tool.
-const thesaurus = `create add make new open
+const thesaurus = `create add make new
 get read show fetch view retrieve see display
 list show enumerate browse
 search find look lookup query locate
 update edit change modify set rename
-delete remove erase drop forget
+delete remove erase drop forget clear
 write save store
 run execute trigger start launch rerun
 stop cancel abort
@@ -81,7 +110,19 @@ comment reply
 message email mail
 send post
 ci workflow pipeline build
-sum add total`
+sum add total
+name title rename
+assign assignee
+vulnerable vulnerability security advisory alert cve
+access permission collaborator contributor
+reaction react emoji thumb
+duplicate similar already
+subscription subscribe watch follow
+state status close reopen
+secret credential key token password
+content source text body
+child sub
+ai copilot assistant`
 
 func synonyms() map[string][]string {
 	groups := map[string][]string{}

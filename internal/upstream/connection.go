@@ -57,10 +57,13 @@ func (s *Server) connectAs(ctx context.Context, version string) (_ *connection, 
 	keep := context.AfterFunc(ctx, end)
 	c.session, err = client.Connect(life, transport, &mcp.ClientSessionOptions{ProtocolVersion: version})
 	if !keep() {
-		err = context.Cause(ctx)
+		if err = context.Cause(ctx); c.process != nil {
+			err = fmt.Errorf("%w%s", err, c.process.said.quoted())
+		}
+	} else if err != nil {
+		err = c.explain(err)
 	}
 	if err != nil {
-		err = c.explain(err)
 		c.close()
 		return nil, err
 	}

@@ -48,6 +48,7 @@ type Server struct {
 	mu         sync.Mutex
 	connection *connection   // nil while it is down
 	attempt    chan struct{} // not nil while it is being started or listed; closed when that has ended
+	began      time.Time     // when the latest attempt did
 	stale      bool          // its tools have changed since the latest listing began
 	failures   int           // starts that failed in a row
 	retryAt    time.Time
@@ -82,11 +83,12 @@ func (s *Server) State() State {
 }
 
 // Wake starts the server if it is down, unless it has only just failed to start. It returns a channel that is closed
-// when the start or the listing in progress has ended, or nil if there is none.
-func (s *Server) Wake() <-chan struct{} {
+// when the start or the listing in progress has ended, or nil if there is none, and when that began.
+func (s *Server) Wake() (<-chan struct{}, time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.wake()
+	attempt := s.wake()
+	return attempt, s.began
 }
 
 func (s *Server) wake() <-chan struct{} {
@@ -96,10 +98,11 @@ func (s *Server) wake() <-chan struct{} {
 	due := s.connection == nil && !time.Now().Before(s.retryAt) || s.connection != nil && s.stale
 	if due && s.attempt == nil && s.life.Err() == nil {
 		c, attempt := s.connection, make(chan struct{})
-		s.attempt, s.stale = attempt, false
+		s.attempt, s.began, s.stale = attempt, time.Now(), false
 		s.work.Go(func() {
-			s.refresh(c)
-			s.options.OnChange(s)
+			if s.refresh(c); s.life.Err() == nil {
+				s.options.OnChange(s)
+			}
 			close(attempt)
 		})
 	}
