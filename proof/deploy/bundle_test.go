@@ -70,7 +70,8 @@ func TestBundle(t *testing.T) {
 			}
 		}
 		for line := range strings.Lines(read(t, bundle, "licenses/INDEX")) {
-			if texts, _ := os.ReadDir(filepath.Join(bundle, "licenses", strings.Fields(line)[0])); len(texts) == 0 {
+			name := strings.Fields(line)[0]
+			if texts, _ := os.ReadDir(filepath.Join(bundle, "licenses", name)); len(texts) == 0 && name != "libsqlite" { // in the public domain
 				t.Errorf("there is no licence for %s", line)
 			}
 		}
