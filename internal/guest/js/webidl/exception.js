@@ -1,6 +1,6 @@
 // DOMException and QuotaExceededError, from Web IDL.
 
-const { define, isFinite, Error, Object, RangeError, TypeError, array, string } = require("../core/intrinsics.js");
+const { define, isFinite, Error, Object, RangeError, Reflect, TypeError, array, string } = require("../core/intrinsics.js");
 const { defineInterface, toDictionary, toDOMString } = require("./idl.js");
 
 /** The legacy codes, from 1: each one's constant and, where it still has one, its name. */
@@ -23,11 +23,33 @@ array.forEach(LEGACY, (entry, i) => {
   if (parts.length > 1) codes[`${parts[1]}Error`] = i + 1;
 });
 
-/** It extends Error so that its objects are real errors, with a stack. */
-class DOMException extends Error {
-  #message;
-  #name;
+/** @type {(value: any) => { name: string, message: string }} */
+let fieldsOf;
+/** @type {(value: any) => boolean} */
+let isException;
 
+/** What a DOMException is: a real error, with a stack. The interface itself may not inherit from the Error constructor. */
+class Exception extends Error {
+  #fields;
+
+  /** @param {string} message @param {string} name */
+  constructor(message, name) {
+    super();
+    this.#fields = { name, message };
+    const stack = `${this.stack}`; // on V8, its first line was written before the name was known
+    if (!string.startsWith(stack, "    at ")) {
+      const frames = string.indexOf(stack, "\n");
+      define(this, "stack", `${name}: ${message}${frames < 0 ? "" : string.slice(stack, frames)}`);
+    }
+  }
+
+  static {
+    fieldsOf = (value) => value.#fields;
+    isException = (value) => #fields in value;
+  }
+}
+
+class DOMException {
   /**
    * @param {unknown} message
    * @param {any} name or, as Node allows, `{ name, cause }`
@@ -36,31 +58,19 @@ class DOMException extends Error {
     const text = toDOMString(message);
     const options = typeof name === "object" && name !== null && ("name" in name || "cause" in name) ? name : { __proto__: null, name };
     const named = toDOMString(options.name ?? (options === name ? "Error" : name));
-    super();
-    this.#message = text;
-    this.#name = named;
-    if ("cause" in options) define(this, "cause", options.cause);
-    const stack = `${this.stack}`; // on V8, its first line was written before the name was known
-    if (!string.startsWith(stack, "    at ")) {
-      const frames = string.indexOf(stack, "\n");
-      define(this, "stack", `${named}: ${text}${frames < 0 ? "" : string.slice(stack, frames)}`);
-    }
+    /** @type {any} */
+    const self = Reflect.construct(Exception, [text, named], new.target);
+    if ("cause" in options) define(self, "cause", options.cause);
+    return self;
   }
 
-  get name() {
-    return this.#name;
-  }
-
-  get message() {
-    return this.#message;
-  }
-
-  get code() {
-    return codes[this.#name] ?? 0;
-  }
+  get name() { return fieldsOf(this).name; }
+  get message() { return fieldsOf(this).message; }
+  get code() { return codes[fieldsOf(this).name] ?? 0; }
 
   static {
-    defineInterface(this, { constants, is: (value) => #name in value, clone: (value) => withStack(new DOMException(value.#message, value.#name), value) });
+    Object.setPrototypeOf(this.prototype, Error.prototype);
+    defineInterface(this, { constants, is: isException, clone: (value) => withStack(new DOMException(fieldsOf(value).message, fieldsOf(value).name), value) });
   }
 }
 
