@@ -6,13 +6,14 @@ const { interfaceOf, isObject, requireArguments, toDictionary, toSequence } = re
 
 const {
   define, isView, late, Array, ArrayBuffer, AsyncIteratorPrototype, DataView, Date, IteratorPrototype, Map, Object, RegExp, Set, String,
-  Symbol, TypeError, Uint8Array, array, arrayBuffer, bigInt, boolean, dataView, date, fn, map, number, object, set, string, typedArray,
+  Symbol, TypeError, Uint8Array, array, arrayBuffer, bigInt, boolean, dataView, date, fn, map, number, object, regExp, set, string, typedArray,
 } = intrinsics;
 
 /** @typedef {Map<unknown, unknown>} Copies by original */
 
 const ObjectPrototype = Object.getPrototypeOf({});
 const ERROR_NAMES = ["EvalError", "RangeError", "ReferenceError", "SyntaxError", "TypeError", "URIError"];
+const OPAQUE_TAG = /^(?:(?:Intl|Temporal)\.\w+|FinalizationRegistry|(?:Async)?DisposableStack)$/;
 
 /** @param {string} message */
 const cloneError = (message) => new (require("../webidl/exception.js").DOMException)(message, "DataCloneError");
@@ -76,8 +77,21 @@ function specialCopy(value, kind, copies) {
   }
   const traits = interfaceOf(value);
   if (traits?.clone) return traits.clone(value);
-  if (traits || object.isPrototypeOf(IteratorPrototype, value) || object.isPrototypeOf(AsyncIteratorPrototype, value)) throw uncloneable(object.toString(value));
+  if (traits || isOpaque(value)) throw uncloneable(object.toString(value));
   return kind === "Error" ? copyError(value, copies) : undefined;
+}
+
+/**
+ * Whether an object is a builtin whose state no property shows. Its prototypes tell, since the engines do not.
+ * @param {object} value
+ */
+function isOpaque(value) {
+  for (let holder = value; (holder = Object.getPrototypeOf(holder)) !== null && holder !== ObjectPrototype && kindOf(holder) !== "Proxy"; ) {
+    if (holder === IteratorPrototype || holder === AsyncIteratorPrototype) return true;
+    const tag = Object.getOwnPropertyDescriptor(holder, Symbol.toStringTag);
+    if (tag && Object.hasOwn(tag, "value") && typeof tag.value === "string" && regExp.exec(OPAQUE_TAG, tag.value) !== null) return true;
+  }
+  return false;
 }
 
 /** @param {Map<unknown, unknown>} value @param {Copies} copies */
