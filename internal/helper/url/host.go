@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -82,6 +83,10 @@ func remap(r rune) rune {
 	case r == 0x115F, r == 0x1160, r == 0x17B4, r == 0x17B5, r == 0x180E, r == 0x3164, r == 0xFFA0,
 		0x2061 <= r && r <= 0x2063, 0x206A <= r && r <= 0x206F, 0x1D173 <= r && r <= 0x1D17A:
 		return -1
+	}
+	// Five compatibility ideographs, which were refused because their decompositions had once been corrected.
+	if i := slices.Index([]rune{0x2F868, 0x2F874, 0x2F91F, 0x2F95F, 0x2F9BF}, r); i >= 0 {
+		return []rune{0x36FC, 0x5F53, 0x243AB, 0x7AEE, 0x45D7}[i]
 	}
 	return r
 }
