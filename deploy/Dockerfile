@@ -14,8 +14,9 @@ FROM ${MICROMAMBA_IMAGE} AS micromamba
 FROM ${BUILD_IMAGE} AS build
 COPY --from=micromamba /bin/micromamba /usr/local/bin/micromamba
 WORKDIR /src
-COPY scripts/libnode scripts/libnode
-RUN scripts/libnode /src/.cache/libnode
+COPY Makefile ./
+COPY scripts/conda scripts/
+RUN make /src/.cache/libnode/include/node/v8.h
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .

@@ -2,8 +2,7 @@
 DEPLOY_PEERS := $(CURDIR)/.cache/deploy
 
 $(DEPLOY_PEERS)/kubernetes/bin/kube-apiserver:
-	micromamba create --yes --quiet --no-rc --prefix $(DEPLOY_PEERS)/kubernetes --override-channels --channel conda-forge \
-		kubernetes-server=1.34.3 etcd=3.4.16
+	scripts/conda $(DEPLOY_PEERS)/kubernetes kubernetes-server=1.34.3 etcd=3.4.16
 
 # conda-forge has no HAProxy, so this is the system's: 2.6 on Debian 12.
 $(DEPLOY_PEERS)/haproxy:
