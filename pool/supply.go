@@ -1,14 +1,13 @@
 package pool
 
 import (
-	"context"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/request"
+	"github.com/codemode/codemode/internal/wire"
 )
 
 // A supply keeps the workers: it starts them, matches the ready ones with admitted callers, and retires them.
@@ -24,17 +23,10 @@ type supply struct {
 	reaper  *time.Timer
 	reaping bool // the reaper is set
 	closed  bool
+	waited  time.Duration // by callers in a row, for workers to reset
 	started uint64
 	runs    uint64
 	exits   map[ExitReason]uint64
-}
-
-// A want is an admitted caller's wait for a worker.
-type want struct {
-	memory int64
-	worker *worker
-	err    error
-	met    chan struct{}
 }
 
 // A phase is where a worker is in its life, as the supply sees it.
@@ -52,7 +44,7 @@ const (
 type standing struct {
 	phase     phase
 	runs      int
-	residue   int64
+	grown     wire.Ready
 	idleSince time.Time
 	retiring  ExitReason // why it is being replaced, if it is
 	replaced  bool       // its replacement is ready
@@ -68,101 +60,6 @@ func newSupply(config *Config, closing <-chan struct{}) *supply {
 		s.spawn(config.Limits.Memory)
 	}
 	return s
-}
-
-// take returns a ready worker that can give a run that much memory.
-func (s *supply) take(ctx context.Context, memory int64) (*worker, error) {
-	wanted := &want{memory: memory, met: make(chan struct{})}
-	s.mu.Lock()
-	s.wants = append(s.wants, wanted)
-	s.match()
-	s.mu.Unlock()
-
-	var err error
-	select {
-	case <-wanted.met:
-		return wanted.worker, wanted.err
-	case <-ctx.Done():
-		err = ctx.Err()
-	case <-s.closing:
-		err = errClosed()
-	}
-	s.mu.Lock()
-	s.wants = slices.DeleteFunc(s.wants, func(other *want) bool { return other == wanted })
-	s.mu.Unlock()
-	if wanted.worker != nil {
-		s.giveBack(wanted.worker)
-	}
-	return nil, err
-}
-
-// giveBack takes a worker that was not used after all.
-func (s *supply) giveBack(w *worker) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	w.runs--
-	s.runs--
-	if w.phase == busy {
-		s.rest(w)
-	}
-}
-
-// fits reports whether a worker's kernel cap leaves a run the room that its limit promises. What the process has kept
-// from earlier runs counts against that cap.
-func (w *worker) fits(memory int64) bool {
-	return memory <= w.maxMemory && w.residue <= memory/2+8<<20
-}
-
-// match gives idle workers to those who want one. For the rest it counts on the workers that are about to be ready,
-// and starts more only if those are too few.
-func (s *supply) match() {
-	if s.closed || len(s.wants) == 0 {
-		return
-	}
-	var coming []*worker
-	launching := 0
-	s.wants = slices.DeleteFunc(s.wants, s.meet)
-	for _, w := range s.workers {
-		if w.phase == starting {
-			launching++
-		}
-		if w.phase == starting || w.phase == resetting {
-			coming = append(coming, w)
-		}
-	}
-	for _, wanted := range s.wants {
-		if i := slices.IndexFunc(coming, func(w *worker) bool { return w.fits(wanted.memory) }); i >= 0 {
-			coming = slices.Delete(coming, i, i+1)
-			continue
-		}
-		// Starting takes a core. With more at once, none would be ready sooner, and a busy one may come free first.
-		if launching++; launching > runtime.GOMAXPROCS(0)+1 {
-			return
-		}
-		// No spare worker fits, so the new one takes the place of one.
-		if spare := slices.Concat(s.idle, coming); len(spare) > 0 {
-			s.dismiss(spare[0], ExitMemoryRetired)
-			coming = slices.DeleteFunc(coming, func(w *worker) bool { return w == spare[0] })
-		}
-		s.spawn(wanted.memory)
-	}
-}
-
-func (s *supply) meet(wanted *want) bool {
-	for i, w := range slices.Backward(s.idle) {
-		if !w.fits(wanted.memory) {
-			continue
-		}
-		s.idle = slices.Delete(s.idle, i, i+1)
-		w.phase, wanted.worker = busy, w
-		s.runs++
-		if w.runs++; w.runs >= s.config.RetireAfter {
-			s.retire(w, ExitRetired)
-		}
-		close(wanted.met)
-		return true
-	}
-	return false
 }
 
 func (s *supply) spawn(memory int64) *worker {
@@ -202,7 +99,7 @@ func (s *supply) resetting(w *worker) {
 }
 
 // ready is told that a worker has a fresh isolate.
-func (s *supply) ready(w *worker, residue int64) {
+func (s *supply) ready(w *worker, told wire.Ready) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if w.phase == ending {
@@ -214,9 +111,9 @@ func (s *supply) ready(w *worker, residue int64) {
 		}
 	}
 	if w.phase != starting {
-		w.residue = residue
+		w.grown = told
 	}
-	if w.residue > s.config.RetireMemory {
+	if w.grown.Residue > s.config.RetireMemory {
 		s.retire(w, ExitMemoryRetired)
 	}
 	s.rest(w)

@@ -162,7 +162,7 @@ func (w *worker) becomeReady(r *run, frame wire.Frame) error {
 	}
 	w.run.Store(nil)
 	w.await(0, "")
-	w.supply.ready(w, ready.Residue)
+	w.supply.ready(w, ready)
 	return nil
 }
 

@@ -36,5 +36,9 @@ func (c *Cap) Set(memory int64) error {
 	return c.limit(c.baseline+Growth(memory)-c.dormant, false)
 }
 
-// Residue returns the bytes by which the process is now above its baseline.
-func (c *Cap) Residue() int64 { return max(c.size()-c.baseline, 0) }
+// Residue returns the bytes by which the process is now above its baseline, and the least memory limit under which
+// the cap would then leave an engine one and a half times that limit.
+func (c *Cap) Residue() (residue, minMemory int64) {
+	residue = max(c.size()-c.baseline, 0)
+	return residue, max(2*(residue+c.dormant-Growth(0)), 0)
+}

@@ -37,9 +37,15 @@ func (m *Hello) fields(c *codec) {
 type Ready struct {
 	// Residue is the bytes by which the process has grown since it was new.
 	Residue int64
+
+	// MinMemory is the least memory limit whose kernel cap would still leave a run its room, given the residue.
+	MinMemory int64
 }
 
-func (m *Ready) fields(c *codec) { number(c, &m.Residue) }
+func (m *Ready) fields(c *codec) {
+	number(c, &m.Residue)
+	number(c, &m.MinMemory)
+}
 
 // A Source is JavaScript or TypeScript with a name.
 type Source struct{ Name, Text string }

@@ -68,7 +68,9 @@ func serve(newEngine EngineMaker) error {
 		return err
 	}
 	for {
-		if err := w.out.Send(wire.TypeReady, 0, wire.Encode(&wire.Ready{Residue: w.cap.Residue()})); err != nil {
+		var ready wire.Ready
+		ready.Residue, ready.MinMemory = w.cap.Residue()
+		if err := w.out.Send(wire.TypeReady, 0, wire.Encode(&ready)); err != nil {
 			return err
 		}
 		if err := w.serveRun(); err != nil {
