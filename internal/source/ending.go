@@ -9,13 +9,13 @@ import (
 // endProgram makes the body return the program's value, where it does not say `return` itself: its default export,
 // else the last of its closing function declarations that nothing mentions, else its last expression.
 //
-// The body calls link.last() as it returns such a value, since a function is then to be called and not returned.
+// Such a value passes through link.last, since a function is then to be called and not returned.
 func endProgram(changes *edits, s *scanning, body *block, defaultExport string) {
-	const opening = "return " + link + ".last(),"
+	const opening = ";return " + link + ".last(("
 	body = insideUsing(s, body)
 	end := int(s.at(body.last).start)
 	if defaultExport != "" {
-		changes.insert(end, ";"+opening+defaultExport)
+		changes.insert(end, opening+defaultExport+"))")
 		return
 	}
 	last := body.last
@@ -23,11 +23,14 @@ func endProgram(changes *edits, s *scanning, body *block, defaultExport string) 
 		switch statement := statement.(type) {
 		case *js.FuncDecl:
 			if !isUsed(statement) {
-				changes.insert(end, ";"+opening+nameOf(statement.Name))
+				changes.insert(end, opening+nameOf(statement.Name)+"))")
 				return
 			}
 			last = declarationStart(s, body, last)
 		case *js.ExprStmt:
+			for s.at(last-1).kind == js.SemicolonToken {
+				last--
+			}
 			first := body.first
 			if i > 0 {
 				first = expressionStart(s, body, statement, last)
@@ -35,11 +38,40 @@ func endProgram(changes *edits, s *scanning, body *block, defaultExport string) 
 			for s.at(first).kind == js.SemicolonToken {
 				first++
 			}
-			changes.insert(int(s.at(first).start), ";"+opening)
+			changes.insert(int(s.at(first).start), opening)
+			changes.insert(int(s.at(last-1).end), "));")
 			return
 		default:
 			return
 		}
+	}
+}
+
+// parenthesiseObject makes an expression of a program's last statement if that is an object literal, as a REPL does.
+// The language reads it as a block, so that { total, count } would succeed with no value.
+func parenthesiseObject(changes *edits, s *scanning) {
+	last := len(s.tokens) - 1
+	for s.at(last).kind == js.SemicolonToken {
+		last--
+	}
+	if s.at(last).kind != js.CloseBraceToken || s.at(last).depth != 0 {
+		return
+	}
+	open := last - 1
+	for ; s.at(open).depth > 0; open-- {
+		if s.at(open).depth == 1 && s.at(open).kind == js.SemicolonToken {
+			return
+		}
+	}
+	if before := s.at(open - 1).kind; open > 0 && before != js.SemicolonToken {
+		return
+	}
+	key, after := s.at(open+1).kind, s.at(open+2).kind
+	isLabel := slices.Contains([]js.TokenType{js.ForToken, js.WhileToken, js.DoToken, js.IfToken, js.SwitchToken, js.TryToken}, s.at(open+3).kind)
+	if key == js.EllipsisToken || (js.IsIdentifier(key) || key == js.StringToken) && after == js.ColonToken && !isLabel ||
+		js.IsIdentifier(key) && (after == js.CommaToken || after == js.CloseBraceToken) {
+		changes.insert(int(s.at(open).start), "(")
+		changes.insert(int(s.at(last).end), ")")
 	}
 }
 
@@ -77,9 +109,6 @@ func declarationStart(s *scanning, body *block, end int) int {
 // The tree has no positions. A statement can start only after a semicolon, a closing bracket or a line end, so those
 // places are tried from the end backwards, until the text from there parses as the same statement.
 func expressionStart(s *scanning, body *block, statement *js.ExprStmt, end int) int {
-	for s.at(end-1).kind == js.SemicolonToken {
-		end--
-	}
 	var candidates []int
 	certain := body.first
 	for i := end - 1; i > body.first; i-- {

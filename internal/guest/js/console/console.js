@@ -86,6 +86,6 @@ const console = {
   timeStamp() {},
 };
 Reflect.setPrototypeOf(console, {});
-define(console, Symbol.toStringTag, "console");
+Reflect.defineProperty(console, Symbol.toStringTag, /** @type {{}} */ ({ __proto__: null, value: "console", configurable: true }));
 
 module.exports = { console, Level, output, emit, append, format, print };

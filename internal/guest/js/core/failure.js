@@ -120,6 +120,20 @@ function messageOf(thrown) {
 }
 
 /**
+ * An AggregateError's own message says next to nothing.
+ * @param {any} aggregate
+ */
+function membersOf(aggregate) {
+  let text = "";
+  try {
+    for (let i = 0; i < 3 && i < aggregate.errors.length; i++) text += `${i === 0 ? ":" : ";"} ${string.slice(messageOf(aggregate.errors[i]), 0, 500)}`;
+  } catch {
+    // It only has the name.
+  }
+  return text;
+}
+
+/**
  * Tells the worker of a failure.
  * @param {unknown} thrown
  * @param {boolean} final false if it is a rejection that may yet be handled
@@ -129,8 +143,9 @@ function report(thrown, final) {
   const name = (isObject && typeof thrown !== "function" && string.slice(textAt(thrown, "name"), 0, 128)) || "Error";
   const kind = weakSet.has(syntaxErrors, thrown) ? "syntax" : "throw";
   const message = (isError(thrown) && textAt(thrown, "message")) || messageOf(thrown);
+  const members = name === "AggregateError" ? membersOf(thrown) : "";
   const advice = name === "ReferenceError" ? require("../node/advice.js").forMissingName(message) : "";
-  native.call("fail", kind, name, message + advice, isObject ? rawFramesOf(thrown) : "", final);
+  native.call("fail", kind, name, message + members + advice, isObject ? rawFramesOf(thrown) : "", final);
 }
 
 module.exports = { isError, framesOf, withFrames, ofTool, ofSyntax, ofCompiler, report };

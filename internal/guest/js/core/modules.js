@@ -10,7 +10,7 @@ const builtins = require("./builtins.js");
 /**
  * What a script is given, as `__codemode`.
  * @typedef {object} Link
- * @property {(() => void) | undefined} last says that the program ends in an expression
+ * @property {((value: unknown) => unknown) | undefined} last marks a value that was not given with `return`
  * @property {(specifier: unknown) => Promise<unknown>} import
  * @property {((getters: Record<string, () => unknown>) => void) | undefined} export
  * @property {object | undefined} imports a getter for each name imported

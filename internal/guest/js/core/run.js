@@ -46,7 +46,7 @@ async function main(script, imports, preludes) {
     let isLast = false;
     /** @type {import("./modules.js").Link} */
     const link = {
-      last: () => (isLast = true),
+      last: (value) => ((isLast = true), value),
       import: (specifier) => require("./modules.js").importFrom("", specifier),
       export: undefined,
       imports: undefined,
