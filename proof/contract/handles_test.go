@@ -1,0 +1,167 @@
+package contract
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"regexp"
+	"testing"
+	"time"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/testbed"
+	"github.com/codemode/codemode/pool"
+)
+
+type held struct {
+	t       *testing.T
+	e       executor
+	id      string
+	handles map[string]codemode.Handle
+}
+
+func retain(t *testing.T, e executor, limits codemode.Limits, call serve) held {
+	t.Helper()
+	if call == nil {
+		call = testbed.Echo.Tools[0].Call
+	}
+	request := with(`let n = 0; ({
+		add: (by = 1) => (console.log("adding"), n += by), tool: (x) => t.call(x), make: () => () => n, fail() { throw new Error("no") },
+		spin() { for (;;); }, fill() { const a = []; for (;;) a.push({ n }) },
+	})`, call)
+	request.RetainHandles, request.Limits = true, limits
+	result := testbed.Execute(t, e, request)
+	h := held{t: t, e: e, id: result.Execution}
+	if err := result.Decode(&h.handles); err != nil {
+		t.Fatal(err)
+	}
+	return h
+}
+
+func (h held) try(ctx context.Context, name string, args ...json.RawMessage) (codemode.Result, error) {
+	return h.e.Invoke(ctx, codemode.Invocation{Execution: h.id, Handle: h.handles[name], Args: args})
+}
+
+func (h held) invoke(name string, args ...json.RawMessage) codemode.Result {
+	h.t.Helper()
+	result, err := h.try(h.t.Context(), name, args...)
+	if err != nil {
+		h.t.Fatalf("%s: %v", name, err)
+	}
+	return result
+}
+
+func (h held) wantEnded() {
+	h.t.Helper()
+	_, err := h.try(h.t.Context(), "add")
+	wantFault(h.t, err, codemode.FaultUnknownExecution, "")
+}
+
+func TestHandles(t *testing.T) {
+	each(t, pool.Config{MaxWorkers: 1}, func(t *testing.T, e executor) {
+		h, other := retain(t, e, codemode.Limits{}, nil), retain(t, e, codemode.Limits{}, nil)
+		if !regexp.MustCompile(`^[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$`).MatchString(h.id) || h.id == other.id {
+			t.Fatalf("the ids are %q and %q", h.id, other.id)
+		}
+		wantValue(t, h.invoke("add", []byte("5")), "5")
+		wantError(t, h.invoke("fail"), codemode.KindThrow, "no")
+		added := h.invoke("add")
+		if wantValue(t, added, "6"); added.Execution != h.id || len(added.Logs) != 1 {
+			t.Errorf("got %+v", added)
+		}
+		wantValue(t, other.invoke("add"), "1")
+		wantValue(t, h.invoke("tool", []byte(`{"a": 1}`)), `{"a":1}`)
+		var made codemode.Handle
+		if err := h.invoke("make").Decode(&made); err != nil {
+			t.Fatal(err)
+		}
+		h.handles["made"] = made
+		wantValue(t, h.invoke("made"), "6")
+
+		_, err := h.try(t.Context(), "add", []byte("{"))
+		wantFault(t, err, codemode.FaultInvalidRequest, "argument")
+		_, err = h.try(t.Context(), "unknown")
+		wantFault(t, err, codemode.FaultInvalidRequest, "no handle 0")
+
+		if err := e.Release(t.Context(), h.id); err != nil {
+			t.Fatal(err)
+		}
+		h.wantEnded()
+		wantFault(t, e.Release(t.Context(), h.id), codemode.FaultUnknownExecution, "")
+		wantValue(t, other.invoke("add"), "2")
+		if plain := testbed.Execute(t, e, codemode.Request{Code: "1", RetainHandles: true}); plain.Execution != "" {
+			t.Errorf("an answer with no function is retained as %q", plain.Execution)
+		}
+	})
+}
+
+func TestInvocationsHaveTheExecutionsLimits(t *testing.T) {
+	each(t, pool.Config{}, func(t *testing.T, e executor) {
+		const timeout = 750 * time.Millisecond
+		h := retain(t, e, codemode.Limits{Timeout: timeout}, nil)
+		time.Sleep(timeout) // each has the time anew
+		wantValue(t, h.invoke("add"), "1")
+		wantError(t, h.invoke("spin"), codemode.KindTimeout, "after 750ms")
+		h.wantEnded()
+
+		h = retain(t, e, codemode.Limits{Memory: 16 << 20}, nil)
+		wantError(t, h.invoke("fill"), codemode.KindMemory, "16 MiB")
+		h.wantEnded()
+	})
+}
+
+func TestAnInvocationInProgressCanBeEnded(t *testing.T) {
+	each(t, pool.Config{}, func(t *testing.T, e executor) {
+		for _, release := range []bool{true, false} {
+			call, began, cancelled := blocker()
+			h, ended := retain(t, e, codemode.Limits{}, call), make(chan error, 1)
+			ctx, cancel := context.WithCancel(t.Context())
+			go func() {
+				_, err := h.try(ctx, "tool")
+				ended <- err
+			}()
+			await(t, "the tool", began)
+			if release {
+				if err := e.Release(t.Context(), h.id); err != nil {
+					t.Fatal(err)
+				}
+				wantFault(t, await(t, "the invocation", ended), codemode.FaultUnknownExecution, "")
+			}
+			if cancel(); !release && !errors.Is(await(t, "the invocation", ended), context.Canceled) {
+				t.Error("the invocation was not cancelled")
+			}
+			await(t, "the tool's cancellation", cancelled)
+			h.wantEnded()
+		}
+	})
+}
+
+func TestAnExecutionCannotInvokeItself(t *testing.T) {
+	each(t, pool.Config{}, func(t *testing.T, e executor) {
+		var h held
+		h = retain(t, e, codemode.Limits{}, func(ctx context.Context, _ []json.RawMessage) (json.RawMessage, error) {
+			_, err := h.try(ctx, "add")
+			return nil, err
+		})
+		wantError(t, h.invoke("tool"), codemode.KindThrow, "inside its own tool call")
+	})
+}
+
+func TestIdleExecutionsEnd(t *testing.T) {
+	each(t, pool.Config{RetainTimeout: 50 * time.Millisecond}, func(t *testing.T, e executor) {
+		h := retain(t, e, codemode.Limits{}, nil)
+		time.Sleep(500 * time.Millisecond)
+		h.wantEnded()
+	})
+}
+
+func TestTheCapEndsTheLeastRecentlyUsed(t *testing.T) {
+	each(t, pool.Config{MaxRetained: 2}, func(t *testing.T, e executor) {
+		first, second := retain(t, e, codemode.Limits{}, nil), retain(t, e, codemode.Limits{}, nil)
+		first.invoke("add")
+		third := retain(t, e, codemode.Limits{}, nil)
+		second.wantEnded()
+		wantValue(t, first.invoke("add"), "2")
+		wantValue(t, third.invoke("add"), "1")
+	})
+}
