@@ -55,8 +55,11 @@ func (g *Gateway) grant(req *codemode.Request, r *run) {
 		if isBuiltin && call.Tool == rawTool {
 			t = g.rawTarget(call.Args)
 		}
-		p := r.order.enter(ctx, call.Index, t.backend)
-		if req.RichValues && (t.backend != nil || isBuiltin) {
+		p, err := r.order.enter(ctx, call.Index, t.backend)
+		if err != nil {
+			return nil, err
+		}
+		if t.backend != nil || isBuiltin {
 			g.parse(call.Args, func() { t.args, call.Args = plainArguments(t.args), plainArguments(call.Args) })
 		}
 		serving := others

@@ -2,10 +2,7 @@ package gateway
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"sync"
-	"time"
 )
 
 // An order lines up the calls that are made under one request.
@@ -18,70 +15,54 @@ type order struct {
 	last       map[*backend]chan struct{} // the end of each server's line
 }
 
-// enter must be told of every call. It returns the call's place, if that is to a server.
-func (o *order) enter(ctx context.Context, index int, to *backend) (p place) {
+// enter must be told of every call, and waits until it has been of those before. It returns the call's place, if that
+// is to a server.
+func (o *order) enter(ctx context.Context, index int, to *backend) (p place, err error) {
 	o.mu.Lock()
+	defer o.mu.Unlock()
+	t := o.turnstile(ctx)
+	if index > t.next {
+		turn := make(chan struct{})
+		t.waiting[index] = turn
+		o.mu.Unlock()
+		select {
+		case <-turn:
+		case <-ctx.Done():
+		}
+		if o.mu.Lock(); ctx.Err() != nil {
+			return p, ctx.Err()
+		}
+	}
+	if to != nil {
+		p = place{o.last[to], make(chan struct{})}
+		o.last[to] = p.left
+	}
+	if t.next++; t.waiting[t.next] != nil {
+		close(t.waiting[t.next])
+		delete(t.waiting, t.next)
+	}
+	return p, nil
+}
+
+func (o *order) turnstile(ctx context.Context) *turnstile {
 	if o.turnstiles == nil {
 		o.turnstiles, o.last = map[<-chan struct{}]*turnstile{}, map[*backend]chan struct{}{}
 	}
-	t := o.turnstiles[ctx.Done()]
-	if t == nil {
-		t = &turnstile{}
-		o.turnstiles[ctx.Done()] = t
+	if o.turnstiles[ctx.Done()] == nil {
+		o.turnstiles[ctx.Done()] = &turnstile{waiting: map[int]chan struct{}{}}
 		context.AfterFunc(ctx, func() {
 			o.mu.Lock()
 			defer o.mu.Unlock()
 			delete(o.turnstiles, ctx.Done())
 		})
 	}
-	o.mu.Unlock()
-	t.pass(index, func() {
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		if to != nil {
-			p = place{o.last[to], make(chan struct{})}
-			o.last[to] = p.left
-		}
-	})
-	return p
+	return o.turnstiles[ctx.Done()]
 }
 
 // A turnstile lets a run's calls through one at a time, by their index. They start in that order, but then race.
 type turnstile struct {
-	mu      sync.Mutex
 	next    int
 	waiting map[int]chan struct{}
-}
-
-// pass runs step, which must not block, once the steps of all earlier calls have run.
-func (t *turnstile) pass(index int, step func()) {
-	// An earlier call is only an instant behind, unless the executor refused it and so never dispatches it.
-	const lost = time.Second
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if index > t.next {
-		turn := make(chan struct{})
-		if t.waiting == nil {
-			t.waiting = map[int]chan struct{}{}
-		}
-		t.waiting[index] = turn
-		for index > t.next {
-			t.mu.Unlock()
-			select {
-			case <-turn:
-			case <-time.After(lost):
-			}
-			if t.mu.Lock(); index > t.next && index == slices.Min(slices.Collect(maps.Keys(t.waiting))) {
-				t.next = index
-			}
-		}
-		delete(t.waiting, index)
-	}
-	step()
-	t.next = max(t.next, index+1)
-	if turn := t.waiting[t.next]; turn != nil && t.next == index+1 {
-		close(turn)
-	}
 }
 
 // A place is a call's place in the line of a run's calls to one server.

@@ -11,7 +11,8 @@ import (
 // richTag marks a value that JSON lacks, under Request.RichValues.
 const richTag = "__codemode_value_v1__"
 
-// plainArguments returns arguments as they would be without RichValues. A server knows nothing of the tags.
+// plainArguments returns arguments as they would be without RichValues. A server knows nothing of the tags, and
+// whoever grants the servers to a request need not know whether it will have them.
 func plainArguments(args []json.RawMessage) []json.RawMessage {
 	plainArgs := make([]json.RawMessage, len(args))
 	for i, arg := range args {

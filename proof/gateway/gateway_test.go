@@ -212,3 +212,24 @@ func TestAFileMayListTheGatewayItself(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestTheDaemonKeepsWritesInOrder(t *testing.T) {
+	config, _ := reference(t)
+	command := exec.CommandContext(t.Context(), testbed.Command(t), "serve", "--stdio", "--config", config)
+	input, _ := command.StdinPipe()
+	replies, _ := command.StdoutPipe()
+	if err := command.Start(); err != nil {
+		t.Fatal(err)
+	}
+	const code = `await Promise.all([..."abcdefghij"].map((name) =>
+			memory.create_entities({entities: [{name, entityType: "letter", observations: new Set(), unset: undefined}]})));
+		(await memory.read_graph()).entities.map((entity) => entity.name).join("")`
+	_ = json.NewEncoder(input).Encode(object{"jsonrpc": "2.0", "id": 1, "method": "execute", "params": object{"code": code, "richValues": true}})
+	var reply string
+	for lines := bufio.NewScanner(replies); !strings.Contains(reply, `"id":1`) && lines.Scan(); {
+		reply = lines.Text()
+	}
+	if _ = input.Close(); command.Wait() != nil || !strings.Contains(reply, `"abcdefghij"`) {
+		t.Errorf("got %s", reply)
+	}
+}
