@@ -54,13 +54,13 @@ func wantKind(t *testing.T, result codemode.Result, kind codemode.Kind) {
 	}
 }
 
-func wantFault(t *testing.T, err error, code codemode.FaultCode, part string) *codemode.Fault {
+func wantFault(t *testing.T, err error, code codemode.FaultCode, part string) codemode.Fault {
 	t.Helper()
 	fault, ok := errors.AsType[*codemode.Fault](err)
 	if !ok || fault.Code != code || !strings.Contains(fault.Message, part) {
 		t.Fatalf("wanted %s with %q, got %v", code, part, err)
 	}
-	return fault
+	return *fault
 }
 
 func TestThisExecutableIsTheWorker(t *testing.T) {
@@ -270,8 +270,8 @@ func TestCallsLeftOverAreCancelledAndNamed(t *testing.T) {
 func TestSourceThatNestsTooDeep(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, engine pool.Engine) {
 		executor := testbed.New(t, pool.Config{Engine: engine})
-		nest := func(open, close string, n int) string {
-			return strings.Repeat(open, n) + "1" + strings.Repeat(close, n)
+		nest := func(open, shut string, n int) string {
+			return strings.Repeat(open, n) + "1" + strings.Repeat(shut, n)
 		}
 		for _, prefix := range []string{"", "let typed: number;"} {
 			for _, pair := range [][2]string{{"[", "]"}, {"(", ")"}, {"{", "}"}, {"`${", "}`"}, {"!", ""}, {"a=>", ""}, {"a?1:", ""}, {"a=", ""}, {"if(a)", ""}, {"if(a);else ", ""}, {"1**", ""}, {"- ", ""}, {"a:", ""}, {"for(;;)", ""}, {"if(a){a;}else ", ""}} {

@@ -64,7 +64,7 @@ func restrict(rights *unix.LandlockRulesetAttr, abi int) error {
 	if errno != 0 {
 		return fmt.Errorf("landlock_create_ruleset: %w", errno)
 	}
-	defer unix.Close(int(ruleset)) //nolint:errcheck // nothing was written
+	defer unix.Close(int(ruleset))
 	if abi >= abiAllThreads {
 		_, _, errno = unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, unix.LANDLOCK_RESTRICT_SELF_TSYNC, 0)
 	} else if errno = allowListingThreads(ruleset); errno == 0 {
@@ -82,7 +82,7 @@ func allowListingThreads(ruleset uintptr) unix.Errno {
 	if errno, failed := errors.AsType[unix.Errno](err); failed {
 		return errno
 	}
-	defer unix.Close(folder) //nolint:errcheck // nothing was written
+	defer unix.Close(folder)
 	rule := unix.LandlockPathBeneathAttr{Allowed_access: unix.LANDLOCK_ACCESS_FS_READ_DIR, Parent_fd: int32(folder)}
 	_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, ruleset, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
 	return errno

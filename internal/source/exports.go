@@ -61,11 +61,11 @@ func (l *lifting) exportDefault(first int) *mistake {
 		keyword++
 	}
 	local := defaultName
-	switch kind := l.at(keyword).kind; {
-	case kind == js.InterfaceToken:
+	switch l.at(keyword).kind {
+	case js.InterfaceToken:
 		l.rewrite(first, ";")
 		return nil
-	case kind == js.FunctionToken || kind == js.ClassToken:
+	case js.FunctionToken, js.ClassToken:
 		l.rewrite(first, ";")
 		if l.at(keyword+1).kind == js.MulToken {
 			keyword++

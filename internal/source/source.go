@@ -189,7 +189,7 @@ func quote(text string) string {
 
 // unwrap returns the part of a text that is code: not its BOM, its Markdown fence or its shebang line.
 func unwrap(text string) (start, end int, wrong *mistake) {
-	start, end = len(text)-len(strings.TrimPrefix(text, bom)), len(text)
+	start = len(text) - len(strings.TrimPrefix(text, bom))
 	if start, end, wrong = unfence(text, start); wrong == nil && strings.HasPrefix(text[start:end], "#!") {
 		start += len(firstLine(text[start:end]))
 	}

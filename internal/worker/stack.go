@@ -99,7 +99,7 @@ func (r *run) place(failure *wire.Failure, stack string) {
 	if len(frames) == 0 {
 		return
 	}
-	header := failure.Name + ": " + string(names.Cut(failure.Message, 1024)) + "\n"
+	header := failure.Name + ": " + names.Cut(failure.Message, 1024) + "\n"
 	failure.Stack = names.Cut(header+joinFrames(frames), wire.Slack/2)
 	for _, f := range frames {
 		if f.file == programName {

@@ -157,7 +157,7 @@ var kinds = map[lib.TJSAtom]bool{
 }
 
 func (v *vm) promiseState(args []lib.TJSValue) lib.TJSValue {
-	state := int32(lib.XJS_PromiseState(v.tls, v.context, args[0]))
+	state := int32(lib.XJS_PromiseState(v.tls, v.context, args[0])) //nolint:unconvert // the enum's type depends on the system
 	if state < 0 {
 		return undefined
 	}

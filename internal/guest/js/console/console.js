@@ -1,7 +1,7 @@
 // The console. Most programs log only text and numbers, so all else is loaded when it is first needed.
 
 const { call } = require("native");
-const { define, Reflect, String, Symbol, string } = require("../core/intrinsics.js");
+const { Reflect, String, Symbol, string } = require("../core/intrinsics.js");
 
 /** wire's numbers for the levels. */
 const Level = { LOG: 0, INFO: 1, DEBUG: 2, WARN: 3, ERROR: 4 };
