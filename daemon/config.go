@@ -25,7 +25,8 @@ type Config struct {
 
 	// Grant, if not nil, gives each run providers that the daemon serves itself. It gets a request with nothing but
 	// the caller's Providers, and appends to those. It may set Dispatch, which then gets the calls to the providers
-	// that it appended, with an Index that counts only those. [Identity] works on ctx, and on that of the calls.
+	// that it appended, with an Index that counts only those, on through an execution's invocations. [Identity] works
+	// on ctx, and on that of the calls.
 	Grant func(ctx context.Context, request *codemode.Request)
 
 	// OnConnection, if not nil, returns the identity behind a WebSocket or a POST. Its error rejects the caller with

@@ -8,6 +8,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/protocol"
@@ -15,11 +16,17 @@ import (
 	"github.com/codemode/codemode/internal/size"
 )
 
+// maxProviders bounds the work of checking their names, which is done outside any limit.
+const maxProviders = 1024
+
 // request turns what a caller asks for into what the pool is asked for, if the operator allows it. A retained
 // execution outlives its connection, so nothing in the outcome refers to one: each call finds its run in its context.
 func (d *Daemon) request(ctx context.Context, params *protocol.Execute) (req codemode.Request, err error) {
 	if params.Code == nil {
 		return req, request.Invalid(`the request has no "code"`)
+	}
+	if len(params.Providers) > maxProviders {
+		return req, request.Invalid("a request may have at most %d providers", maxProviders)
 	}
 	req = codemode.Request{
 		Code: *params.Code, Modules: params.Modules, Limits: params.Limits.Native(),
@@ -45,12 +52,13 @@ func (d *Daemon) request(ctx context.Context, params *protocol.Execute) (req cod
 	if serveOwn != nil {
 		remote, err = request.NewTools(&codemode.Request{Providers: req.Providers[:len(params.Providers)]})
 	}
+	var ownCalls atomic.Int64
 	req.Dispatch = func(ctx context.Context, call codemode.Call) (json.RawMessage, error) {
 		r := runOf(ctx)
 		return r.dispatch(ctx, call, func(ctx context.Context) (json.RawMessage, error) {
 			switch {
 			case slices.ContainsFunc(own, func(p codemode.Provider) bool { return p.Name == call.Provider }):
-				call.Index = int(r.ownCalls.Add(1)) - 1
+				call.Index = int(ownCalls.Add(1)) - 1
 				passTurn(ctx)
 				return tools.Dispatch(ctx, call)
 			case raw:

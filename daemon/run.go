@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/codemode/codemode"
@@ -24,7 +23,6 @@ type run struct {
 	nested   bool // its context is that of its parent call
 	seated   bool
 	turns    turns
-	ownCalls atomic.Int64 // those to the daemon's own providers
 
 	// These are for a run on a connection. Its lock guards calls and ended, and that of its outbox guards logs.
 	id     json.RawMessage

@@ -6,11 +6,11 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
-	"io"
-	"log/slog"
 	"net"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -116,25 +116,8 @@ func mirrorEnvironment(flags *pflag.FlagSet) (err error) {
 	return err
 }
 
-func (f *serveFlags) logger(out io.Writer) (*slog.Logger, error) {
-	level := slog.LevelInfo
-	if f.stdio { // what started it seldom wants a line for each run, and may not even read them
-		level = slog.LevelWarn
-	}
-	if f.logLevel != "" && level.UnmarshalText([]byte(f.logLevel)) != nil {
-		return nil, fmt.Errorf("the log level is debug, info, warn or error, not %q", f.logLevel)
-	}
-	switch options := (&slog.HandlerOptions{Level: level}); f.logFormat {
-	case "json":
-		return slog.New(slog.NewJSONHandler(out, options)), nil
-	case "text":
-		return slog.New(slog.NewTextHandler(out, options)), nil
-	}
-	return nil, fmt.Errorf("the log format is json or text, not %q", f.logFormat)
-}
-
 // settle completes f.daemon from the other flags. Its error is wrong usage.
-func (f *serveFlags) settle(command *cobra.Command) error {
+func (f *serveFlags) settle(command *cobra.Command, logs *logBuffer) error {
 	if err := mirrorEnvironment(command.Flags()); err != nil {
 		return err
 	}
@@ -159,12 +142,15 @@ func (f *serveFlags) settle(command *cobra.Command) error {
 	}
 	d.OnConnection, d.AllowUnauthenticated, d.TLS = policy.OnConnection, policy.AllowUnauthenticated, policy.TLS
 	d.TrustedOrigins, d.TrustedHosts, d.Version = policy.Origins, policy.Hosts, currentVersion()
-	d.Logger, err = f.logger(command.ErrOrStderr())
+	d.Logger, err = f.logger(logs)
 	return err
 }
 
 func (f *serveFlags) run(command *cobra.Command, _ []string) error {
-	if err := f.settle(command); err != nil {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a reader of the logs that goes away must not end the daemon
+	logs := newLogBuffer(command.ErrOrStderr())
+	defer logs.flush()
+	if err := f.settle(command, logs); err != nil {
 		return err
 	}
 	config, logger := f.daemon, f.daemon.Logger

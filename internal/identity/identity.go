@@ -100,11 +100,12 @@ func (p Policy) checkBrowser(r *http.Request) error {
 	_, notLiteral := netip.ParseAddr(host)
 	named := slices.ContainsFunc(p.Hosts, func(h string) bool { return strings.EqualFold(h, host) || strings.EqualFold(h, r.Host) })
 
+	// A health check over HTTP/1.0 may have no Host, which a browser's request always has.
 	// Behind a sidecar proxy every caller arrives by loopback, under any name. A token then does the check's job.
 	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
 	bound, _, _ := net.SplitHostPort(p.Address)
 	onLoopback := local != nil && local.IP.IsLoopback() && (p.OnConnection == nil || isLoopback(bound))
-	if onLoopback && !named && !isLoopback(host) && !net.ParseIP(host).IsUnspecified() {
+	if onLoopback && host != "" && !named && !isLoopback(host) && !net.ParseIP(host).IsUnspecified() {
 		return fmt.Errorf("the Host %.100q is not a name of this listener", r.Host)
 	}
 

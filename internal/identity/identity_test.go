@@ -38,6 +38,7 @@ func TestGuard(t *testing.T) {
 		identity                           string
 	}{
 		{open, lo, "127.0.0.1:80", "", "", 200, Anonymous},
+		{open, lo, "", "", "", 200, Anonymous},
 		{open, lo, "LOCALHOST", "", "", 200, Anonymous},
 		{open, lo, "[::1]:80", "", "", 200, Anonymous},
 		{open, lo, "localhost:80", "http://localhost:80", "", 200, Anonymous},

@@ -115,6 +115,16 @@ func Decode(what string, data []byte, target any) error {
 	if data == nil {
 		return nil
 	}
+	built := 2 // the depth to which decoding builds lists, and below which it only copies
+	switch target.(type) {
+	case *Execute:
+		built = 4
+	case *Reply:
+		built = 1
+	}
+	if isTooWide(data, built) {
+		return request.Invalid("%s has more than %d providers, tools, modules or other items", what, maxItems)
+	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(target); err != nil {
@@ -124,6 +134,32 @@ func Decode(what string, data []byte, target any) error {
 		return request.Invalid("%s is not JSON: there is more after its end", what)
 	}
 	return nil
+}
+
+// maxItems bounds what decoding builds from a text such as [{},{},{},…], which would be thirty times its size.
+const maxItems = 100_000
+
+func isTooWide(data []byte, toDepth int) bool {
+	if len(data) < 2*maxItems {
+		return false
+	}
+	items, depth, inString := 0, 0, false
+	for i := 0; i < len(data) && items <= maxItems; i++ {
+		switch b := data[i]; {
+		case b == '"':
+			inString = !inString
+		case inString && b == '\\':
+			i++
+		case inString:
+		case b == '[' || b == '{':
+			depth++
+		case b == ']' || b == '}':
+			depth--
+		case b == ',' && depth <= toDepth:
+			items++
+		}
+	}
+	return items > maxItems
 }
 
 // explain puts an error of encoding/json in terms of JSON, and not of Go.

@@ -106,6 +106,15 @@ func TestBadMessagesFailAlone(t *testing.T) {
 	})
 }
 
+func TestWideMessagesAreRefusedBeforeTheyAreBuilt(t *testing.T) {
+	p, many := embed(t, daemon.Config{}).socket(), strings.Repeat("{},", 200_000)
+	p.request(1, "execute", `{"code":"\"","providers":[{"name":"t","tools":[`+many+`{}]}]}`).want("more than 100000")
+	p.request(2, "invoke", `{"args":[`+many+`{}]}`).want("more than 100000")
+	p.request(3, "execute", `{"code":"","providers":[`+many[:3*1024]+`{}]}`).want("at most 1024 providers")
+	p.request(4, "execute", `{"code":"/*`+many+`*/ (await t.call()).length","providers":[{"name":"t","tools":[{"name":"call","inputSchema":[`+many+`{}]}]}]}`).want("callTool")
+	p.send(`{"jsonrpc":"2.0","id":1,"result":{"value":[` + many + `{}]}}`).want(`"result":200001`)
+}
+
 func TestMangledMessagesNeverStopTheConnection(t *testing.T) {
 	const whole = `{"jsonrpc":"2.0","id":1,"method":"execute","params":{"code":"1","limits":{"calls":2},"modules":{"a":""},"trace":{"traceparent":""},` + oneTool + `}}`
 	eachTransport(t, daemon.Config{Pool: pool.Config{MaxWorkers: 1}}, func(_ *testing.T, p *peer) {

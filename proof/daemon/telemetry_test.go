@@ -95,6 +95,23 @@ func TestNothingSecretIsLoggedExportedOrWritten(t *testing.T) {
 	}
 }
 
+func TestLogsThatNobodyReadsHoldUpNoRun(t *testing.T) {
+	s := spawn(t, nil)
+	p := s.socket()
+	func() {
+		s.mu.Lock() // which stops the reading of standard error
+		defer s.mu.Unlock()
+		for range 6000 {
+			p.request(1, "invoke", "{}").want("UNKNOWN_EXECUTION")
+		}
+	}()
+	eventually(t, "word of the records that were dropped", func() bool {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return slices.ContainsFunc(s.log, func(line string) bool { return strings.Contains(line, "records were dropped") })
+	})
+}
+
 func TestMetrics(t *testing.T) {
 	s := embed(t, daemon.Config{})
 	c := s.client("")
