@@ -13,7 +13,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
-	"strings"
+	"slices"
 	"sync"
 	"time"
 
@@ -65,7 +65,7 @@ var _ codemode.Executor = (*Client)(nil)
 // closed. The error is a *[codemode.Fault] or ctx's; a daemon that rejects the caller is an INVALID_REQUEST.
 func Dial(ctx context.Context, config Config) (*Client, error) {
 	parsed, err := url.Parse(config.URL)
-	if err != nil || parsed.Host == "" || !strings.Contains(" ws wss http https ", " "+parsed.Scheme+" ") {
+	if err != nil || parsed.Host == "" || !slices.Contains([]string{"ws", "wss", "http", "https"}, parsed.Scheme) {
 		return nil, request.Invalid("the daemon's URL must be one such as ws://127.0.0.1:8780")
 	}
 	if config.ConnectTimeout < 0 {

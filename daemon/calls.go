@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"strconv"
 	"sync"
-	"time"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/protocol"
@@ -25,48 +24,37 @@ type call struct {
 type turns struct {
 	mu      sync.Mutex
 	next    int
-	arrived map[int]chan struct{} // each is closed when its turn comes
+	waiting map[int]chan struct{} // each is closed when its turn comes
 }
 
 // take returns once every earlier call has passed its turn on.
 func (t *turns) take(ctx context.Context, index int) error {
-	mine := make(chan struct{})
 	t.mu.Lock()
-	if t.arrived == nil {
-		t.arrived = map[int]chan struct{}{}
+	if index == t.next {
+		t.mu.Unlock()
+		return nil
 	}
-	t.arrived[index] = mine
-	due := index <= t.next
+	if t.waiting == nil {
+		t.waiting = map[int]chan struct{}{}
+	}
+	mine := make(chan struct{})
+	t.waiting[index] = mine
 	t.mu.Unlock()
-	for !due {
-		select {
-		case <-mine:
-			return nil
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(time.Second): // a call that the pool refused itself has an index, and never arrives
-			t.mu.Lock()
-			if t.next < index && t.arrived[t.next] == nil {
-				t.advance()
-			}
-			t.mu.Unlock()
-		}
+	select {
+	case <-mine:
+		return nil
+	case <-ctx.Done(): // the run has ended, for the calls behind this one too
+		return ctx.Err()
 	}
-	return nil
 }
 
 func (t *turns) pass(index int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if delete(t.arrived, index); index == t.next {
-		t.advance()
-	}
-}
-
-func (t *turns) advance() {
-	t.next++
-	if waiting := t.arrived[t.next]; waiting != nil {
-		close(waiting)
+	if delete(t.waiting, index); index == t.next {
+		if t.next++; t.waiting[t.next] != nil {
+			close(t.waiting[t.next])
+		}
 	}
 }
 

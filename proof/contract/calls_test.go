@@ -66,6 +66,10 @@ func TestRawDispatchGetsEveryNameInOrder(t *testing.T) {
 		request.Code = `Promise.all([t.a_b(1), __callTool("no such", "__proto__", 2, 3)])`
 		wantValue(t, testbed.Execute(t, e, request), `["0 t.a-b[1]","1 no such.__proto__[2 3]"]`)
 
+		// A call that the executor refuses holds up none behind it.
+		request.Code = `Promise.all([t.a_b(...Array(2000).fill(0)).catch(() => "refused"), t.a_b(1)])`
+		wantValue(t, testbed.Execute(t, e, request), `["refused","0 t.a-b[1]"]`)
+
 		// A large call takes longer to encode than the small one behind it.
 		request.Code = `const got = await Promise.all(Array.from({ length: 500 }, (_, i) => __callTool("t", "" + i, "x".repeat(i % 10 ? 0 : 1e5))));
 			got.filter((text, i) => !text.startsWith(i + " t." + i + "["))`

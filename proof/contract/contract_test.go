@@ -111,11 +111,11 @@ func wantError(t *testing.T, result codemode.Result, kind codemode.Kind, text st
 	}
 }
 
-func wantFault(t *testing.T, err error, code codemode.FaultCode, text string) *codemode.Fault {
+func wantFault(t *testing.T, err error, code codemode.FaultCode, text string) codemode.Fault {
 	t.Helper()
 	fault, ok := errors.AsType[*codemode.Fault](err)
 	if !ok || fault.Code != code || !strings.Contains(fault.Message, text) {
 		t.Fatalf("got %v, want %s with %q", err, code, text)
 	}
-	return fault
+	return *fault
 }

@@ -265,13 +265,13 @@ func with(code string, call func(context.Context) error) codemode.Request {
 	return codemode.Request{Code: code, Providers: []codemode.Provider{{Name: "t", Tools: []codemode.Tool{tool}}}}
 }
 
-func wantFault(t *testing.T, err error, code codemode.FaultCode, text string) *codemode.Fault {
+func wantFault(t *testing.T, err error, code codemode.FaultCode, text string) codemode.Fault {
 	t.Helper()
 	fault, ok := errors.AsType[*codemode.Fault](err)
 	if !ok || fault.Code != code || !strings.Contains(fault.Message, text) {
 		t.Fatalf("got %v, want %s with %q", err, code, text)
 	}
-	return fault
+	return *fault
 }
 
 func wantAnswer(t *testing.T, e codemode.Executor, code, want string) {

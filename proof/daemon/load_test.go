@@ -58,7 +58,7 @@ func (s *server) call(i int) (overflowed bool, err error) {
 	case stuck && result.Error != nil && result.Error.Kind == codemode.KindTimeout, !stuck && string(result.Value) == strconv.Itoa(2*i):
 		return false, err
 	}
-	return false, fmt.Errorf("got %v and %s", err, testbed.Show(result))
+	return false, errors.Join(err, errors.New("got "+testbed.Show(result)))
 }
 
 func TestFiveHundredCallers(t *testing.T) {

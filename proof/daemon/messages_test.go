@@ -56,7 +56,7 @@ func TestTheProtocolPagesExample(t *testing.T) {
 }
 
 func TestBadMessagesFailAlone(t *testing.T) {
-	eachTransport(t, daemon.Config{MaxMessage: 64 << 10}, func(t *testing.T, p *peer) {
+	eachTransport(t, daemon.Config{MaxMessage: 64 << 10}, func(_ *testing.T, p *peer) {
 		p.request(1, "execute", `{"code":"t.call()",`+oneTool+`}`).want(`"id":1,"method":"callTool"`)
 		execute := func(params string) string {
 			return `{"jsonrpc":"2.0","id":2,"method":"execute","params":` + params + `}`
@@ -148,7 +148,7 @@ func TestBadPosts(t *testing.T) {
 		s.wantPost(body, 400, want)
 	}
 	s.wantPost(`{"code":"`+strings.Repeat("x", 1<<20)+`"}`, 413, "limit of 64 KiB")
-	unannounced := must(http.Post("http://"+s.listen+"/v1/execute", "", io.MultiReader(strings.NewReader(strings.Repeat(" ", 1<<20)))))
+	unannounced := must(http.Post("http://"+s.listen+"/v1/execute", "", io.MultiReader(strings.NewReader(strings.Repeat(" ", 1<<20))))) //nolint:bodyclose // the next line does
 	if _ = unannounced.Body.Close(); unannounced.StatusCode != http.StatusRequestEntityTooLarge {
 		t.Errorf("a chunked body got %s", unannounced.Status)
 	}
