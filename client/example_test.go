@@ -1,5 +1,3 @@
-//go:build !race
-
 package client_test
 
 import (

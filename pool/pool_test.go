@@ -69,7 +69,8 @@ func TestThisExecutableIsTheWorker(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer executor.Close()
-	wantValue(t, testbed.Run(t, executor, "await tools.echo([1n, new Set([2])])"), "[1,[2]]")
+	wantValue(t, testbed.Run(t, executor, `console.log(new URL("https://a.test")); await tools.echo([1n, new Set([2]), new TextEncoder().encode("é").length])`), "[1,[2],2]")
+	wantValue(t, testbed.Run(t, executor, `new URL("https://é.test").host`), `"xn--9ca.test"`)
 }
 
 func TestToolsRunSideBySide(t *testing.T) {

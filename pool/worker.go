@@ -161,8 +161,10 @@ func (w *worker) becomeReady(r *run, frame wire.Frame) error {
 		return fmt.Errorf("%w: ready out of turn", wire.ErrProtocol)
 	}
 	w.run.Store(nil)
-	w.await(0, "")
-	w.supply.ready(w, ready)
+	// From here the watchdog cannot kill it. If it just has, the worker is about to be reaped.
+	if w.await(0, ""); !w.isKilled() {
+		w.supply.ready(w, ready)
+	}
 	return nil
 }
 
@@ -206,6 +208,12 @@ func (w *worker) await(patience time.Duration, overdue ExitReason) {
 		w.due = time.Now().Add(patience)
 		w.watchdog.Reset(patience)
 	}
+}
+
+func (w *worker) isKilled() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.exit.Reason != ""
 }
 
 func (w *worker) expire() {

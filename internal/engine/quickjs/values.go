@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 	"unsafe"
 
+	"modernc.org/libc"
 	lib "modernc.org/libquickjs"
 
 	"github.com/codemode/codemode/internal/engine"
@@ -55,14 +56,29 @@ func withBytes[T any](v *vm, data []byte, use func(address uintptr) T) T {
 	return result
 }
 
+// outsideGo returns a copy of data in libc's memory, with a zero after it.
+func outsideGo(data []byte) uintptr {
+	address, err := libc.CString(string(data))
+	if err != nil {
+		panic(stop{engine.ErrMemory})
+	}
+	return address
+}
+
 // escaped holds the bytes that QuickJS is reading in place. Storing them here keeps them alive and off any stack.
 var escaped []byte
 
 // inPlace is withBytes without the copy, for functions that need no zero at the end and run no JavaScript.
 func inPlace[T any](data []byte, use func(address uintptr, size lib.Tsize_t) T) T {
-	if escaped = data; len(data) == 0 {
-		escaped = rewordedTable
+	if len(data) == 0 {
+		return use(stringTableAddress, 0)
 	}
+	if checksPointers {
+		address := outsideGo(data)
+		defer libc.Xfree(current.tls, address)
+		return use(address, lib.Tsize_t(len(data)))
+	}
+	escaped = data
 	result := use(uintptr(unsafe.Pointer(&escaped[0])), lib.Tsize_t(len(data)))
 	escaped = nil
 	return result
