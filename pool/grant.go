@@ -41,12 +41,12 @@ func newGrant(req *codemode.Request, defaults codemode.Limits) (_ *grant, err er
 func (g *grant) mayFetch() bool { return g.outbound.Fetch != nil || g.outbound.Native }
 
 // runMessage returns the frame that starts a request, or false if its source is over the payload bound.
-func (g *grant) runMessage(req *codemode.Request) ([]byte, bool) {
+func (g *grant) runMessage(req *codemode.Request, spin bool) ([]byte, bool) {
 	l := &g.limits
 	message := wire.Run{
 		Memory: l.Memory, Payload: l.Payload, Console: l.Console, Nesting: l.Nesting, Calls: l.Calls, CallsInFlight: l.CallsInFlight,
 		CryptoKeys: l.CryptoKeys, RandomBytes: l.RandomBytes, Drain: l.Drain,
-		ReportIdle: l.ComputeTimeout > 0, Outbound: g.mayFetch(), Retain: g.retain, Rich: req.RichValues,
+		ReportIdle: l.ComputeTimeout > 0, Outbound: g.mayFetch(), Retain: g.retain, Rich: req.RichValues, Spin: spin,
 		Code: req.Code, Providers: g.tools.Declarations(),
 	}
 	total := len(req.Code)

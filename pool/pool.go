@@ -49,7 +49,7 @@ func (p *Pool) Execute(ctx context.Context, req codemode.Request) (result codemo
 		return r.result, err
 	}
 	var fits bool
-	if r.message, fits = r.runMessage(&req); !fits {
+	if r.message, fits = r.runMessage(&req, p.supply.hasSpareCores(1)); !fits {
 		r.result.Error = &codemode.Error{Kind: codemode.KindPayload, Name: "RangeError", Message: "The source is over the payload limit of " + size.Format(r.limits.Payload)}
 		return r.result, nil
 	}
@@ -58,6 +58,8 @@ func (p *Pool) Execute(ctx context.Context, req codemode.Request) (result codemo
 		return r.result, err
 	}
 	defer p.admission.leave(seat)
+	p.supply.running.Add(1)
+	defer p.supply.running.Add(-1)
 	for started := false; !started; {
 		w, err := p.supply.take(ctx, r.limits.Memory)
 		if err != nil {

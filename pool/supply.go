@@ -1,8 +1,10 @@
 package pool
 
 import (
+	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/codemode/codemode"
@@ -15,6 +17,8 @@ type supply struct {
 	config     *Config
 	closing    <-chan struct{}
 	goroutines sync.WaitGroup
+	running    atomic.Int32 // the admitted callers
+	cores      int32
 
 	mu      sync.Mutex
 	workers []*worker // all whose processes have not been reaped
@@ -52,7 +56,7 @@ type standing struct {
 }
 
 func newSupply(config *Config, closing <-chan struct{}) *supply {
-	s := &supply{config: config, closing: closing, exits: map[ExitReason]uint64{}}
+	s := &supply{config: config, closing: closing, cores: int32(runtime.GOMAXPROCS(0)), exits: map[ExitReason]uint64{}}
 	s.reaper = time.AfterFunc(time.Hour, s.reap)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -61,6 +65,9 @@ func newSupply(config *Config, closing <-chan struct{}) *supply {
 	}
 	return s
 }
+
+// hasSpareCores reports whether each run, with that many more, could have a core at both ends of its pipes.
+func (s *supply) hasSpareCores(more int32) bool { return 2*(s.running.Load()+more) <= s.cores }
 
 func (s *supply) spawn(memory int64) *worker {
 	w := newWorker(s, max(memory, s.config.Limits.Memory))

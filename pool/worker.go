@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -61,7 +62,9 @@ func (w *worker) live() {
 		w.kill(ExitStartFailed, err.Error())
 	} else {
 		w.adopt(process)
-		greeted, err := w.read(wire.NewReader(process.fromWorker, w.frameLimit))
+		expected := func() bool { return w.run.Load() != nil && w.supply.hasSpareCores(0) }
+		spinner := &wire.Spinner{Pipe: process.fromWorker, Wanted: expected, Yield: runtime.Gosched}
+		greeted, err := w.read(wire.NewReader(spinner, w.frameLimit))
 		if errors.Is(err, wire.ErrProtocol) {
 			w.kill(ExitProtocol, err.Error())
 		}

@@ -65,6 +65,9 @@ type Run struct {
 	// ReportIdle asks for a [TypeIdle] whenever the guest waits, because a compute clock is running.
 	ReportIdle bool
 
+	// Spin says that the machine has cores to spare: see [Spinner].
+	Spin bool
+
 	// Outbound says that the guest may fetch.
 	Outbound bool
 
@@ -89,6 +92,7 @@ func (m *Run) fields(c *codec) {
 	number(c, &m.CryptoKeys)
 	number(c, &m.RandomBytes)
 	number(c, &m.Drain)
+	c.flag(&m.Spin)
 	c.flag(&m.Outbound)
 	c.flag(&m.Retain)
 	c.flag(&m.Rich)

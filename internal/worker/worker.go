@@ -10,6 +10,7 @@ import (
 	"math"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/codemode/codemode/internal/confine"
@@ -42,6 +43,7 @@ type worker struct {
 	out    *wire.Writer
 	engine engine.Engine
 	cap    *confine.Cap
+	spins  atomic.Bool // as the last run allowed
 
 	isolate engine.Isolate // fresh between runs
 	memory  int64          // its limit
@@ -59,10 +61,9 @@ func serve(newEngine EngineMaker) error {
 		return fmt.Errorf("reading %s: %w", wire.WorkerEnv, err)
 	}
 	time.Local = time.UTC
-	w := &worker{
-		in:  newInbox(wire.NewReader(os.NewFile(in, "from the pool"), func(wire.Type) int64 { return math.MaxUint32 })),
-		out: wire.NewWriter(os.NewFile(out, "to the pool")),
-	}
+	w := &worker{out: wire.NewWriter(os.NewFile(out, "to the pool"))}
+	spinner := &wire.Spinner{Pipe: os.NewFile(in, "from the pool"), Wanted: w.spins.Load}
+	w.in = newInbox(wire.NewReader(spinner, func(wire.Type) int64 { return math.MaxUint32 }))
 	go w.obey(os.NewFile(control, "control"))
 	if err := w.start(newEngine); err != nil {
 		return err
@@ -137,6 +138,7 @@ func (w *worker) serveRun() error {
 	if err := wire.Decode(frame.Body, &w.run.Run); err != nil {
 		return err
 	}
+	w.spins.Store(w.run.Spin)
 	if w.run.Memory != w.memory {
 		w.isolate.Dispose()
 		if err := w.newIsolate(w.run.Memory); err != nil {

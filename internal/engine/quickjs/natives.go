@@ -27,6 +27,7 @@ func init() {
 		{"kindOf", 1, (*vm).kindOf},
 		{"promiseState", 1, (*vm).promiseState},
 		{"proxyTarget", 1, (*vm).proxyTarget},
+		{"isPlain", 3, (*vm).isPlain},
 		{"unhandled", 0, (*vm).unhandled},
 	}
 }

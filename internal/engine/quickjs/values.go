@@ -215,13 +215,16 @@ func union[T any](object lib.TJSValue) *T {
 	return (*T)(unsafe.Pointer(&at[lib.TJSObject](uintptr(*payload(&object))).Fu))
 }
 
+// A denseArray is the union of an array or a typed array.
+type denseArray struct {
+	_, data uintptr
+	count   uint32
+}
+
 // contents returns the bytes that a Uint8Array views: none, if it is detached or out of bounds. It reads the object
 // itself, because JS_GetTypedArrayBuffer has a stale length for a view that tracks a resizable buffer.
 func contents(view lib.TJSValue) []byte {
-	array := union[struct {
-		_, data uintptr
-		count   uint32
-	}](view)
+	array := union[denseArray](view)
 	return bytesAt(array.data, int(array.count))
 }
 

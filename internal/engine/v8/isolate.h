@@ -32,6 +32,7 @@ class Meter final : public v8::ArrayBuffer::Allocator {
   bool Charge(size_t size);
   void Refund(size_t size) { buffers_ -= size; }
 
+  size_t peak() const { return peak_; }
   bool exhausted() const { return exhausted_; }
 
   void* Allocate(size_t size) override;
@@ -48,6 +49,7 @@ class Meter final : public v8::ArrayBuffer::Allocator {
   std::atomic<size_t> buffers_ = 0;  // the collector's threads free buffers too
   size_t heap_ = 0;                  // as last measured
   size_t native_floor_ = 0;
+  size_t peak_ = 0;  // of heap, buffers and native memory, as far as they were measured
   bool refused_ = false;  // the last buffer asked for did not fit
   bool exhausted_ = false;
 };
@@ -76,7 +78,6 @@ struct cm_isolate {
   std::unique_ptr<Rejections> rejections = std::make_unique<Rejections>();
   std::atomic<bool> interrupted = false;
   std::atomic<bool> check_due = false;
-  std::atomic<bool> heavy = false;  // it ran for long enough to have left much in malloc's hands
 };
 
 // natives.cc

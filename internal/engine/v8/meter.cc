@@ -68,10 +68,12 @@ size_t Meter::Heap() const {
 // Native memory is what ICU holds for Intl objects, and V8 for its tables. It shares a looser bound with the rest.
 bool Meter::Over(bool with_native) {
   heap_ = Heap();
+  peak_ = std::max(peak_, heap_ + buffers_);
   if (heap_ + buffers_ > limit_) return true;
   if (!with_native) return false;
   const size_t malloced = Malloced();
   if (native_floor_ == 0) native_floor_ = malloced - std::min<size_t>(malloced - 1, buffers_);
+  peak_ = std::max(peak_, malloced - std::min(malloced, native_floor_));
   v8::HeapStatistics statistics;
   isolate_->GetHeapStatistics(&statistics);
   return heap_ + malloced > native_floor_ + statistics.malloced_memory() + limit_ + limit_ / 4 + 4 * kMiB;

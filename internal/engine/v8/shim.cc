@@ -19,16 +19,23 @@ namespace {
 constexpr char kFlags[] =
     "--no-flush-bytecode "                          // the library is compiled once
     "--enable-sharedarraybuffer-per-context "       // and no context has it
-    "--no-memory-pool-share-memory-on-teardown "    // a run's pages go back to the kernel, not to the next run
+    "--no-rehash-snapshot "                         // colliding keys can slow only the run that has them
     "--no-memory-reducer";
 
 // Threads' stacks count against the kernel's cap, and Go starts threads when it likes. The guest runs on the main
 // thread, whose stack does not.
 constexpr size_t kThreadStack = 1 << 20;
 
+// What a run that stayed under this size has freed is kept for the next.
+constexpr size_t kLightRun = 6 << 20;
+
 v8::Platform* platform;
 v8::StartupData snapshot;
 std::string last_error;
+
+// An isolate that never runs anything. While it lives, V8 keeps its read-only heap and its pool of pages between one
+// run's isolate and the next, and does not build them anew.
+v8::Isolate* anchor;
 
 [[noreturn]] void ExitOutOfMemory() { _exit(CM_EXIT_MEMORY); }
 
@@ -104,6 +111,15 @@ int cm_start(const char* entry_name) {
 }
 
 cm_isolate* cm_new(size_t memory) {
+  if (anchor == nullptr) {
+    static Meter no_buffers(0);
+    v8::Isolate::CreateParams bare;
+    bare.snapshot_blob = &snapshot;
+    bare.external_references = kExternalReferences;
+    bare.array_buffer_allocator = &no_buffers;
+    Meter(8 << 20).Constrain(bare.constraints);
+    anchor = v8::Isolate::New(bare);
+  }
   auto* self = new cm_isolate(memory);
   v8::Isolate::CreateParams params;
   params.snapshot_blob = &snapshot;
@@ -164,7 +180,6 @@ void cm_interrupt(cm_isolate* self) {
 }
 
 void cm_check_memory(cm_isolate* self) {
-  self->heavy = true;
   if (self->check_due.exchange(true)) return;
   self->isolate->RequestInterrupt(
       [](v8::Isolate* isolate, void*) {
@@ -175,12 +190,20 @@ void cm_check_memory(cm_isolate* self) {
 }
 
 void cm_dispose(cm_isolate* self) {
+  v8::HeapStatistics statistics;
+  self->isolate->GetHeapStatistics(&statistics);
+  const bool heavy = self->meter.peak() > kLightRun || statistics.total_heap_size() > kLightRun;
   self->rejections.reset();
   self->entry.Reset();
   self->context.Reset();
   self->isolate->Exit();
   v8::platform::NotifyIsolateShutdown(platform, self->isolate);
   self->isolate->Dispose();
-  if (self->heavy) malloc_trim(0);
+  if (heavy) {
+    // A large run's pages go back to the kernel, or they would count against the next run's cap.
+    v8::Isolate::Scope entered(anchor);
+    anchor->LowMemoryNotification();
+    malloc_trim(0);
+  }
   delete self;
 }

@@ -35,6 +35,13 @@ declare module "native" {
   export function unhandled(): Promise<unknown> | undefined;
 
   /**
+   * Whether JSON.stringify would write a value as the value table says, nesting no deeper than `depth` and perhaps in
+   * `room` characters. It runs none of the guest's code, and may say no when unsure. Only an engine that is slow at
+   * core/values.js's own check has it.
+   */
+  export const isPlain: ((value: unknown, room: number, depth: number) => boolean) | undefined;
+
+  /**
    * Sets the bytes that a token, new unless given, counts against the memory limit until it is collected. Throws a
    * RangeError if they do not fit. Only an engine whose meter cannot see resizable buffers has it.
    */

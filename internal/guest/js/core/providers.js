@@ -1,41 +1,52 @@
 // The providers in the program's scope, and the tool calls made through them.
 
 const native = require("native");
-const { global, define, Error, JSON, Object, Promise, Proxy, RangeError, Reflect, String, TypeError } = require("./intrinsics.js");
+const { global, apply, define, Error, JSON, Object, Promise, Proxy, RangeError, Reflect, String, TypeError } = require("./intrinsics.js");
 const calls = require("./calls.js");
 const limits = require("./limits.js");
 const values = require("./values.js");
 
+/** @typedef {{ provider: string, tool: string, text: string, site: Error, resolve(value: unknown): void, refuse(error: unknown): void }} ToolCall */
+
+// Every tool call shares these, since a closure for each would cost more than the rest of a call on QuickJS.
+
+/** @this {ToolCall} */
+function send() {
+  const { text } = this;
+  this.text = "";
+  return native.call("call", this.provider, this.tool, text);
+}
+
 /**
- * @param {string} provider
- * @param {string} tool
+ * @this {ToolCall}
+ * @param {number} status
+ * @param {string} reply
+ */
+function settle(status, reply) {
+  if (status === values.Status.ERROR) throw new Error(reply);
+  this.resolve(values.decode(status, reply));
+}
+
+/**
+ * @this {ToolCall}
+ * @param {any} error
+ */
+function reject(error) {
+  this.refuse(require("./failure.js").ofTool(error, this.site, this.provider, this.tool));
+}
+
+/**
+ * Returns the JSON of arguments that are not all plain, or the error of the call.
  * @param {unknown[]} args
  */
-function callTool(provider, tool, args) {
-  const site = new Error(); // by the time of the reply, the program's frames are gone
-  return new Promise((resolve, reject) => {
-    /** @param {Error} error */
-    const fail = (error) => reject(require("./failure.js").ofTool(error, site, provider, tool));
-    let text = "[";
-    for (let i = 0; i < args.length; i++) {
-      const json = values.encode(args[i], `args[${i}]`, limits.payload - text.length, false) ?? "null";
-      if (typeof json !== "string") {
-        return fail(json.kind === "value" ? new TypeError(json.message) : new RangeError(native.call("overPayload", "The call")));
-      }
-      text += i === 0 ? json : `,${json}`;
-    }
-    if (calls.exhausted()) return fail(new RangeError(`A run may make at most ${limits.calls} calls`));
-    calls.enqueue({
-      send() {
-        const json = `${text}]`;
-        text = "";
-        return native.call("call", provider, tool, json);
-      },
-      settle: (status, reply) => (status === values.Status.ERROR ? fail(new Error(reply)) : resolve(values.decode(status, reply))),
-      reject: (error) => fail(/** @type {Error} */ (error)),
-      next: undefined,
-    });
-  });
+function encodeEach(args) {
+  let text = "[";
+  for (let i = 0; i < args.length; i++) {
+    const json = values.encode(args[i], `args[${i}]`, limits.payload - text.length, false) ?? "null";
+    if (typeof json !== "string") return json.kind === "value" ? new TypeError(json.message) : new RangeError(native.call("overPayload", "The call"));
+    text += i === 0 ? json : `,${json}`;
+  }
+  return `${text}]`;
 }
 
 /**
@@ -43,7 +54,18 @@ function callTool(provider, tool, args) {
  * @param {string} tool
  */
 function toolFunction(provider, tool) {
-  return { [tool]: (/** @type {unknown[]} */ ...args) => callTool(provider, tool, args) }[tool];
+  return {
+    [tool](/** @type {unknown[]} */ ...args) {
+      const site = new Error(); // by the time of the reply, the program's frames are gone
+      return new Promise((resolve, refuse) => {
+        const text = values.encodePlain(args, limits.payload) ?? encodeEach(args);
+        const call = { provider, tool, text: typeof text === "string" ? text : "", site, resolve, refuse, send, settle, reject, next: undefined };
+        if (typeof text !== "string") call.reject(text);
+        else if (calls.exhausted()) call.reject(new RangeError(`A run may make at most ${limits.calls} calls`));
+        else calls.enqueue(call);
+      });
+    },
+  }[tool];
 }
 
 /**
@@ -86,7 +108,7 @@ function declare(declarations) {
 }
 
 /** @type {(provider: unknown, tool: unknown, ...args: unknown[]) => Promise<unknown>} */
-const __callTool = (provider, tool, ...args) => callTool(String(provider), String(tool), args);
+const __callTool = (provider, tool, ...args) => apply(toolFunction(String(provider), String(tool)), undefined, args);
 define(global, "__callTool", __callTool);
 
 module.exports = { declare };

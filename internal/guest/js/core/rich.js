@@ -9,6 +9,9 @@ const {
 
 const TAG = "__codemode_value_v1__";
 
+/** An object that has one of these keys itself must not pass for what the key marks. */
+const TAGS = [TAG, require("./values.js").BINARY_TAG, "__codemode_handle_v1__"];
+
 const VIEWS = string.split(
   "DataView Int8Array Uint8ClampedArray Int16Array Uint16Array Int32Array Uint32Array Float16Array Float32Array Float64Array BigInt64Array BigUint64Array",
   " ",
@@ -44,7 +47,7 @@ function tagOf(value) {
     case "Object": {
       const view = isView(value) ? typedArray[Symbol.toStringTag](/** @type {Uint8Array} */ (value)) : "Uint8Array";
       if (view !== "Uint8Array") return { type: view, data: require("../webidl/idl.js").toBytes(value, "A view") };
-      return Object.hasOwn(value, TAG) ? { type: kind, data: Object.entries(value) } : undefined;
+      return array.some(TAGS, (tag) => Object.hasOwn(value, tag)) ? { type: kind, data: Object.entries(value) } : undefined;
     }
   }
   return undefined;

@@ -57,6 +57,19 @@ function measure(value, room, depth) {
   return room - 1;
 }
 
+/** @type {(value: unknown, room: number, depth: number) => boolean} */
+const isPlain = require("native").isPlain ?? ((value, room, depth) => measure(value, room, depth) >= 0);
+
+/**
+ * Returns the JSON of plain data that is likely to fit, and undefined for all else.
+ * @param {unknown} value
+ * @param {number} room
+ */
+function encodePlain(value, room) {
+  const depth = limits.nesting < PLAIN_DEPTH ? limits.nesting : PLAIN_DEPTH;
+  return !limits.rich && isPlain(value, room, depth) ? JSON.stringify(value) : undefined;
+}
+
 /**
  * Returns a value's JSON, undefined if it has none, or an Unfit. What a getter or a toJSON throws is thrown on.
  * @param {unknown} value
@@ -66,8 +79,8 @@ function measure(value, room, depth) {
  * @returns {string | undefined | Unfit}
  */
 function encode(value, path, room, retain) {
-  if (!limits.rich && measure(value, room, limits.nesting < PLAIN_DEPTH ? limits.nesting : PLAIN_DEPTH) >= 0) return JSON.stringify(value);
-  return require("./encode.js").encode(value, path, room, retain);
+  if (value === undefined && !limits.rich) return undefined;
+  return encodePlain(value, room) ?? require("./encode.js").encode(value, path, room, retain);
 }
 
 /**
@@ -81,4 +94,4 @@ function decode(status, text) {
   return status === Status.RICH ? require("./revive.js").parse(text) : undefined;
 }
 
-module.exports = { BINARY_TAG, Status, Unfit, encode, decode };
+module.exports = { BINARY_TAG, Status, Unfit, encodePlain, encode, decode };

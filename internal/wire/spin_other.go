@@ -1,0 +1,5 @@
+//go:build !linux
+
+package wire
+
+func (s *Spinner) spin() bool { return false }
