@@ -290,3 +290,20 @@ func TestSourceThatNestsTooDeep(t *testing.T) {
 		}
 	})
 }
+
+// After a few runs that touch every global, the next finds their modules loaded. Its own limits must hold in them.
+func TestPreloadedModulesKnowNothingOfEarlierRuns(t *testing.T) {
+	testbed.Each(t, func(t *testing.T, engine pool.Engine) {
+		executor := testbed.New(t, pool.Config{Engine: engine, MaxWorkers: 1})
+		const code = `const wasPatched = "patched" in URL.prototype;
+			for (const name of Reflect.ownKeys(globalThis)) globalThis[name];
+			URL.prototype.patched = 1;
+			const text = await new Response(new Blob(["é".repeat(3000)]).stream().pipeThrough(new CompressionStream("gzip")).pipeThrough(new DecompressionStream("gzip"))).text();
+			let random = 0;
+			try { for (;;) crypto.getRandomValues(new Uint8Array(++random)) } catch {}
+			[wasPatched, text.length, random - 1, setTimeout(() => {}), Math.abs(performance.timeOrigin + performance.now() - Date.now()) < 1000]`
+		for i := 1; i <= 6; i++ {
+			wantValue(t, testbed.Execute(t, executor, codemode.Request{Code: code, Limits: codemode.Limits{RandomBytes: i}}), fmt.Sprintf("[false, 3000, %d, 1, true]", i))
+		}
+	})
+}

@@ -29,6 +29,7 @@ var services = map[string]service{
 	"abort":        {1, (*run).abort},
 	"responseBody": {0, (*run).takeResponseBody},
 	"backlog":      {1, (*run).backlog},
+	"touched":      {1, (*run).touched},
 	"answer":       {2, (*run).answer},
 	"fail":         {5, (*run).failure},
 	"acquit":       {0, (*run).acquit},

@@ -43,6 +43,7 @@ type worker struct {
 	out    *wire.Writer
 	engine engine.Engine
 	cap    *confine.Cap
+	habits habits
 	spins  atomic.Bool // as the last run allowed
 
 	isolate engine.Isolate // fresh between runs
@@ -79,6 +80,9 @@ func serve(newEngine EngineMaker) error {
 		}
 		w.isolate.Dispose()
 		if err := w.newIsolate(w.memory); err != nil {
+			return err
+		}
+		if err := w.preload(); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@
 #include <v8.h>
 
 #include <atomic>
+#include <chrono>
 #include <list>
 #include <memory>
 #include <string_view>
@@ -77,6 +78,7 @@ struct cm_isolate {
   v8::Global<v8::Object> entry;
   std::unique_ptr<Rejections> rejections = std::make_unique<Rejections>();
   std::atomic<bool> interrupted = false;
+  std::chrono::steady_clock::time_point checked;
   std::atomic<bool> check_due = false;
 };
 

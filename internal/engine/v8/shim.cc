@@ -5,6 +5,7 @@
 #include <libplatform/libplatform.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <sys/prctl.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -45,6 +46,9 @@ __attribute__((constructor)) void ShapeProcess() {
   pthread_attr_setstacksize(&attributes, kThreadStack);
   pthread_setattr_default_np(&attributes);
   pthread_attr_destroy(&attributes);
+  // Go's monitor thread naps for 20 us at a time while V8 runs, and takes a core from a round trip at each waking.
+  // Threads inherit this slack, which also lets the guest's timers be that much late.
+  prctl(PR_SET_TIMERSLACK, 400'000UL);
   // With one arena and a fixed threshold, what a run frees can be given back.
   mallopt(M_ARENA_MAX, 1);
   mallopt(M_MMAP_THRESHOLD, 256 << 10);
@@ -168,8 +172,12 @@ int cm_run_jobs(cm_isolate* self) {
     do {
       isolate->PerformMicrotaskCheckpoint();
     } while (!self->interrupted && !self->meter.exhausted() && v8::platform::PumpMessageLoop(platform, isolate));
-    // One large string can pass V8's own limit unnoticed.
-    if (!self->interrupted) self->meter.Check(false);
+    // One large string can pass V8's own limit unnoticed. Making it takes time, so a quick turn needs no check.
+    const auto now = std::chrono::steady_clock::now();
+    if (!self->interrupted && now - self->checked > std::chrono::microseconds(500)) {
+      self->meter.Check(false);
+      self->checked = now;
+    }
     return true;
   });
 }

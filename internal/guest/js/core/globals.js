@@ -1,6 +1,7 @@
 // What the global object has beyond the language. Each name loads its module when a program first reads it.
 
-const { global, define, Reflect } = require("./intrinsics.js");
+const { call } = require("native");
+const { global, define, Object, Reflect } = require("./intrinsics.js");
 
 /**
  * Each module, and the names of its exports that are globals.
@@ -40,21 +41,22 @@ const provided = {
   "../node/buffer.js": "Buffer",
 };
 
-for (const [path, names] of Object.entries(provided)) {
-  for (const name of names.split(" ")) defineLazy(global, name, path);
+const paths = Object.keys(provided);
+for (const [index, path] of paths.entries()) {
+  for (const name of provided[path].split(" ")) defineLazy(name, index);
 }
 
 /**
- * @param {object} holder
  * @param {string} name
- * @param {string} path
+ * @param {number} index of its module
  */
-function defineLazy(holder, name, path) {
-  Reflect.defineProperty(holder, name, {
+function defineLazy(name, index) {
+  Reflect.defineProperty(global, name, {
     configurable: true,
     get() {
-      const value = require(path)[name];
-      define(holder, name, value);
+      const value = require(paths[index])[name];
+      define(global, name, value);
+      call("touched", index);
       return value;
     },
     set(value) {
@@ -62,3 +64,18 @@ function defineLazy(holder, name, path) {
     },
   });
 }
+
+module.exports = {
+  /**
+   * Loads a module ahead of the run, which cannot tell. So a module must read nothing of its run as it loads, but for
+   * native.call, which throws here and leaves the module for later.
+   * @param {number} index
+   */
+  preload(index) {
+    try {
+      require(paths[index]);
+    } catch {
+      // It will load when it is touched.
+    }
+  },
+};

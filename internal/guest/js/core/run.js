@@ -8,7 +8,7 @@ const language = require("./language.js");
 const limits = require("./limits.js");
 const providers = require("./providers.js");
 const values = require("./values.js");
-require("./globals.js");
+const { preload } = require("./globals.js");
 
 /** What poll returns when it is not the milliseconds until a timer. */
 const ENDED = -1;
@@ -134,6 +134,7 @@ module.exports = {
     if (declarations !== "") providers.declare(declarations);
   },
 
+  preload,
   start: main,
   invoke,
   settle: calls.settle,
