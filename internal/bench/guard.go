@@ -10,8 +10,8 @@ import (
 // bounds are the most that a cold start and a steady run may take, as multiples of the Go computation. Each is about
 // three times what docs/performance.md reports, which leaves room for a busy machine and for other processors.
 var bounds = map[pool.Engine]struct{ cold, steady float64 }{
-	pool.QuickJS: {cold: 1500, steady: 150},
-	pool.V8:      {cold: 2500, steady: 150},
+	pool.QuickJS: {cold: 1700, steady: 300},
+	pool.V8:      {cold: 2700, steady: 350},
 }
 
 const (

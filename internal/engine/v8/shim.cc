@@ -21,6 +21,7 @@ constexpr char kFlags[] =
     "--no-flush-bytecode "                          // the library is compiled once
     "--enable-sharedarraybuffer-per-context "       // and no context has it
     "--no-rehash-snapshot "                         // colliding keys can slow only the run that has them
+    "--baseline-batch-compilation-threshold=32768 " // a short run is over before such code would pay
     "--no-memory-reducer";
 
 // Threads' stacks count against the kernel's cap, and Go starts threads when it likes. The guest runs on the main
