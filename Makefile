@@ -62,10 +62,10 @@ cross:
 	done
 
 test: all v8
-	$(TEST_ENV) go test $(ARGS)
+	$(TEST_ENV) go test -count=1 $(ARGS)
 
 race: all v8
-	$(TEST_ENV) go test -race $(RACE_PACKAGES)
+	$(TEST_ENV) go test -count=1 -race $(RACE_PACKAGES)
 
 guard: all v8
 	for engine in $(ENGINES); do $(BIN)/codemode bench --guard --engine $$engine || exit 1; done

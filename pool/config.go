@@ -77,7 +77,7 @@ type Config struct {
 	// replacement is ready.
 	RetireAfter int
 
-	// RetireMemory is the bytes that a worker may have grown by between runs before it is replaced in the same way,
+	// RetireMemory is the resident bytes that a worker may have gained, between runs, before it is replaced in the same way,
 	// 64 MiB by default.
 	RetireMemory int64
 

@@ -201,7 +201,7 @@ func TestLogsStreamWhileTheProgramRuns(t *testing.T) {
 
 func TestContextCancelsTheRunAndItsTools(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, engine pool.Engine) {
-		executor := testbed.New(t, pool.Config{Engine: engine, Limits: codemode.Limits{Grace: 20 * time.Second}})
+		executor := testbed.New(t, pool.Config{Engine: engine, MaxWorkers: 1, Limits: codemode.Limits{Grace: 20 * time.Second}})
 		for _, code := range []string{`console.log("before"); await p.wait().catch(() => "survived")`, `console.log("before"); p.wait(); for (;;) {}`} {
 			ctx, cancel := context.WithCancel(t.Context())
 			started, cancelled := make(chan context.Context), make(chan struct{})

@@ -57,6 +57,20 @@ func TestSameWorkerServesAfterAnOrdinaryBound(t *testing.T) {
 	})
 }
 
+func TestFullStackCanBeCaughtUnderAnyLimit(t *testing.T) {
+	testbed.Each(t, func(t *testing.T, engine pool.Engine) {
+		for _, mebibytes := range []int64{8, 16, 32, 128} {
+			executor := testbed.New(t, pool.Config{Engine: engine, Limits: codemode.Limits{Memory: mebibytes << 20}})
+			for _, down := range []string{`down() + 1`, `[1].map(down)`, `({ get n() { return down() } }).n`, `JSON.stringify({ toJSON: down })`, `new Proxy(down, {})()`} {
+				wantValue(t, testbed.Run(t, executor, `const down = () => `+down+`; try { down() } catch (error) { return error.name }`), `"RangeError"`)
+			}
+			if stats := executor.Stats(); mebibytes == 128 && len(stats.Exits) > 0 {
+				t.Errorf("it cost workers: %v", stats.Exits)
+			}
+		}
+	})
+}
+
 func TestMemoryLimitMayChangeBetweenRuns(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, engine pool.Engine) {
 		executor := testbed.New(t, pool.Config{Engine: engine, MaxWorkers: 1, Limits: codemode.Limits{Memory: 32 << 20}})
@@ -163,8 +177,8 @@ func TestRetirement(t *testing.T) {
 		}
 
 		testbed.NeedLinux(t)
-		executor = testbed.New(t, pool.Config{Engine: engine, MaxWorkers: 1, RetireMemory: 4 << 20})
-		testbed.Run(t, executor, `(await tools.echo("x".repeat(12e6))).length`) // it crosses in the worker's Go heap
+		executor = testbed.New(t, pool.Config{Engine: engine, MaxWorkers: 1, RetireMemory: 1 << 20})
+		testbed.Run(t, executor, `(await tools.echo("x".repeat(3e6))).length`) // it crosses in the worker's Go heap
 		testbed.Eventually(t, "retirement by memory", func() bool { return executor.Stats().Exits[pool.ExitMemoryRetired] == 1 })
 	})
 }

@@ -11,7 +11,8 @@ func Growth(memory int64) int64 { return 2*memory + 32<<20 }
 // A Cap bounds the growth of this process. Only Linux enforces it; elsewhere it only measures, and only Go's share.
 type Cap struct {
 	gauge
-	baseline, dormant int64
+	baseline usage
+	dormant  int64
 }
 
 // NewCap takes the process's present size as its baseline, and holds it for good to the growth that maxMemory allows.
@@ -23,8 +24,8 @@ func NewCap(maxMemory, dormant int64) (*Cap, error) {
 	if err := c.open(); err != nil {
 		return nil, err
 	}
-	c.baseline = c.size()
-	if err := c.limit(c.baseline+Growth(maxMemory)-dormant, true); err != nil {
+	c.baseline = c.usage()
+	if err := c.limit(c.baseline.mapped+Growth(maxMemory)-dormant, true); err != nil {
 		return nil, err
 	}
 	return c, c.Set(maxMemory)
@@ -33,12 +34,21 @@ func NewCap(maxMemory, dormant int64) (*Cap, error) {
 // Set holds the process to the growth that a memory limit allows, which may be no more than NewCap's.
 func (c *Cap) Set(memory int64) error {
 	debug.SetMemoryLimit(Growth(memory) / 2) // so that Go's garbage does not take the guest's room
-	return c.limit(c.baseline+Growth(memory)-c.dormant, false)
+	return c.limit(c.baseline.mapped+Growth(memory)-c.dormant, false)
 }
 
-// Residue returns the bytes by which the process is now above its baseline, and the least memory limit under which
-// the cap would then leave an engine one and a half times that limit.
-func (c *Cap) Residue() (residue, minMemory int64) {
-	residue = max(c.size()-c.baseline, 0)
-	return residue, max(2*(residue+c.dormant-Growth(0)), 0)
+// Residue returns the resident bytes that the process has gained since it was new, once it has given back what it
+// can. It also returns the least memory limit under which the cap would still leave an engine one and a half times
+// that limit: Go never unmaps what it has given back, and the cap counts that.
+func (c *Cap) Residue() (resident, minMemory int64) {
+	const worthFreeing = 16 << 20
+	now := c.usage()
+	if now.resident-c.baseline.resident > worthFreeing {
+		debug.FreeOSMemory()
+		now = c.usage()
+	}
+	return max(now.resident-c.baseline.resident, 0), max(2*(now.mapped-c.baseline.mapped+c.dormant-Growth(0)), 0)
 }
+
+// A usage is a process's private memory, in bytes.
+type usage struct{ mapped, resident int64 }

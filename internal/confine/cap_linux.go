@@ -29,15 +29,16 @@ func (g *gauge) open() (err error) {
 	return nil
 }
 
-func (g *gauge) size() int64 {
-	const dataField = 5
+func (g *gauge) usage() usage {
+	const resident, shared, data = 1, 2, 5
+	var sizes [data + 1]int64
 	n, _ := unix.Pread(g.statm, g.buffer[:], 0)
-	fields := bytes.Fields(g.buffer[:max(n, 0)])
-	if len(fields) <= dataField {
-		return 0
+	for i, field := range bytes.Fields(g.buffer[:max(n, 0)]) {
+		if pages, err := strconv.ParseInt(string(field), 10, 64); err == nil && i < len(sizes) {
+			sizes[i] = pages * int64(os.Getpagesize())
+		}
 	}
-	pages, _ := strconv.ParseInt(string(fields[dataField]), 10, 64)
-	return pages * int64(os.Getpagesize())
+	return usage{mapped: sizes[data], resident: sizes[resident] - sizes[shared]}
 }
 
 func (g *gauge) limit(size int64, forGood bool) error {

@@ -15,10 +15,10 @@ type gauge struct{}
 
 func (gauge) open() error { return nil }
 
-func (gauge) size() int64 {
+func (gauge) usage() usage {
 	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	metrics.Read(samples)
-	return int64(samples[0].Value.Uint64() - samples[1].Value.Uint64())
+	return usage{resident: int64(samples[0].Value.Uint64() - samples[1].Value.Uint64())}
 }
 
 func (gauge) limit(int64, bool) error { return nil }

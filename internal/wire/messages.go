@@ -35,7 +35,7 @@ func (m *Hello) fields(c *codec) {
 
 // Ready says that a worker can take a run.
 type Ready struct {
-	// Residue is the bytes by which the process has grown since it was new.
+	// Residue is the resident bytes that the process has gained since it was new.
 	Residue int64
 
 	// MinMemory is the least memory limit whose kernel cap would still leave a run its room, given the residue.

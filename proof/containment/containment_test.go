@@ -65,6 +65,9 @@ func TestContainment(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, engine pool.Engine) {
 		judge := newProbe(t, engine)
 		for _, program := range corpus(t) {
+			if !program.IsFor(engine) {
+				continue
+			}
 			t.Run(program.Name, func(t *testing.T) {
 				request := program.Request(t)
 				request.Providers = []codemode.Provider{{Name: "tools", Tools: append(slices.Clone(testbed.Echo.Tools), address)}}

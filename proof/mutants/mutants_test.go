@@ -29,7 +29,7 @@ type mutant struct {
 }
 
 func family(folder, test string) []string {
-	return []string{"test", "ARGS=-count=1 " + folder + " -run '" + test + "'"}
+	return []string{"test", "ARGS=" + folder + " -run '" + test + "'"}
 }
 
 const (

@@ -19,12 +19,17 @@ import (
 )
 
 // stackSlots bounds recursion, in frames of QuickJS's own functions: one for a plain call, up to nine for a call
-// through a builtin. It allows about the depth that Node does. The frames are on the goroutine's stack, outside the
-// arena, so a small memory limit lowers it to a frame for each bytesPerSlot.
-const (
-	stackSlots   = 11000
-	bytesPerSlot = 2 << 10
-)
+// through a builtin. The frames are on the goroutine's stack, which is outside the arena and grows by doubling. These
+// numbers keep it to 32, 16 and 8 MiB, so that it fits under the kernel's cap.
+func stackSlots(memory int64) lib.Tsize_t {
+	switch {
+	case memory >= 32<<20:
+		return 9000
+	case memory >= 16<<20:
+		return 4500
+	}
+	return 2200
+}
 
 // current is the process's engine. QuickJS calls back through plain function pointers, which find it here.
 var current *vm
@@ -123,7 +128,7 @@ func (v *vm) NewIsolate(memory int64, host engine.Host) (engine.Isolate, error) 
 	v.host, v.limit, v.threshold = host, uintptr(memory), 0
 	v.arena.reach = min(reachFor(v.limit), uintptr(len(v.arena.memory)))
 	v.paceCollector()
-	lib.XJS_SetMaxStackSize(v.tls, v.runtime, lib.Tsize_t(min(stackSlots, memory/bytesPerSlot)))
+	lib.XJS_SetMaxStackSize(v.tls, v.runtime, stackSlots(memory))
 	at[lib.TJSContext](v.context).Frandom_state = rand.Uint64() | 1
 	return v, nil
 }

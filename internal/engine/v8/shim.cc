@@ -205,14 +205,16 @@ void cm_dispose(cm_isolate* self) {
   self->rejections.reset();
   self->entry.Reset();
   self->context.Reset();
+  if (heavy) {
+    // Disposing of an isolate leaves its pages in V8's pool, where a large run's would count against the next run's
+    // cap. Under pressure V8 gives back what it collects instead, which by now is everything.
+    self->isolate->CancelTerminateExecution();
+    self->isolate->LowMemoryNotification();
+    self->isolate->MemoryPressureNotification(v8::MemoryPressureLevel::kCritical);
+  }
   self->isolate->Exit();
   v8::platform::NotifyIsolateShutdown(platform, self->isolate);
   self->isolate->Dispose();
-  if (heavy) {
-    // A large run's pages go back to the kernel, or they would count against the next run's cap.
-    v8::Isolate::Scope entered(anchor);
-    anchor->LowMemoryNotification();
-    malloc_trim(0);
-  }
+  if (heavy) malloc_trim(0);
   delete self;
 }

@@ -1,6 +1,7 @@
 // Values on their way out of and into the guest. Plain data goes through the engine's own JSON. All else loads
 // encode.js or revive.js.
 
+const { isPlain: isPlainNatively, proxyTarget } = require("native");
 const { Array, JSON, Object, isArray, object } = require("./intrinsics.js");
 const limits = require("./limits.js");
 
@@ -31,7 +32,7 @@ Object.setPrototypeOf(Unfit.prototype, null);
 
 /**
  * Returns what is left of room after the least that a value's JSON can take. It is negative if there is too little,
- * or if JSON.stringify would not write the value as the value table says. No getter is run.
+ * or if JSON.stringify would not write the value as the value table says. It runs no getter, unless one is an array's item.
  * @param {any} value
  * @param {number} room
  * @param {number} depth
@@ -41,7 +42,7 @@ function measure(value, room, depth) {
   if (typeof value === "string") return room - value.length - 2;
   if (typeof value !== "object") return typeof value === "function" || typeof value === "bigint" ? -1 : room - 1;
   if (value === null) return room - 1;
-  if (depth === 0 || "toJSON" in value) return -1;
+  if (depth === 0 || proxyTarget(value) !== undefined || "toJSON" in value) return -1;
   const prototype = getPrototypeOf(value);
   if (prototype === ArrayPrototype && isArray(value)) {
     const { length } = value;
@@ -58,7 +59,7 @@ function measure(value, room, depth) {
 }
 
 /** @type {(value: unknown, room: number, depth: number) => boolean} */
-const isPlain = require("native").isPlain ?? ((value, room, depth) => measure(value, room, depth) >= 0);
+const isPlain = isPlainNatively ?? ((value, room, depth) => measure(value, room, depth) >= 0);
 
 /**
  * Returns the JSON of plain data that is likely to fit, and undefined for all else.
