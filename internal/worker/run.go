@@ -76,7 +76,12 @@ func (r *run) conclude(err error) error {
 	if r.kept {
 		return r.out.Send(wire.TypeDone, 1)
 	}
-	return r.out.Send(wire.TypeDone, 0)
+	// After a short run, a quick reset takes less than a second waking of the pool would. So this leaves with Ready.
+	const shortRun, quickReset = 500 * time.Microsecond, 60 * time.Microsecond
+	if r.out.Add(wire.TypeDone, 0); err == nil && time.Since(r.started) < shortRun && r.lastReset > 0 && r.lastReset < quickReset {
+		return nil
+	}
+	return r.out.Flush()
 }
 
 // loop takes turns until the run ends, given how the first began.

@@ -46,9 +46,10 @@ type worker struct {
 	habits habits
 	spins  atomic.Bool // as the last run allowed
 
-	isolate engine.Isolate // fresh between runs
-	memory  int64          // its limit
-	run     *run           // nil between runs
+	isolate   engine.Isolate // fresh between runs
+	memory    int64          // its limit
+	lastReset time.Duration  // how long it took to make
+	run       *run           // nil between runs
 
 	// The control pipe's goroutine shares these.
 	mu      sync.Mutex
@@ -78,6 +79,7 @@ func serve(newEngine EngineMaker) error {
 		if err := w.serveRun(); err != nil {
 			return err
 		}
+		start := time.Now()
 		w.isolate.Dispose()
 		if err := w.newIsolate(w.memory); err != nil {
 			return err
@@ -85,6 +87,7 @@ func serve(newEngine EngineMaker) error {
 		if err := w.preload(); err != nil {
 			return err
 		}
+		w.lastReset = time.Since(start)
 	}
 }
 
