@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -36,11 +37,16 @@ func TestManualLinksLeadSomewhere(t *testing.T) {
 			}
 			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", page, err)
-			} else if heading := `(?im)^#+ ` + strings.ReplaceAll(link[2], "-", "[ -]") + `$`; link[2] != "" {
-				if !regexp.MustCompile(heading).MatchString(strings.NewReplacer("'", "", "`", "").Replace(read(t, target))) {
-					t.Errorf("%s: %s has no heading %s", page, target, link[2])
-				}
+			} else if link[2] != "" && !slices.Contains(anchors(read(t, target)), link[2]) {
+				t.Errorf("%s: %s has no heading %s", page, target, link[2])
 			}
 		}
 	}
+}
+
+func anchors(page string) (all []string) {
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(page, -1) {
+		all = append(all, strings.ReplaceAll(regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading[1]), ""), " ", "-"))
+	}
+	return all
 }

@@ -29,7 +29,7 @@ func (f *poolFlags) addTo(command *cobra.Command) {
 	f.limits = codemode.DefaultLimits()
 	flags, l := command.Flags(), &f.limits
 	flags.SortFlags = false
-	flags.StringVar(&f.engine, "engine", "", "`quickjs|v8` (default: $CODEMODE_ENGINE, else quickjs)")
+	flags.StringVar(&f.engine, "engine", "", "the engine's `name`: quickjs or v8 (default: $CODEMODE_ENGINE, else quickjs)")
 	flags.Var(duration(&l.Timeout), "timeout", "wall clock of a run, waits for tools included")
 	flags.Var(duration(&l.ComputeTimeout), "compute-timeout", "the same clock, stopped while the program only waits for tools (default: the timeout)")
 	flags.Var(bytesFlag(&l.Memory), "memory", "heap and buffers together")
@@ -42,7 +42,7 @@ func (f *poolFlags) addTo(command *cobra.Command) {
 	flags.Var(count(&l.RandomBytes), "max-random-bytes", "random bytes in one call")
 	flags.Var(duration(&l.Drain), "drain", "time for calls still in flight when the program has its value")
 	flags.Var(duration(&l.Grace), "grace", "time for a worker to stop before it is killed")
-	flags.StringVar(&f.confinement, "confinement", "", "`available|required|off`: whether workers may run without a layer that the kernel lacks (default: $CODEMODE_CONFINEMENT, else available)")
+	flags.StringVar(&f.confinement, "confinement", "", "the `mode` of the kernel's layers: available, required or off (default: $CODEMODE_CONFINEMENT, else available)")
 	flags.StringArrayVar(&f.workerEnv, "worker-env", nil, "add `NAME=VALUE` to the workers' fixed environment (repeatable)")
 	engines := []string{string(pool.QuickJS), string(pool.V8)}
 	_ = command.RegisterFlagCompletionFunc("engine", cobra.FixedCompletions(engines, cobra.ShellCompDirectiveNoFileComp)) // the flag exists

@@ -57,7 +57,7 @@ var mutants = []mutant{{
 		{"internal/guest/js/core/language.js", "delete global.SharedArrayBuffer;", ""},
 		{"internal/guest/js/core/language.js", "delete global.WebAssembly;", ""},
 	},
-	family("./proof/memory", "TestMemory/%s/^(webassembly|growable)"), `wanted result "ReferenceError"`,
+	family("./proof/memory", "TestMemory/%s/^(webassembly|growable)"), `wanted result "ReferenceError"|WORKER_CRASHED`,
 }, {
 	"a reused isolate",
 	[]change{

@@ -1,6 +1,6 @@
 globalThis.left = 1;
 (0, eval)("var also = 1; function more() {}");
-delete globalThis.Map;
+delete globalThis.escape;
 /(secret)/.test("a secret");
 return 1
 

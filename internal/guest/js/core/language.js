@@ -4,7 +4,10 @@
 const { engine, reserve } = require("native");
 const { global, define, apply, BigInt, Error, JSON, String, bigInt } = require("./intrinsics.js");
 
-/** Removes what the meter cannot see. V8 adds WebAssembly to each new context, so this runs in each. */
+/**
+ * Removes what the meter cannot see. V8 adds WebAssembly to each new context, so this runs in each. On QuickJS, growing
+ * a SharedArrayBuffer would also write outside it, since we give that engine no allocator for shared memory.
+ */
 function close() {
   delete global.WebAssembly;
   delete global.SharedArrayBuffer;
