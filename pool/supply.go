@@ -173,9 +173,9 @@ func (s *supply) exited(w *worker, exit *WorkerExit) {
 	s.exits[exit.Reason]++
 	exit.Runs = w.runs
 	switch {
-	case s.closed || was == ending:
-	case was == starting && w.replaces != nil:
+	case w.replaces != nil:
 		w.replaces.retiring = "" // it serves on, and its next run tries again
+	case s.closed || was == ending:
 	case was == starting && len(s.wants) > 0:
 		// One caller for each failure, so that a worker that can never start is not started for ever.
 		s.wants[0].err = request.Fault(codemode.FaultUnavailable, "a worker could not start: %s", exit.Detail)
