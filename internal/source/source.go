@@ -23,9 +23,6 @@ const (
 	bodyName    = "__codemode_body"
 	defaultName = "__codemode_default"
 	exportMark  = "__codemode_export"
-
-	// BodyName is what stack traces call the program's top level.
-	BodyName = bodyName
 )
 
 // A Role says what a text is to be.

@@ -79,7 +79,8 @@ type Run struct {
 	// Providers is JSON for the guest: [[provider, [tool, …], [[alias, tool], …]], …].
 	Providers string
 
-	Preludes, Modules []Source
+	Preludes []string
+	Modules  []Source
 }
 
 func (m *Run) fields(c *codec) {
@@ -99,7 +100,7 @@ func (m *Run) fields(c *codec) {
 	c.flag(&m.ReportIdle)
 	c.text(&m.Code)
 	c.text(&m.Providers)
-	list(c, &m.Preludes, sourceFields)
+	list(c, &m.Preludes, (*codec).text)
 	list(c, &m.Modules, sourceFields)
 }
 

@@ -181,7 +181,7 @@ func (r *run) acquit([]engine.Value) (engine.Value, error) {
 
 func (r *run) prelude(args []engine.Value) (engine.Value, error) {
 	if i := int(args[0].Number); i >= 0 && i < len(r.Preludes) {
-		return engine.StringOf(r.Preludes[i].Text), nil
+		return engine.StringOf(r.Preludes[i]), nil
 	}
 	return nothing, nil
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/codemode/codemode/internal/engine"
 	"github.com/codemode/codemode/internal/names"
-	"github.com/codemode/codemode/internal/source"
 	"github.com/codemode/codemode/internal/wire"
 )
 
@@ -52,7 +51,7 @@ func parseFrame(text string) (f frame, ok bool) {
 		*number, text = n, text[:colon]
 	}
 	f.file, f.function = text, names.Shorten(f.function)
-	if f.function == source.BodyName || f.function == "<anonymous>" || strings.Contains(f.function, "__codemode") {
+	if f.function == "<anonymous>" || strings.Contains(f.function, "__codemode") {
 		f.function = ""
 	}
 	return f, true
