@@ -40,37 +40,14 @@ func waitTool(started chan<- context.Context) codemode.Tool {
 	})
 }
 
-func wantValue(t *testing.T, result codemode.Result, value string) {
-	t.Helper()
-	if result.Error != nil || !testbed.SameJSON(result.Value, []byte(value)) {
-		t.Errorf("wanted %s, got %s", value, testbed.Show(result))
-	}
-}
-
-func wantKind(t *testing.T, result codemode.Result, kind codemode.Kind) {
-	t.Helper()
-	if result.Error == nil || result.Error.Kind != kind {
-		t.Errorf("wanted %s, got %s", kind, testbed.Show(result))
-	}
-}
-
-func wantFault(t *testing.T, err error, code codemode.FaultCode, part string) codemode.Fault {
-	t.Helper()
-	fault, ok := errors.AsType[*codemode.Fault](err)
-	if !ok || fault.Code != code || !strings.Contains(fault.Message, part) {
-		t.Fatalf("wanted %s with %q, got %v", code, part, err)
-	}
-	return *fault
-}
-
 func TestThisExecutableIsTheWorker(t *testing.T) {
 	executor, err := pool.New(pool.Config{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer executor.Close()
-	wantValue(t, testbed.Run(t, executor, `console.log(new URL("https://a.test")); await tools.echo([1n, new Set([2]), new TextEncoder().encode("é").length])`), "[1,[2],2]")
-	wantValue(t, testbed.Run(t, executor, `new URL("https://é.test").host`), `"xn--9ca.test"`)
+	testbed.WantValue(t, testbed.Run(t, executor, `console.log(new URL("https://a.test")); await tools.echo([1n, new Set([2]), new TextEncoder().encode("é").length])`), "[1,[2],2]")
+	testbed.WantValue(t, testbed.Run(t, executor, `new URL("https://é.test").host`), `"xn--9ca.test"`)
 }
 
 func TestToolsRunSideBySide(t *testing.T) {
@@ -92,7 +69,7 @@ func TestToolsRunSideBySide(t *testing.T) {
 		result := testbed.Execute(t, testbed.New(t, pool.Config{Engine: engine}), codemode.Request{
 			Code: "Promise.all([0, 1, 2, 3, 4, 5, 6, 7].map((n) => p.meet(n)))", Providers: providers(meet), Limits: codemode.Limits{CallsInFlight: 4},
 		})
-		if wantValue(t, result, "[0,1,2,3,4,5,6,7]"); most.Load() > 4 || result.Stats.ToolCalls != 8 {
+		if testbed.WantValue(t, result, "[0,1,2,3,4,5,6,7]"); most.Load() > 4 || result.Stats.ToolCalls != 8 {
 			t.Errorf("%d ran at once, of %d", most.Load(), result.Stats.ToolCalls)
 		}
 	})
@@ -115,7 +92,7 @@ func TestToolFailuresCanBeCaught(t *testing.T) {
 			),
 			Limits: codemode.Limits{Payload: 1024, Nesting: 10},
 		})
-		wantValue(t, result, `["out of stock", "boom", "The call ended without a reply", "The reply cannot be passed on: it is not valid JSON, at byte 1",
+		testbed.WantValue(t, result, `["out of stock", "boom", "The call ended without a reply", "The reply cannot be passed on: it is not valid JSON, at byte 1",
 			"The reply is over the payload limit of 1 KiB", "The reply cannot be passed on: it nests too deep"]`)
 	})
 }
@@ -132,7 +109,7 @@ func TestToolNames(t *testing.T) {
 					p._2fa(), __callTool("p", "then"), p.toString(), p["__proto__"](), p.twice(), shared, __callTool("q", "x").catch((e) => e.message)])`,
 			Providers: []codemode.Provider{{Name: "p", Tools: tools, Prelude: `const shared = 1; p.twice = async () => (await p.x_y()).repeat(2)`}},
 		})
-		wantValue(t, result, `["list-orders", "list-orders", "a.b", "Tool \"a_b\" is ambiguous. Call p[\"a-b\"] or p[\"a.b\"]", "x_y", "x-y", "delete", "delete",
+		testbed.WantValue(t, result, `["list-orders", "list-orders", "a.b", "Tool \"a_b\" is ambiguous. Call p[\"a-b\"] or p[\"a.b\"]", "x_y", "x-y", "delete", "delete",
 			"2fa", "then", "toString", "__proto__", "x_yx_y", 1, "Tool \"x\" not found: there is no provider \"q\". Nearest: \"p\""]`)
 	})
 }
@@ -146,7 +123,7 @@ func TestRawDispatchGetsEveryNameInOrder(t *testing.T) {
 				return json.Marshal(fmt.Sprintf("%d %s/%s%s", call.Index, call.Provider, call.Tool, call.Args))
 			},
 		})
-		wantValue(t, result, `["0 p/a-b[1 null \"x\"]", "1 p/other[]", "2 q/any thing[]"]`)
+		testbed.WantValue(t, result, `["0 p/a-b[1 null \"x\"]", "1 p/other[]", "2 q/any thing[]"]`)
 	})
 }
 
@@ -171,7 +148,7 @@ func TestInvalidRequests(t *testing.T) {
 		"must be from 8 MiB":              {Limits: codemode.Limits{Memory: 64}},
 	} {
 		_, err := executor.Execute(t.Context(), request)
-		if wantFault(t, err, codemode.FaultInvalidRequest, part).Retryable {
+		if testbed.WantFault(t, err, codemode.FaultInvalidRequest, part).Retryable {
 			t.Errorf("%s is retryable", part)
 		}
 	}
@@ -216,7 +193,7 @@ func TestContextCancelsTheRunAndItsTools(t *testing.T) {
 				t.Errorf("%v, %s", err, testbed.Show(result))
 			}
 		}
-		if wantValue(t, testbed.Run(t, executor, "1"), "1"); executor.Stats().Started != 1 {
+		if testbed.WantValue(t, testbed.Run(t, executor, "1"), "1"); executor.Stats().Started != 1 {
 			t.Errorf("cancelling cost a worker: %+v", executor.Stats())
 		}
 	})
@@ -229,14 +206,14 @@ func TestComputeClockStopsOnlyForTheCaller(t *testing.T) {
 		run := func(code string) codemode.Result {
 			return testbed.Execute(t, executor, codemode.Request{Code: code, Providers: providers(slow, waitTool(nil))})
 		}
-		wantValue(t, run(`Promise.race([p.slow(), new Promise((ok) => setTimeout(ok, 50000))])`), "1")
+		testbed.WantValue(t, run(`Promise.race([p.slow(), new Promise((ok) => setTimeout(ok, 50000))])`), "1")
 		for _, code := range []string{`p.wait(); for (;;) {}`, `setTimeout(() => { for (;;) {} }, 10); await p.wait()`, `p.wait(); await p.slow(); for (;;) {}`} {
 			if result := run(code); result.Error == nil || !strings.HasSuffix(result.Error.Message, "500ms of computing") || result.Stats.Duration > 20*time.Second {
 				t.Errorf("%s: %s", code, testbed.Show(result))
 			}
 		}
 		result := testbed.Execute(t, executor, codemode.Request{Code: "p.wait()", Providers: providers(waitTool(nil)), Limits: codemode.Limits{Timeout: 700 * time.Millisecond}})
-		wantKind(t, result, codemode.KindTimeout)
+		testbed.WantError(t, result, codemode.KindTimeout, "")
 	})
 }
 
@@ -257,9 +234,9 @@ func TestCallsLeftOverAreCancelledAndNamed(t *testing.T) {
 		} {
 			result := testbed.Execute(t, executor, codemode.Request{Code: code, Providers: providers(waitTool(nil)), Limits: c.limits})
 			if c.kind == "" {
-				wantValue(t, result, "1")
+				testbed.WantValue(t, result, "1")
 			} else {
-				wantKind(t, result, c.kind)
+				testbed.WantError(t, result, c.kind, "")
 			}
 			if len(result.Logs) != 1 || result.Logs[0].Level != "warn" || !strings.Contains(result.Logs[0].Text, c.warn) {
 				t.Errorf("%s: %s", code, testbed.Show(result))
@@ -277,13 +254,13 @@ func TestSourceThatNestsTooDeep(t *testing.T) {
 		for _, prefix := range []string{"", "let typed: number;"} {
 			for _, pair := range [][2]string{{"[", "]"}, {"(", ")"}, {"{", "}"}, {"`${", "}`"}, {"!", ""}, {"a=>", ""}, {"a?1:", ""}, {"a=", ""}, {"if(a)", ""}, {"if(a);else ", ""}, {"1**", ""}, {"- ", ""}, {"a:", ""}, {"for(;;)", ""}, {"if(a){a;}else ", ""}} {
 				result := testbed.Run(t, executor, prefix+nest(pair[0], pair[1], 200000))
-				if wantKind(t, result, codemode.KindSyntax); result.Error != nil && !strings.Contains(result.Error.Message, "nests too deep") {
+				if testbed.WantError(t, result, codemode.KindSyntax, ""); result.Error != nil && !strings.Contains(result.Error.Message, "nests too deep") {
 					t.Errorf("%s%s: %v", prefix, pair[0], result.Error)
 				}
 			}
-			wantValue(t, testbed.Run(t, executor, prefix+nest("(", ")", 990)), "1")
-			wantValue(t, testbed.Run(t, executor, prefix+nest("[", "]", 990)+".flat(1000)"), "[1]")
-			wantValue(t, testbed.Run(t, executor, prefix+"let a = 0;"+strings.Repeat("if (a >= 0) a += a < 0 ? 0 : 1\n", 3000)+"a"+strings.Repeat("+0", 900)), "3000")
+			testbed.WantValue(t, testbed.Run(t, executor, prefix+nest("(", ")", 990)), "1")
+			testbed.WantValue(t, testbed.Run(t, executor, prefix+nest("[", "]", 990)+".flat(1000)"), "[1]")
+			testbed.WantValue(t, testbed.Run(t, executor, prefix+"let a = 0;"+strings.Repeat("if (a >= 0) a += a < 0 ? 0 : 1\n", 3000)+"a"+strings.Repeat("+0", 900)), "3000")
 		}
 		if stats := executor.Stats(); len(stats.Exits) > 0 {
 			t.Errorf("it cost workers: %v", stats.Exits)
@@ -303,7 +280,7 @@ func TestPreloadedModulesKnowNothingOfEarlierRuns(t *testing.T) {
 			try { for (;;) crypto.getRandomValues(new Uint8Array(++random)) } catch {}
 			[wasPatched, text.length, random - 1, setTimeout(() => {}), Math.abs(performance.timeOrigin + performance.now() - Date.now()) < 1000]`
 		for i := 1; i <= 6; i++ {
-			wantValue(t, testbed.Execute(t, executor, codemode.Request{Code: code, Limits: codemode.Limits{RandomBytes: i}}), fmt.Sprintf("[false, 3000, %d, 1, true]", i))
+			testbed.WantValue(t, testbed.Execute(t, executor, codemode.Request{Code: code, Limits: codemode.Limits{RandomBytes: i}}), fmt.Sprintf("[false, 3000, %d, 1, true]", i))
 		}
 	})
 }

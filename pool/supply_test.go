@@ -48,8 +48,8 @@ func TestSameWorkerServesAfterAnOrdinaryBound(t *testing.T) {
 			if limits == small {
 				kind = codemode.KindMemory
 			}
-			wantKind(t, testbed.Execute(t, executor, codemode.Request{Code: "globalThis.left = 1;" + code, Limits: limits}), kind)
-			wantValue(t, testbed.Run(t, executor, "typeof left"), `"undefined"`)
+			testbed.WantError(t, testbed.Execute(t, executor, codemode.Request{Code: "globalThis.left = 1;" + code, Limits: limits}), kind, "")
+			testbed.WantValue(t, testbed.Run(t, executor, "typeof left"), `"undefined"`)
 			if testbed.Warm(t, executor) != worker {
 				t.Fatalf("%s cost the worker: %+v", code, executor.Stats())
 			}
@@ -62,7 +62,7 @@ func TestFullStackCanBeCaughtUnderAnyLimit(t *testing.T) {
 		for _, mebibytes := range []int64{8, 16, 32, 128} {
 			executor := testbed.New(t, pool.Config{Engine: engine, Limits: codemode.Limits{Memory: mebibytes << 20}})
 			for _, down := range []string{`down() + 1`, `[1].map(down)`, `({ get n() { return down() } }).n`, `JSON.stringify({ toJSON: down })`, `new Proxy(down, {})()`} {
-				wantValue(t, testbed.Run(t, executor, `const down = () => `+down+`; try { down() } catch (error) { return error.name }`), `"RangeError"`)
+				testbed.WantValue(t, testbed.Run(t, executor, `const down = () => `+down+`; try { down() } catch (error) { return error.name }`), `"RangeError"`)
 			}
 			if stats := executor.Stats(); mebibytes == 128 && len(stats.Exits) > 0 {
 				t.Errorf("it cost workers: %v", stats.Exits)
@@ -79,7 +79,7 @@ func TestMemoryLimitMayChangeBetweenRuns(t *testing.T) {
 			fits  string
 		}{{0, "true"}, {8 << 20, "false"}, {512 << 20, "true"}, {16 << 20, "false"}, {0, "true"}} {
 			code := fmt.Sprintf(`try { return !!new Uint8Array(%d).fill(1) } catch { return false }`, max(c.limit/2, 24<<20))
-			wantValue(t, testbed.Execute(t, executor, codemode.Request{Code: code, Limits: codemode.Limits{Memory: c.limit}}), c.fits)
+			testbed.WantValue(t, testbed.Execute(t, executor, codemode.Request{Code: code, Limits: codemode.Limits{Memory: c.limit}}), c.fits)
 		}
 		testbed.Warm(t, executor)
 	})
@@ -97,14 +97,14 @@ func TestCrashCostsOneRun(t *testing.T) {
 		if err := process.Kill(); err != nil {
 			t.Fatal(err)
 		}
-		if fault := wantFault(t, <-doomed, codemode.FaultWorkerCrashed, ""); !fault.Retryable || fault.CallsDispatched != 1 {
+		if fault := testbed.WantFault(t, <-doomed, codemode.FaultWorkerCrashed, ""); !fault.Retryable || fault.CallsDispatched != 1 {
 			t.Errorf("%+v", fault)
 		}
 		if exit := <-exits; exit.PID != pid || exit.Reason != pool.ExitCrashed || exit.Runs != 1 {
 			t.Errorf("%+v", exit)
 		}
 		testbed.Eventually(t, "its replacement", func() bool { return executor.Stats().Started == 3 })
-		wantValue(t, testbed.Run(t, executor, "1"), "1")
+		testbed.WantValue(t, testbed.Run(t, executor, "1"), "1")
 		if cancel(); !errors.Is(<-bystander, context.Canceled) {
 			t.Error("the other run did not live to be cancelled")
 		}
@@ -122,17 +122,17 @@ func TestQueueIsBounded(t *testing.T) {
 	}()
 	testbed.Eventually(t, "the queue", func() bool { return executor.Stats().Queued == 1 })
 	_, err := executor.Execute(t.Context(), codemode.Request{})
-	if !wantFault(t, err, codemode.FaultQueueOverflow, "busy").Retryable {
+	if !testbed.WantFault(t, err, codemode.FaultQueueOverflow, "busy").Retryable {
 		t.Error("it is not retryable")
 	}
 	cancel()
 	<-first
-	wantValue(t, <-queued, "2")
+	testbed.WantValue(t, <-queued, "2")
 
 	impatient := testbed.New(t, pool.Config{MaxWorkers: 1, QueueTimeout: time.Millisecond})
 	occupy(t.Context(), impatient)
 	_, err = impatient.Execute(t.Context(), codemode.Request{})
-	wantFault(t, err, codemode.FaultQueueOverflow, "within 1ms")
+	testbed.WantFault(t, err, codemode.FaultQueueOverflow, "within 1ms")
 	if stats := impatient.Stats(); stats.Running != 1 || stats.Queued != 0 {
 		t.Errorf("%+v", stats)
 	}
@@ -155,7 +155,7 @@ func TestNestedRunsCannotDeadlock(t *testing.T) {
 	for range 6 {
 		callers.Go(func() {
 			result, _ := executor.Execute(t.Context(), request)
-			wantValue(t, result, "8")
+			testbed.WantValue(t, result, "8")
 		})
 	}
 	if callers.Wait(); executor.Stats().Started > 4 {
@@ -218,10 +218,10 @@ func TestCloseLeavesNothing(t *testing.T) {
 				t.Errorf("process %d is left", worker.PID)
 			}
 		}
-		wantFault(t, <-running, codemode.FaultClosed, "")
-		wantFault(t, <-queued, codemode.FaultClosed, "")
+		testbed.WantFault(t, <-running, codemode.FaultClosed, "")
+		testbed.WantFault(t, <-queued, codemode.FaultClosed, "")
 		_, err := executor.Invoke(t.Context(), codemode.Invocation{Execution: retained.Execution})
-		wantFault(t, err, codemode.FaultClosed, "")
+		testbed.WantFault(t, err, codemode.FaultClosed, "")
 	})
 }
 

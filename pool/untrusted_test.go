@@ -38,7 +38,7 @@ func TestWorkerIsNotTrusted(t *testing.T) {
 	limits := codemode.Limits{Payload: 1000, Console: 10, Calls: 3, CallsInFlight: 2}
 
 	t.Run("an honest answer passes", func(t *testing.T) {
-		wantValue(t, testbed.Run(t, testbed.New(t, pool.Config{WorkerPath: liar}), answer+done), "1")
+		testbed.WantValue(t, testbed.Run(t, testbed.New(t, pool.Config{WorkerPath: liar}), answer+done), "1")
 	})
 	for name, lies := range map[string]string{
 		"a frame of four gigabytes":     hex.EncodeToString([]byte{byte(wire.TypeAnswer), 0, 0, 0, 0, 255, 255, 255, 255}),
@@ -63,7 +63,7 @@ func TestWorkerIsNotTrusted(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			executor := testbed.New(t, pool.Config{WorkerPath: liar, Limits: limits})
 			result, err := executor.Execute(t.Context(), codemode.Request{Code: lies, Providers: providers(waitTool(nil))})
-			wantFault(t, err, codemode.FaultWorkerCrashed, "protocol violation")
+			testbed.WantFault(t, err, codemode.FaultWorkerCrashed, "protocol violation")
 			if result.Value != nil || executor.Stats().Exits[pool.ExitProtocol] != 1 {
 				t.Errorf("result %s, stats %+v", result.Value, executor.Stats())
 			}
@@ -73,13 +73,13 @@ func TestWorkerIsNotTrusted(t *testing.T) {
 	t.Run("false idleness does not stop the wall clock", func(t *testing.T) {
 		executor := testbed.New(t, pool.Config{WorkerPath: liar, Limits: codemode.Limits{Timeout: 300 * time.Millisecond, ComputeTimeout: 200 * time.Millisecond}})
 		lies := call(1) + frame(wire.TypeIdle, 0)
-		wantKind(t, testbed.Execute(t, executor, codemode.Request{Code: lies, Providers: providers(waitTool(nil))}), codemode.KindTimeout)
+		testbed.WantError(t, testbed.Execute(t, executor, codemode.Request{Code: lies, Providers: providers(waitTool(nil))}), codemode.KindTimeout, "")
 		testbed.Eventually(t, "the kill", func() bool { return executor.Stats().Exits[pool.ExitKilled] == 1 })
 	})
 	t.Run("a worker that does not read cannot hold the caller", func(t *testing.T) {
 		limits := codemode.Limits{Timeout: 100 * time.Millisecond, Grace: time.Minute}
 		result := testbed.Run(t, testbed.New(t, pool.Config{WorkerPath: liar, WorkerEnv: []string{"DEAF=1"}, Limits: limits}), strings.Repeat("0", 1<<20))
-		wantKind(t, result, codemode.KindTimeout)
+		testbed.WantError(t, result, codemode.KindTimeout, "")
 	})
 	t.Run("a missing layer", func(t *testing.T) {
 		config := pool.Config{WorkerPath: liar, WorkerEnv: []string{"MISSING=seccomp"}}
@@ -89,15 +89,15 @@ func TestWorkerIsNotTrusted(t *testing.T) {
 		}
 		config.Confinement = pool.ConfineRequired
 		_, err = testbed.New(t, config).Execute(t.Context(), codemode.Request{Code: answer + done})
-		wantFault(t, err, codemode.FaultUnavailable, "seccomp (an old kernel)")
+		testbed.WantFault(t, err, codemode.FaultUnavailable, "seccomp (an old kernel)")
 	})
 	t.Run("the wrong engine", func(t *testing.T) {
 		_, err := testbed.New(t, pool.Config{Engine: pool.V8, WorkerPath: liar}).Execute(t.Context(), codemode.Request{})
-		wantFault(t, err, codemode.FaultUnavailable, `a worker for "quickjs"`)
+		testbed.WantFault(t, err, codemode.FaultUnavailable, `a worker for "quickjs"`)
 	})
 	t.Run("no worker at all", func(t *testing.T) {
 		program, _ := exec.LookPath("false")
 		_, err := testbed.New(t, pool.Config{WorkerPath: program}).Execute(t.Context(), codemode.Request{})
-		wantFault(t, err, codemode.FaultUnavailable, "exit status 1")
+		testbed.WantFault(t, err, codemode.FaultUnavailable, "exit status 1")
 	})
 }

@@ -48,7 +48,7 @@ func TestTools(t *testing.T) {
 			`__callTool("bank", "pay").catch((e) => /no provider/.test(e))`:  `true`,
 		} {
 			result, err := e.Execute(context.WithValue(t.Context(), key{}, "the caller's"), codemode.Request{Code: code, Providers: []codemode.Provider{shop}})
-			if wantValue(t, result, want); err != nil || result.Stats.ToolCalls == 0 {
+			if testbed.WantValue(t, result, want); err != nil || result.Stats.ToolCalls == 0 {
 				t.Errorf("%s: got %v and %+v", code, err, result.Stats)
 			}
 		}
@@ -64,16 +64,16 @@ func TestRawDispatchGetsEveryNameInOrder(t *testing.T) {
 			},
 		}
 		request.Code = `Promise.all([t.a_b(1), __callTool("no such", "__proto__", 2, 3)])`
-		wantValue(t, testbed.Execute(t, e, request), `["0 t.a-b[1]","1 no such.__proto__[2 3]"]`)
+		testbed.WantValue(t, testbed.Execute(t, e, request), `["0 t.a-b[1]","1 no such.__proto__[2 3]"]`)
 
 		// A call that the executor refuses holds up none behind it.
 		request.Code = `Promise.all([t.a_b(...Array(2000).fill(0)).catch(() => "refused"), t.a_b(1)])`
-		wantValue(t, testbed.Execute(t, e, request), `["refused","0 t.a-b[1]"]`)
+		testbed.WantValue(t, testbed.Execute(t, e, request), `["refused","0 t.a-b[1]"]`)
 
 		// A large call takes longer to encode than the small one behind it.
 		request.Code = `const got = await Promise.all(Array.from({ length: 500 }, (_, i) => __callTool("t", "" + i, "x".repeat(i % 10 ? 0 : 1e5))));
 			got.filter((text, i) => !text.startsWith(i + " t." + i + "["))`
-		wantValue(t, testbed.Execute(t, e, request), `[]`)
+		testbed.WantValue(t, testbed.Execute(t, e, request), `[]`)
 	})
 }
 
@@ -86,7 +86,7 @@ func TestCallsRunSideBySide(t *testing.T) {
 			all.Wait()
 			return args[0], nil
 		}
-		wantValue(t, testbed.Execute(t, e, with(`(await Promise.all(Array.from({ length: 20 }, (_, i) => t.call(i)))).every((n, i) => n === i)`, meet)), "true")
+		testbed.WantValue(t, testbed.Execute(t, e, with(`(await Promise.all(Array.from({ length: 20 }, (_, i) => t.call(i)))).every((n, i) => n === i)`, meet)), "true")
 	})
 }
 
@@ -115,16 +115,16 @@ func TestServedFetch(t *testing.T) {
 			return testbed.Execute(t, e, request)
 		}
 		echo := testbed.Echo.Tools[0].Call
-		wantValue(t, run(`const r = await fetch("https://shop.test/old", { method: "PUT", headers: { "x-a": "b" }, body: new Uint8Array([0, 200]) });
+		testbed.WantValue(t, run(`const r = await fetch("https://shop.test/old", { method: "PUT", headers: { "x-a": "b" }, body: new Uint8Array([0, 200]) });
 			[r.status, r.statusText, r.redirected, r.headers.get("x-method"), r.headers.get("x-a"), [...await r.bytes()]]`, echo), `[201,"Made",true,"PUT","b",[0,200,255]]`)
-		wantError(t, run(`fetch("https://shop.test/else")`, echo), codemode.KindThrow, "no route")
-		wantError(t, run(`fetch("https://shop.test/panics")`, echo), codemode.KindThrow, "boom")
-		wantValue(t, run(`const c = new AbortController(), name = fetch("https://shop.test/hangs", { signal: c.signal }).catch((e) => e.name);
+		testbed.WantError(t, run(`fetch("https://shop.test/else")`, echo), codemode.KindThrow, "no route")
+		testbed.WantError(t, run(`fetch("https://shop.test/panics")`, echo), codemode.KindThrow, "boom")
+		testbed.WantValue(t, run(`const c = new AbortController(), name = fetch("https://shop.test/hangs", { signal: c.signal }).catch((e) => e.name);
 			await t.call(); c.abort(); await t.call(1); name`, func(_ context.Context, args []json.RawMessage) (json.RawMessage, error) {
 			<-[]chan struct{}{began, aborted}[len(args)] // the abort reaches the caller while the run goes on
 			return nil, nil
 		}), `"AbortError"`)
-		wantError(t, testbed.Run(t, e, `fetch("https://shop.test/new")`), codemode.KindThrow, "Network access is disabled")
+		testbed.WantError(t, testbed.Run(t, e, `fetch("https://shop.test/new")`), codemode.KindThrow, "Network access is disabled")
 	})
 }
 
@@ -143,9 +143,9 @@ func TestNestedRunsOnAFullPool(t *testing.T) {
 			runs = append(runs, start(t.Context(), e, with("t.call(2)", descend)))
 		}
 		for _, run := range runs {
-			wantValue(t, await(t, "a run", run).result, "2")
+			testbed.WantValue(t, testbed.Await(t, "a run", run).result, "2")
 		}
-		wantError(t, testbed.Execute(t, e, with("t.call(3)", descend)), codemode.KindThrow, "may nest 2 deep")
+		testbed.WantError(t, testbed.Execute(t, e, with("t.call(3)", descend)), codemode.KindThrow, "may nest 2 deep")
 
 		call, began, cancelled := blocker()
 		inner := make(chan error, 1)
@@ -156,10 +156,10 @@ func TestNestedRunsOnAFullPool(t *testing.T) {
 			inner <- err
 			return nil, err
 		}))
-		await(t, "the inner tool", began)
+		testbed.Await(t, "the inner tool", began)
 		cancel()
-		await(t, "the inner tool's cancellation", cancelled)
-		if err := await(t, "the inner run", inner); !errors.Is(err, context.Canceled) {
+		testbed.Await(t, "the inner tool's cancellation", cancelled)
+		if err := testbed.Await(t, "the inner run", inner); !errors.Is(err, context.Canceled) {
 			t.Errorf("the inner run got %v", err)
 		}
 	})

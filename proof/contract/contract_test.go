@@ -5,10 +5,7 @@ package contract
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/client"
@@ -16,9 +13,6 @@ import (
 	"github.com/codemode/codemode/internal/testbed"
 	"github.com/codemode/codemode/pool"
 )
-
-// patience bounds what should happen at once.
-const patience = 30 * time.Second
 
 type executor = codemode.Executor
 
@@ -46,7 +40,7 @@ func connect(t *testing.T, config pool.Config) executor {
 	if err != nil {
 		t.Fatal(err)
 	}
-	c, err := client.Dial(t.Context(), client.Config{URL: "ws://" + address.String(), ConnectTimeout: patience})
+	c, err := client.Dial(t.Context(), client.Config{URL: "ws://" + address.String(), ConnectTimeout: testbed.Patience})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -84,38 +78,4 @@ func start(ctx context.Context, e executor, request codemode.Request) chan endin
 		ended <- ending{result, err}
 	}()
 	return ended
-}
-
-func await[T any](t *testing.T, what string, from chan T) T {
-	t.Helper()
-	select {
-	case got := <-from:
-		return got
-	case <-time.After(patience):
-		t.Fatalf("waited in vain for %s", what)
-		panic("unreachable")
-	}
-}
-
-func wantValue(t *testing.T, result codemode.Result, want string) {
-	t.Helper()
-	if result.Error != nil || !testbed.SameJSON(result.Value, []byte(want)) {
-		t.Errorf("got %s, want %.500s", testbed.Show(result), want)
-	}
-}
-
-func wantError(t *testing.T, result codemode.Result, kind codemode.Kind, text string) {
-	t.Helper()
-	if result.Error == nil || result.Error.Kind != kind || !strings.Contains(result.Error.Message, text) || result.Value != nil {
-		t.Errorf("got %s, want %s with %q", testbed.Show(result), kind, text)
-	}
-}
-
-func wantFault(t *testing.T, err error, code codemode.FaultCode, text string) codemode.Fault {
-	t.Helper()
-	fault, ok := errors.AsType[*codemode.Fault](err)
-	if !ok || fault.Code != code || !strings.Contains(fault.Message, text) {
-		t.Fatalf("got %v, want %s with %q", err, code, text)
-	}
-	return *fault
 }

@@ -54,7 +54,7 @@ func (h held) invoke(name string, args ...json.RawMessage) codemode.Result {
 func (h held) wantEnded() {
 	h.t.Helper()
 	_, err := h.try(h.t.Context(), "add")
-	wantFault(h.t, err, codemode.FaultUnknownExecution, "")
+	testbed.WantFault(h.t, err, codemode.FaultUnknownExecution, "")
 }
 
 func TestHandles(t *testing.T) {
@@ -63,32 +63,32 @@ func TestHandles(t *testing.T) {
 		if !regexp.MustCompile(`^[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$`).MatchString(h.id) || h.id == other.id {
 			t.Fatalf("the ids are %q and %q", h.id, other.id)
 		}
-		wantValue(t, h.invoke("add", []byte("5")), "5")
-		wantError(t, h.invoke("fail"), codemode.KindThrow, "no")
+		testbed.WantValue(t, h.invoke("add", []byte("5")), "5")
+		testbed.WantError(t, h.invoke("fail"), codemode.KindThrow, "no")
 		added := h.invoke("add")
-		if wantValue(t, added, "6"); added.Execution != h.id || len(added.Logs) != 1 {
+		if testbed.WantValue(t, added, "6"); added.Execution != h.id || len(added.Logs) != 1 {
 			t.Errorf("got %+v", added)
 		}
-		wantValue(t, other.invoke("add"), "1")
-		wantValue(t, h.invoke("tool", []byte(`{"a": 1}`)), `{"a":1}`)
+		testbed.WantValue(t, other.invoke("add"), "1")
+		testbed.WantValue(t, h.invoke("tool", []byte(`{"a": 1}`)), `{"a":1}`)
 		var made codemode.Handle
 		if err := h.invoke("make").Decode(&made); err != nil {
 			t.Fatal(err)
 		}
 		h.handles["made"] = made
-		wantValue(t, h.invoke("made"), "6")
+		testbed.WantValue(t, h.invoke("made"), "6")
 
 		_, err := h.try(t.Context(), "add", []byte("{"))
-		wantFault(t, err, codemode.FaultInvalidRequest, "argument")
+		testbed.WantFault(t, err, codemode.FaultInvalidRequest, "argument")
 		_, err = h.try(t.Context(), "unknown")
-		wantFault(t, err, codemode.FaultInvalidRequest, "no handle 0")
+		testbed.WantFault(t, err, codemode.FaultInvalidRequest, "no handle 0")
 
 		if err := e.Release(t.Context(), h.id); err != nil {
 			t.Fatal(err)
 		}
 		h.wantEnded()
-		wantFault(t, e.Release(t.Context(), h.id), codemode.FaultUnknownExecution, "")
-		wantValue(t, other.invoke("add"), "2")
+		testbed.WantFault(t, e.Release(t.Context(), h.id), codemode.FaultUnknownExecution, "")
+		testbed.WantValue(t, other.invoke("add"), "2")
 		if plain := testbed.Execute(t, e, codemode.Request{Code: "1", RetainHandles: true}); plain.Execution != "" {
 			t.Errorf("an answer with no function is retained as %q", plain.Execution)
 		}
@@ -100,12 +100,12 @@ func TestInvocationsHaveTheExecutionsLimits(t *testing.T) {
 		const timeout = 750 * time.Millisecond
 		h := retain(t, e, codemode.Limits{Timeout: timeout}, nil)
 		time.Sleep(timeout) // each has the time anew
-		wantValue(t, h.invoke("add"), "1")
-		wantError(t, h.invoke("spin"), codemode.KindTimeout, "after 750ms")
+		testbed.WantValue(t, h.invoke("add"), "1")
+		testbed.WantError(t, h.invoke("spin"), codemode.KindTimeout, "after 750ms")
 		h.wantEnded()
 
 		h = retain(t, e, codemode.Limits{Memory: 16 << 20}, nil)
-		wantError(t, h.invoke("fill"), codemode.KindMemory, "16 MiB")
+		testbed.WantError(t, h.invoke("fill"), codemode.KindMemory, "16 MiB")
 		h.wantEnded()
 	})
 }
@@ -120,17 +120,17 @@ func TestAnInvocationInProgressCanBeEnded(t *testing.T) {
 				_, err := h.try(ctx, "tool")
 				ended <- err
 			}()
-			await(t, "the tool", began)
+			testbed.Await(t, "the tool", began)
 			if release {
 				if err := e.Release(t.Context(), h.id); err != nil {
 					t.Fatal(err)
 				}
-				wantFault(t, await(t, "the invocation", ended), codemode.FaultUnknownExecution, "")
+				testbed.WantFault(t, testbed.Await(t, "the invocation", ended), codemode.FaultUnknownExecution, "")
 			}
-			if cancel(); !release && !errors.Is(await(t, "the invocation", ended), context.Canceled) {
+			if cancel(); !release && !errors.Is(testbed.Await(t, "the invocation", ended), context.Canceled) {
 				t.Error("the invocation was not cancelled")
 			}
-			await(t, "the tool's cancellation", cancelled)
+			testbed.Await(t, "the tool's cancellation", cancelled)
 			h.wantEnded()
 		}
 	})
@@ -143,7 +143,7 @@ func TestAnExecutionCannotInvokeItself(t *testing.T) {
 			_, err := h.try(ctx, "add")
 			return nil, err
 		})
-		wantError(t, h.invoke("tool"), codemode.KindThrow, "inside its own tool call")
+		testbed.WantError(t, h.invoke("tool"), codemode.KindThrow, "inside its own tool call")
 	})
 }
 
@@ -161,7 +161,7 @@ func TestTheCapEndsTheLeastRecentlyUsed(t *testing.T) {
 		first.invoke("add")
 		third := retain(t, e, codemode.Limits{}, nil)
 		second.wantEnded()
-		wantValue(t, first.invoke("add"), "2")
-		wantValue(t, third.invoke("add"), "1")
+		testbed.WantValue(t, first.invoke("add"), "2")
+		testbed.WantValue(t, third.invoke("add"), "1")
 	})
 }

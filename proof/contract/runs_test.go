@@ -27,7 +27,7 @@ func TestResults(t *testing.T) {
 			`"x".repeat(3e6)`:           `"` + strings.Repeat("x", 3e6) + `"`,
 			`let v = 0; for (let i = 0; i < 900; i++) v = [v]; await tools.echo(v)`: strings.Repeat("[", 900) + "0" + strings.Repeat("]", 900),
 		} {
-			wantValue(t, testbed.Run(t, e, code), want)
+			testbed.WantValue(t, testbed.Run(t, e, code), want)
 		}
 		for _, code := range []string{"", "undefined"} {
 			if r := testbed.Run(t, e, code); r.Value != nil || r.Error != nil || r.Logs == nil || r.Stats.Engine == "" || r.Stats.Duration <= 0 {
@@ -35,14 +35,14 @@ func TestResults(t *testing.T) {
 			}
 		}
 		thrown := testbed.Run(t, e, "1;\n  throw new TypeError('no')")
-		if wantError(t, thrown, codemode.KindThrow, "no"); thrown.Error.Name != "TypeError" || thrown.Error.Line != 2 || thrown.Error.Stack == "" {
+		if testbed.WantError(t, thrown, codemode.KindThrow, "no"); thrown.Error.Name != "TypeError" || thrown.Error.Line != 2 || thrown.Error.Stack == "" {
 			t.Errorf("got %+v", thrown.Error)
 		}
-		wantError(t, testbed.Run(t, e, "(("), codemode.KindSyntax, "")
-		wantError(t, testbed.Run(t, e, "await new Promise(() => {})"), codemode.KindStalled, "")
-		wantError(t, testbed.Run(t, e, "({ f() {} })"), codemode.KindValue, "f")
-		wantValue(t, testbed.Execute(t, e, codemode.Request{Code: `import { n } from "lib"; n`, Modules: map[string]string{"lib": "export const n = 7"}}), "7")
-		wantValue(t, testbed.Execute(t, e, codemode.Request{Code: `await tools.echo(new Set([1]))`, RichValues: true, Providers: []codemode.Provider{testbed.Echo}}),
+		testbed.WantError(t, testbed.Run(t, e, "(("), codemode.KindSyntax, "")
+		testbed.WantError(t, testbed.Run(t, e, "await new Promise(() => {})"), codemode.KindStalled, "")
+		testbed.WantError(t, testbed.Run(t, e, "({ f() {} })"), codemode.KindValue, "f")
+		testbed.WantValue(t, testbed.Execute(t, e, codemode.Request{Code: `import { n } from "lib"; n`, Modules: map[string]string{"lib": "export const n = 7"}}), "7")
+		testbed.WantValue(t, testbed.Execute(t, e, codemode.Request{Code: `await tools.echo(new Set([1]))`, RichValues: true, Providers: []codemode.Provider{testbed.Echo}}),
 			`{"__codemode_value_v1__":"Set","data":[1]}`)
 	})
 }
@@ -64,7 +64,7 @@ func TestLogs(t *testing.T) {
 		for i := range 3000 {
 			want = append(want, codemode.Log{Level: "log", Text: fmt.Sprint(i)})
 		}
-		if wantError(t, result, codemode.KindThrow, "end"); !slices.Equal(heard, want) || !slices.Equal(result.Logs, want) {
+		if testbed.WantError(t, result, codemode.KindThrow, "end"); !slices.Equal(heard, want) || !slices.Equal(result.Logs, want) {
 			t.Errorf("heard %d logs, and got %s", len(heard), testbed.Show(result))
 		}
 	})
@@ -77,8 +77,8 @@ func TestCancellation(t *testing.T) {
 		request, logged := with(`console.log("before"); try { await t.call() } catch { return "caught" }`, call), make(chan struct{}, 9)
 		request.OnLog = func(codemode.Log) { logged <- struct{}{} }
 		ended := start(ctx, e, request)
-		await(t, "the tool", began)
-		await(t, "the log", logged)
+		testbed.Await(t, "the tool", began)
+		testbed.Await(t, "the log", logged)
 
 		queued, giveUp := context.WithTimeout(t.Context(), 50*time.Millisecond)
 		defer giveUp()
@@ -86,10 +86,10 @@ func TestCancellation(t *testing.T) {
 			t.Errorf("a queued run got %v", err)
 		}
 		cancel()
-		if got := await(t, "the run", ended); !errors.Is(got.err, context.Canceled) || got.result.Value != nil || got.result.Logs[0].Text != "before" {
+		if got := testbed.Await(t, "the run", ended); !errors.Is(got.err, context.Canceled) || got.result.Value != nil || got.result.Logs[0].Text != "before" {
 			t.Errorf("got %v and %s", got.err, testbed.Show(got.result))
 		}
-		await(t, "the tool's cancellation", cancelled)
+		testbed.Await(t, "the tool's cancellation", cancelled)
 		if _, err := e.Execute(ctx, with("t.call()", call)); !errors.Is(err, context.Canceled) || len(began) > 0 {
 			t.Errorf("a run that was cancelled beforehand got %v", err)
 		}
@@ -99,7 +99,7 @@ func TestCancellation(t *testing.T) {
 		if _, err := e.Execute(spinning, codemode.Request{Code: "console.log(1); for (;;);", OnLog: func(codemode.Log) { stop() }}); !errors.Is(err, context.Canceled) {
 			t.Errorf("a loop got %v", err)
 		}
-		wantValue(t, testbed.Run(t, e, "'the only worker is free again'"), `"the only worker is free again"`)
+		testbed.WantValue(t, testbed.Run(t, e, "'the only worker is free again'"), `"the only worker is free again"`)
 	})
 }
 
@@ -109,18 +109,18 @@ func TestLimits(t *testing.T) {
 			t.Helper()
 			return testbed.Execute(t, e, codemode.Request{Code: code, Limits: limits, Providers: []codemode.Provider{testbed.Echo}})
 		}
-		wantError(t, run(codemode.Limits{Timeout: 100 * time.Millisecond}, "for (;;);"), codemode.KindTimeout, "after 100ms")
-		wantError(t, run(codemode.Limits{ComputeTimeout: 100 * time.Millisecond}, "for (;;);"), codemode.KindTimeout, "100ms of computing")
-		wantError(t, run(codemode.Limits{Memory: 16 << 20}, "const a = []; for (;;) a.push({ n: a.length })"), codemode.KindMemory, "16 MiB")
-		wantError(t, run(codemode.Limits{Payload: 1024}, "'x'.repeat(2000)"), codemode.KindPayload, "")
+		testbed.WantError(t, run(codemode.Limits{Timeout: 100 * time.Millisecond}, "for (;;);"), codemode.KindTimeout, "after 100ms")
+		testbed.WantError(t, run(codemode.Limits{ComputeTimeout: 100 * time.Millisecond}, "for (;;);"), codemode.KindTimeout, "100ms of computing")
+		testbed.WantError(t, run(codemode.Limits{Memory: 16 << 20}, "const a = []; for (;;) a.push({ n: a.length })"), codemode.KindMemory, "16 MiB")
+		testbed.WantError(t, run(codemode.Limits{Payload: 1024}, "'x'.repeat(2000)"), codemode.KindPayload, "")
 		for _, length := range []int{1<<20 + 1, 8 << 20} { // within a daemon's message, and past it
-			wantError(t, run(codemode.Limits{}, strings.Repeat(" ", length)), codemode.KindPayload, "The source is over the payload limit of 1 MiB")
+			testbed.WantError(t, run(codemode.Limits{}, strings.Repeat(" ", length)), codemode.KindPayload, "The source is over the payload limit of 1 MiB")
 			huge := func(context.Context, []json.RawMessage) (json.RawMessage, error) {
 				return json.Marshal(strings.Repeat("x", length))
 			}
-			wantValue(t, testbed.Execute(t, e, with(`t.call().catch((e) => e.message)`, huge)), `"The reply is over the payload limit of 1 MiB"`)
+			testbed.WantValue(t, testbed.Execute(t, e, with(`t.call().catch((e) => e.message)`, huge)), `"The reply is over the payload limit of 1 MiB"`)
 		}
-		wantValue(t, run(codemode.Limits{Calls: 2}, "(await Promise.allSettled([1, 2, 3].map((n) => tools.echo(n)))).map((r) => r.status)"),
+		testbed.WantValue(t, run(codemode.Limits{Calls: 2}, "(await Promise.allSettled([1, 2, 3].map((n) => tools.echo(n)))).map((r) => r.status)"),
 			`["fulfilled","fulfilled","rejected"]`)
 		if logs := testbed.LogTexts(run(codemode.Limits{Console: 10}, "console.log('x'.repeat(99))")); len(logs) != 2 || !strings.Contains(logs[1], "truncated") {
 			t.Errorf("got the logs %q", logs)
@@ -130,10 +130,10 @@ func TestLimits(t *testing.T) {
 		request := with("t.call(); 1", call)
 		request.Limits.Drain = 500 * time.Millisecond
 		drained := testbed.Execute(t, e, request)
-		if wantValue(t, drained, "1"); len(drained.Logs) != 1 || !strings.Contains(drained.Logs[0].Text, "unknown outcome: t.call") {
+		if testbed.WantValue(t, drained, "1"); len(drained.Logs) != 1 || !strings.Contains(drained.Logs[0].Text, "unknown outcome: t.call") {
 			t.Errorf("got %s", testbed.Show(drained))
 		}
-		await(t, "the tool's cancellation", cancelled)
+		testbed.Await(t, "the tool's cancellation", cancelled)
 	})
 }
 
@@ -152,7 +152,7 @@ func TestInvalidRequests(t *testing.T) {
 			`only to native outbound`:             {Outbound: codemode.Outbound{AllowHosts: []string{"localhost"}}},
 		} {
 			result, err := e.Execute(t.Context(), request)
-			if wantFault(t, err, codemode.FaultInvalidRequest, want).Retryable || result.Logs == nil {
+			if testbed.WantFault(t, err, codemode.FaultInvalidRequest, want).Retryable || result.Logs == nil {
 				t.Errorf("%s: got %+v and %+v", want, err, result)
 			}
 		}
@@ -164,9 +164,9 @@ func TestAFullQueueOverflows(t *testing.T) {
 		each(t, config, func(t *testing.T, e executor) {
 			call, began, _ := blocker()
 			start(t.Context(), e, with("t.call()", call))
-			await(t, "the tool", began)
+			testbed.Await(t, "the tool", began)
 			_, err := e.Execute(t.Context(), codemode.Request{Code: "1"})
-			if fault := wantFault(t, err, codemode.FaultQueueOverflow, ""); !fault.Retryable || fault.CallsDispatched != 0 {
+			if fault := testbed.WantFault(t, err, codemode.FaultQueueOverflow, ""); !fault.Retryable || fault.CallsDispatched != 0 {
 				t.Errorf("got %+v", fault)
 			}
 		})
@@ -177,17 +177,17 @@ func TestCloseEndsRuns(t *testing.T) {
 	each(t, pool.Config{}, func(t *testing.T, e executor) {
 		call, began, cancelled := blocker()
 		ended := start(t.Context(), e, with("t.call()", call))
-		await(t, "the tool", began)
+		testbed.Await(t, "the tool", began)
 		if err := errors.Join(e.Close(), e.Close()); err != nil {
 			t.Fatal(err)
 		}
-		if fault := wantFault(t, await(t, "the run", ended).err, codemode.FaultClosed, "closed"); fault.Retryable || fault.CallsDispatched != 1 {
+		if fault := testbed.WantFault(t, testbed.Await(t, "the run", ended).err, codemode.FaultClosed, "closed"); fault.Retryable || fault.CallsDispatched != 1 {
 			t.Errorf("got %+v", fault)
 		}
-		await(t, "the tool's cancellation", cancelled)
+		testbed.Await(t, "the tool's cancellation", cancelled)
 		_, err := e.Execute(t.Context(), codemode.Request{Code: "1"})
-		wantFault(t, err, codemode.FaultClosed, "")
-		wantFault(t, e.Release(t.Context(), "any"), codemode.FaultClosed, "")
+		testbed.WantFault(t, err, codemode.FaultClosed, "")
+		testbed.WantFault(t, e.Release(t.Context(), "any"), codemode.FaultClosed, "")
 	})
 }
 
@@ -218,16 +218,16 @@ func TestACrashIsAFaultThatCountsItsCalls(t *testing.T) {
 	each(t, pool.Config{MaxWorkers: 1}, func(t *testing.T, e executor) {
 		call, began, cancelled := blocker()
 		ended := start(t.Context(), e, with("console.log('kept'); await t.call()", call))
-		await(t, "the tool", began)
+		testbed.Await(t, "the tool", began)
 		for _, worker := range workersOf(t) {
 			_ = worker.Kill()
 		}
-		got := await(t, "the run", ended)
-		if fault := wantFault(t, got.err, codemode.FaultWorkerCrashed, ""); !fault.Retryable || fault.CallsDispatched != 1 || got.result.Logs[0].Text != "kept" {
+		got := testbed.Await(t, "the run", ended)
+		if fault := testbed.WantFault(t, got.err, codemode.FaultWorkerCrashed, ""); !fault.Retryable || fault.CallsDispatched != 1 || got.result.Logs[0].Text != "kept" {
 			t.Errorf("got %+v and %s", fault, testbed.Show(got.result))
 		}
-		await(t, "the tool's cancellation", cancelled)
-		if wantValue(t, testbed.Run(t, e, "1"), "1"); len(began) > 0 {
+		testbed.Await(t, "the tool's cancellation", cancelled)
+		if testbed.WantValue(t, testbed.Run(t, e, "1"), "1"); len(began) > 0 {
 			t.Error("the run was retried")
 		}
 	})

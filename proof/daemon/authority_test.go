@@ -40,7 +40,7 @@ func TestWhoMayConnect(t *testing.T) {
 	} {
 		config.URL = "ws://" + s.listen
 		_, err := client.Dial(t.Context(), config)
-		wantFault(t, err, codemode.FaultInvalidRequest, want)
+		testbed.WantFault(t, err, codemode.FaultInvalidRequest, want)
 	}
 	if status, _ := fetch(http.MethodGet, "http://"+s.admin+"/metrics", "", "Host", "evil.example"); status != 403 {
 		t.Errorf("a rebound Host got %d from the admin listener", status)
@@ -108,10 +108,10 @@ func TestAnExecutionBelongsToItsIdentity(t *testing.T) {
 
 	_, theirs := stranger.Invoke(t.Context(), invocation)
 	_, nobodys := stranger.Invoke(t.Context(), codemode.Invocation{Execution: "none", Handle: invocation.Handle})
-	if wantFault(t, theirs, codemode.FaultUnknownExecution, ""); theirs.Error() != nobodys.Error() {
+	if testbed.WantFault(t, theirs, codemode.FaultUnknownExecution, ""); theirs.Error() != nobodys.Error() {
 		t.Errorf("a stranger can tell %v from %v", theirs, nobodys)
 	}
-	wantFault(t, stranger.Release(t.Context(), invocation.Execution), codemode.FaultUnknownExecution, "")
+	testbed.WantFault(t, stranger.Release(t.Context(), invocation.Execution), codemode.FaultUnknownExecution, "")
 
 	if got := must(second.Invoke(t.Context(), invocation)); !strings.Contains(string(got.Value), "not found") {
 		t.Errorf("before Adopt, got %s", testbed.Show(got))
@@ -137,7 +137,7 @@ func TestEveryLimitIsACeiling(t *testing.T) {
 		limit := reflect.ValueOf(&more).Elem().Field(i)
 		limit.SetInt(limit.Int() + 1)
 		_, err := c.Execute(t.Context(), codemode.Request{Limits: more})
-		wantFault(t, err, codemode.FaultInvalidRequest, "may be at most")
+		testbed.WantFault(t, err, codemode.FaultInvalidRequest, "may be at most")
 	}
 }
 

@@ -173,17 +173,6 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-func await[T any](t *testing.T, what string, from chan T) T {
-	t.Helper()
-	select {
-	case got := <-from:
-		return got
-	case <-time.After(patience):
-		t.Fatalf("waited in vain for %s", what)
-		panic("unreachable")
-	}
-}
-
 // A peer speaks the protocol as text, with none of the product's code.
 type peer struct {
 	t     *testing.T
@@ -263,15 +252,6 @@ const oneTool = `"providers":[{"name":"t","tools":[{"name":"call"}]}]`
 func with(code string, call func(context.Context) error) codemode.Request {
 	tool := codemode.NewTool("call", "", func(ctx context.Context, _ struct{}) (int, error) { return 1, call(ctx) })
 	return codemode.Request{Code: code, Providers: []codemode.Provider{{Name: "t", Tools: []codemode.Tool{tool}}}}
-}
-
-func wantFault(t *testing.T, err error, code codemode.FaultCode, text string) codemode.Fault {
-	t.Helper()
-	fault, ok := errors.AsType[*codemode.Fault](err)
-	if !ok || fault.Code != code || !strings.Contains(fault.Message, text) {
-		t.Fatalf("got %v, want %s with %q", err, code, text)
-	}
-	return *fault
 }
 
 func wantAnswer(t *testing.T, e codemode.Executor, code, want string) {

@@ -167,9 +167,9 @@ func TestOneIdentityCannotKeepOthersOut(t *testing.T) {
 		status, _ := s.post(`{"code":"1"}`, "Authorization", "Bearer three")
 		served <- status
 	}()
-	wantFault(t, await(t, "one of the many to make room", ended), codemode.FaultQueueOverflow, "")
+	testbed.WantFault(t, testbed.Await(t, "one of the many to make room", ended), codemode.FaultQueueOverflow, "")
 	proceed <- struct{}{}
-	if status := await(t, "the newcomer to get the one seat that came free", served); status != 200 {
+	if status := testbed.Await(t, "the newcomer to get the one seat that came free", served); status != 200 {
 		t.Errorf("it got %d", status)
 	}
 }

@@ -59,7 +59,7 @@ func TestSIGTERMDrains(t *testing.T) {
 			t.Errorf("a socket ended with %v", err)
 		}
 	}
-	if text, err := await(t, "the queued run", queued), await(t, "the exit", s.exited); err != nil || !strings.Contains(text, `"result":"queued"`) {
+	if text, err := testbed.Await(t, "the queued run", queued), testbed.Await(t, "the exit", s.exited); err != nil || !strings.Contains(text, `"result":"queued"`) {
 		t.Errorf("got %s, and the exit %v", text, err)
 	}
 }
@@ -73,7 +73,7 @@ func TestADrainServesOnForItsDelay(t *testing.T) {
 	s.awaitMetric("ready", 0)
 	s.wantPost(`{"code":"1"}`, 200, `"result":1`)
 	wantAnswer(t, s.client(""), "1", "1")
-	if s.terminate(); await(t, "the second signal to kill", s.exited) == nil {
+	if s.terminate(); testbed.Await(t, "the second signal to kill", s.exited) == nil {
 		t.Error("it exited as if it had drained")
 	}
 }
@@ -87,7 +87,7 @@ func TestADrainTimesOut(t *testing.T) {
 		<-ctx.Done()
 		return nil
 	}))
-	if fault := wantFault(t, err, codemode.FaultUnavailable, ""); fault.CallsDispatched != 1 || calls.Load() != 1 || await(t, "the exit", s.exited) != nil {
+	if fault := testbed.WantFault(t, err, codemode.FaultUnavailable, ""); fault.CallsDispatched != 1 || calls.Load() != 1 || testbed.Await(t, "the exit", s.exited) != nil {
 		t.Errorf("got %+v after %d calls", fault, calls.Load())
 	}
 }
@@ -166,10 +166,10 @@ func TestTheClientReconnectsButRepeatsNothing(t *testing.T) {
 		})
 		request.Outbound.Native, request.OnLog = native, func(codemode.Log) { logged <- struct{}{} }
 		result, err := c.Execute(t.Context(), request)
-		if fault := wantFault(t, err, codemode.FaultUnavailable, "was lost"); fault.CallsDispatched != 1 || fault.Retryable == native || len(result.Logs) != 1 {
+		if fault := testbed.WantFault(t, err, codemode.FaultUnavailable, "was lost"); fault.CallsDispatched != 1 || fault.Retryable == native || len(result.Logs) != 1 {
 			t.Errorf("got %+v and %s", fault, testbed.Show(result))
 		}
-		await(t, "the tool's cancellation", cancelled)
+		testbed.Await(t, "the tool's cancellation", cancelled)
 		if wantAnswer(t, c, "tools.echo(1)", "1"); calls.Load() != 1 {
 			t.Errorf("the tool was called %d times", calls.Load())
 		}
@@ -202,7 +202,7 @@ func TestRestartsLoseAndRepeatNoRun(t *testing.T) {
 		go func() { drained <- old.daemon.Drain(t.Context(), 0) }() // before its successor is there
 		s = embed(t, config)
 		r.target.Store(s.listen)
-		if err := await(t, "the drain", drained); err != nil {
+		if err := testbed.Await(t, "the drain", drained); err != nil {
 			t.Error(err)
 		}
 	}

@@ -68,7 +68,7 @@ func TestNothingSecretIsLoggedExportedOrWritten(t *testing.T) {
 	execution := testbed.Execute(t, c, codemode.Request{Code: "[() => 1]", RetainHandles: true}).Execution
 	must(c.Invoke(t.Context(), codemode.Invocation{Execution: execution, Handle: codemode.Handle{ID: 1}}))
 	_, told := s.get("/metrics")
-	if s.terminate(); await(t, "the exit", s.exited) != nil {
+	if s.terminate(); testbed.Await(t, "the exit", s.exited) != nil {
 		t.Fatalf("it failed: %q", s.log)
 	}
 	for len(exported) > 0 {
