@@ -38,9 +38,9 @@ type Tool struct {
 	// They describe the tool. It is up to Call to enforce them.
 	InputSchema, OutputSchema json.RawMessage
 
-	// Call serves the tool. Each call has a goroutine of its own, and ctx ends when the run does. The arguments are
-	// positional, each valid JSON, and chosen by the guest. A nil reply is undefined. An error or a panic reaches the
-	// guest as an Error that it can catch, with the message unchanged.
+	// Call serves the tool. Calls run side by side, off the caller's goroutine, and ctx ends when the run does. The
+	// arguments are positional, each valid JSON, and chosen by the guest. A nil reply is undefined. An error or a panic
+	// reaches the guest as an Error that it can catch, with the message unchanged.
 	//
 	// A program run from inside Call must be given ctx, or one derived from it: that is how the executor knows to
 	// use the room it keeps for nested runs.

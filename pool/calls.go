@@ -135,7 +135,9 @@ func (r *run) receiveFetch(frame wire.Frame) error {
 	})
 }
 
-// dispatch serves a call on a goroutine of its own, once the call before it has started.
+var noReply = []byte("The call ended without a reply")
+
+// dispatch has a call served on a goroutine that nothing waits for, once the call before it has started.
 func (r *run) dispatch(id uint32, made *call, serve func(context.Context) reply) error {
 	c := &r.calls
 	if int(id) != c.made+1 || c.made >= r.limits.Calls || len(c.inFlight) >= r.limits.CallsInFlight {
@@ -150,8 +152,8 @@ func (r *run) dispatch(id uint32, made *call, serve func(context.Context) reply)
 		ctx, made.abort = context.WithCancel(ctx)
 	}
 	c.inFlight[id], c.started = made, started
-	go func() {
-		answer := refusal("The call ended without a reply")
+	serveAndReply := func() {
+		answer := reply{status: wire.ReplyError, body: noReply}
 		defer func() { r.reply(id, answer) }() // even if a tool calls runtime.Goexit
 		if turn != nil {
 			<-turn
@@ -160,7 +162,11 @@ func (r *run) dispatch(id uint32, made *call, serve func(context.Context) reply)
 		if ctx.Err() == nil {
 			answer = serve(ctx)
 		}
-	}()
+	}
+	r.worker.in.start(func() task {
+		serveAndReply()
+		return r.worker.in.visit(r, true)
+	}, len(c.inFlight) == 1)
 	return nil
 }
 

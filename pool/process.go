@@ -13,9 +13,10 @@ import (
 
 // A process is a worker as the system sees it.
 type process struct {
-	command                       *exec.Cmd
-	toWorker, fromWorker, control *os.File
-	stderr                        head
+	command           *exec.Cmd
+	toWorker, control *os.File
+	fromWorker        *line
+	stderr            head
 }
 
 func startProcess(config *Config) (*process, error) {
@@ -23,7 +24,7 @@ func startProcess(config *Config) (*process, error) {
 	var theirs [3]*os.File
 	var errs [3]error
 	theirs[0], p.toWorker, errs[0] = os.Pipe()
-	p.fromWorker, theirs[1], errs[1] = os.Pipe()
+	p.fromWorker, theirs[1], errs[1] = newLine()
 	theirs[2], p.control, errs[2] = os.Pipe()
 	defer closeAll(theirs[:]...)
 
@@ -38,10 +39,16 @@ func startProcess(config *Config) (*process, error) {
 		err = p.command.Start()
 	}
 	if err != nil {
-		closeAll(p.toWorker, p.fromWorker, p.control)
+		p.closePipes()
 		return nil, err
 	}
 	return p, nil
+}
+
+func (p *process) closePipes() {
+	if closeAll(p.toWorker, p.control); p.fromWorker != nil {
+		p.fromWorker.close()
+	}
 }
 
 func closeAll(files ...*os.File) {
@@ -63,7 +70,7 @@ var outOfMemory = []string{
 func (p *process) reap() (ExitReason, string) {
 	p.kill() // in case it only closed its pipe
 	_ = p.command.Wait()
-	closeAll(p.toWorker, p.fromWorker, p.control)
+	p.closePipes()
 
 	said := strings.ToValidUTF8(strings.TrimSpace(string(p.stderr)), "\uFFFD")
 	detail := strings.TrimSuffix(p.command.ProcessState.String()+": "+said, ": ")

@@ -68,6 +68,7 @@ func (r *run) wait(onLog func(codemode.Log)) (codemode.Result, error) {
 	if len(r.message) < pipeRoom && r.worker.writeMu.TryLock() {
 		_ = r.worker.out.Send(r.kind, r.id, r.message) // if it is dead, reading says so
 		r.worker.writeMu.Unlock()
+		r.worker.in.visit(r, false)
 	} else {
 		go send()
 	}
@@ -99,6 +100,13 @@ func (r *run) tell() {
 	case r.news <- struct{}{}:
 	default:
 	}
+}
+
+// isQuiet reports whether only the guest has work to do: the run goes on, no call is being served, and there is no news.
+func (r *run) isQuiet() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return !r.ended && len(r.calls.inFlight) == 0 && len(r.news) == 0
 }
 
 func (r *run) log(level, text string) {

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,6 +21,9 @@ type worker struct {
 	born      time.Time
 	hello     wire.Hello // set before it is first ready
 	standing
+
+	in       *listener
+	wasReady bool // the listener's lock guards this
 
 	// run is set from when a caller starts one until the worker is ready again.
 	run atomic.Pointer[run]
@@ -62,14 +64,10 @@ func (w *worker) live() {
 		w.kill(ExitStartFailed, err.Error())
 	} else {
 		w.adopt(process)
-		expected := func() bool { return w.run.Load() != nil && w.supply.hasSpareCores(0) }
-		spinner := &wire.Spinner{Pipe: process.fromWorker, Wanted: expected, Yield: runtime.Gosched}
-		greeted, err := w.read(wire.NewReader(spinner, w.frameLimit))
-		if errors.Is(err, wire.ErrProtocol) {
-			w.kill(ExitProtocol, err.Error())
-		}
+		_ = w.out.Send(wire.TypeSetup, wire.Version, wire.Encode(&wire.Setup{Memory: w.maxMemory, Unconfined: w.supply.config.Confinement == ConfineOff})) // if it is dead, reading says so
+		w.in.listen()
 		reason, detail := process.reap()
-		if !greeted {
+		if !w.wasReady {
 			reason = ExitStartFailed
 		}
 		w.kill(reason, detail)
@@ -93,6 +91,7 @@ var gone = &run{ended: true}
 
 func (w *worker) adopt(process *process) {
 	w.out = wire.NewWriter(process.toWorker)
+	w.in = &listener{worker: w, line: process.fromWorker, frames: wire.NewReader(process.fromWorker, w.frameLimit)}
 	w.await(readyTimeout, ExitStartFailed)
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -101,28 +100,18 @@ func (w *worker) adopt(process *process) {
 	}
 }
 
-// read serves the worker's frames until there is an error, and reports whether it was ever ready.
-func (w *worker) read(frames *wire.Reader) (wasReady bool, err error) {
-	_ = w.out.Send(wire.TypeSetup, wire.Version, wire.Encode(&wire.Setup{Memory: w.maxMemory, Unconfined: w.supply.config.Confinement == ConfineOff})) // if it is dead, reading says so
-	frame, err := frames.Read()
-	if err == nil {
-		err = w.greet(frame)
+// receive takes one frame. An error costs the worker its life.
+func (w *worker) receive(frame wire.Frame) error {
+	switch r := w.run.Load(); {
+	case w.hello.Engine == "":
+		return w.greet(frame)
+	case frame.Type == wire.TypeReady:
+		return w.becomeReady(r, frame)
+	case r == nil:
+		return fmt.Errorf("%w: a frame of type %d outside a run", wire.ErrProtocol, frame.Type)
+	default:
+		return r.receive(frame)
 	}
-	for err == nil {
-		if frame, err = frames.Read(); err != nil {
-			break
-		}
-		switch r := w.run.Load(); {
-		case frame.Type == wire.TypeReady:
-			err = w.becomeReady(r, frame)
-			wasReady = wasReady || err == nil
-		case r == nil:
-			err = fmt.Errorf("%w: a frame of type %d outside a run", wire.ErrProtocol, frame.Type)
-		default:
-			err = r.receive(frame)
-		}
-	}
-	return wasReady, err
 }
 
 // frameLimit is asked before any room is made for a frame.
@@ -163,6 +152,7 @@ func (w *worker) becomeReady(r *run, frame wire.Frame) error {
 	if w.available.Swap(true) || r != nil && !r.acknowledged() {
 		return fmt.Errorf("%w: ready out of turn", wire.ErrProtocol)
 	}
+	w.wasReady = true
 	w.run.Store(nil)
 	// From here the watchdog cannot kill it. If it just has, the worker is about to be reaped.
 	if w.await(0, ""); !w.isKilled() {

@@ -121,6 +121,22 @@ func (r *Reader) Read() (Frame, error) {
 // Buffered reports whether bytes have arrived that Read has not returned.
 func (r *Reader) Buffered() bool { return r.in.Buffered() > 0 }
 
+// Fill reads once, unless bytes are buffered.
+func (r *Reader) Fill() error {
+	_, err := r.in.Peek(1)
+	return err
+}
+
+// Arrived reports whether Read would return without reading more.
+func (r *Reader) Arrived() bool {
+	if r.in.Buffered() < headerSize {
+		return false
+	}
+	header, _ := r.in.Peek(headerSize)
+	size := int64(binary.LittleEndian.Uint32(header[5:]))
+	return size <= int64(r.in.Buffered()-headerSize) || size > r.limit(Type(header[0]))
+}
+
 // A Writer gathers frames, so that several can leave in one write. It is not safe for concurrent use.
 type Writer struct {
 	out    *bufio.Writer

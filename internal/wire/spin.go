@@ -1,41 +1,33 @@
 package wire
 
-import (
-	"os"
-	"time"
-)
+import "time"
 
 // spinTime is about what it costs to fall asleep on a pipe and be woken, twice over.
-const spinTime = 120 * time.Microsecond
+const spinTime = 200 * time.Microsecond
 
-// A Spinner reads a pipe, and may watch it for a moment before it sleeps. Waking a core takes longer than a quick
-// tool or a short turn of the guest, so that halves a round trip. It gives up on a peer that is seldom that quick.
-type Spinner struct {
-	Pipe *os.File
+// A Spinner watches a pipe for a moment, for a reader that would otherwise sleep. Waking a core takes longer than a
+// quick tool or a short turn of the guest. It gives up on a peer that is seldom that quick, and tries again now and then.
+type Spinner struct{ misses, skips int }
 
-	// Wanted says whether a frame is expected, and a core is free to wait for it.
-	Wanted func() bool
-
-	// Yield, if not nil, is called first, to let the goroutines run that the last frame has started.
-	Yield func()
-
-	misses, skips int
+// Due reports whether it is worth spinning this time.
+func (s *Spinner) Due() bool {
+	if s.skips > 0 {
+		s.skips--
+		return false
+	}
+	return canSpin
 }
 
-func (s *Spinner) Read(buffer []byte) (int, error) {
-	switch {
-	case !s.Wanted():
-	case s.skips > 0:
-		s.skips--
-	default:
-		if s.Yield != nil {
-			s.Yield()
-		}
-		if s.spin() {
+// Spin reports whether the pipe became readable in time.
+func (s *Spinner) Spin(pipe uintptr) bool {
+	for start := time.Now(); time.Since(start) < spinTime; yield() {
+		if Readable(pipe) {
 			s.misses = 0
-		} else if s.misses++; s.misses > 2 {
-			s.skips = min(s.misses, 32)
+			return true
 		}
 	}
-	return s.Pipe.Read(buffer)
+	if s.misses++; s.misses > 2 {
+		s.skips = min(s.misses, 32)
+	}
+	return false
 }

@@ -2,4 +2,9 @@
 
 package wire
 
-func (s *Spinner) spin() bool { return false }
+const canSpin = false
+
+// Readable cannot tell here, and leaves the waiting to the read.
+func Readable(uintptr) bool { return true }
+
+func yield() {}

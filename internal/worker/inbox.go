@@ -1,6 +1,8 @@
 package worker
 
 import (
+	"math"
+	"os"
 	"time"
 
 	"github.com/codemode/codemode/internal/wire"
@@ -11,7 +13,10 @@ const forever = time.Duration(-1)
 // An inbox reads the pool's frames. A wait without a timeout is a plain read on the calling thread, which is the
 // common case and the fastest. Only a wait with one needs a goroutine, since not every system can time a pipe out.
 type inbox struct {
+	pipe    uintptr
 	frames  *wire.Reader
+	spinner wire.Spinner
+	spins   bool // as the last run allowed
 	reading bool // a goroutine has the reader, and will send on arrived
 	arrived chan arrival
 }
@@ -21,13 +26,19 @@ type arrival struct {
 	err   error
 }
 
-func newInbox(frames *wire.Reader) *inbox {
-	return &inbox{frames: frames, arrived: make(chan arrival, 1)}
+func newInbox(pipe uintptr) *inbox {
+	frames := wire.NewReader(os.NewFile(pipe, "from the pool"), func(wire.Type) int64 { return math.MaxUint32 })
+	return &inbox{pipe: pipe, frames: frames, arrived: make(chan arrival, 1)}
+}
+
+// spin reports whether bytes came while it watched. It leaves alone a wait that it could noticeably prolong.
+func (in *inbox) spin(timeout time.Duration) bool {
+	return in.spins && (timeout == forever || timeout >= time.Millisecond) && in.spinner.Due() && in.spinner.Spin(in.pipe)
 }
 
 // next returns the next frame, or false if the timeout comes first.
 func (in *inbox) next(timeout time.Duration) (wire.Frame, bool, error) {
-	if !in.reading && (timeout == forever || in.frames.Buffered()) {
+	if !in.reading && (in.frames.Buffered() || in.spin(timeout) || timeout == forever) {
 		frame, err := in.frames.Read()
 		return frame, true, err
 	}

@@ -7,10 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/codemode/codemode/internal/confine"
@@ -44,7 +42,6 @@ type worker struct {
 	engine engine.Engine
 	cap    *confine.Cap
 	habits habits
-	spins  atomic.Bool // as the last run allowed
 
 	isolate   engine.Isolate // fresh between runs
 	memory    int64          // its limit
@@ -64,8 +61,7 @@ func serve(newEngine EngineMaker) error {
 	}
 	time.Local = time.UTC
 	w := &worker{out: wire.NewWriter(os.NewFile(out, "to the pool"))}
-	spinner := &wire.Spinner{Pipe: os.NewFile(in, "from the pool"), Wanted: w.spins.Load}
-	w.in = newInbox(wire.NewReader(spinner, func(wire.Type) int64 { return math.MaxUint32 }))
+	w.in = newInbox(in)
 	go w.obey(os.NewFile(control, "control"))
 	if err := w.start(newEngine); err != nil {
 		return err
@@ -145,7 +141,7 @@ func (w *worker) serveRun() error {
 	if err := wire.Decode(frame.Body, &w.run.Run); err != nil {
 		return err
 	}
-	w.spins.Store(w.run.Spin)
+	w.in.spins = w.run.Spin
 	if w.run.Memory != w.memory {
 		w.isolate.Dispose()
 		if err := w.newIsolate(w.run.Memory); err != nil {
