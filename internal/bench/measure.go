@@ -44,7 +44,7 @@ type Throughput struct {
 	Workers    int     `json:"workers"`
 	PerSecond  float64 `json:"perSecond"`
 
-	// TimesOneWorker is PerSecond over what the steady state's one worker did.
+	// TimesOneWorker is the median, over the rounds, of its rate over that of the steady state's one worker.
 	TimesOneWorker float64 `json:"timesOneWorker"`
 }
 
@@ -76,7 +76,11 @@ func Describe(ctx context.Context, executor *pool.Pool) (Header, error) {
 
 // Repeat times a step that many times in a row.
 func Repeat(runs int, step func() error) (Times, error) {
-	return sample(runs, func() (time.Duration, error) { return timed(step) })
+	durations, err := sample(runs, func() (time.Duration, error) { return timed(step) })
+	if err != nil {
+		return Times{}, err
+	}
+	return sumUp(durations), nil
 }
 
 func timed(step func() error) (time.Duration, error) {
@@ -85,17 +89,30 @@ func timed(step func() error) (time.Duration, error) {
 	return time.Since(start), err
 }
 
-func sample(runs int, step func() (time.Duration, error)) (Times, error) {
-	var durations []float64
-	var sum float64
+// sample returns milliseconds.
+func sample(runs int, step func() (time.Duration, error)) (durations []float64, err error) {
 	for range runs {
 		duration, err := step()
 		if err != nil {
-			return Times{}, err
+			return nil, err
 		}
-		durations, sum = append(durations, duration.Seconds()*1000), sum+duration.Seconds()*1000
+		durations = append(durations, milliseconds(duration))
 	}
-	return Times{Runs: runs, MeanMs: sum / float64(runs), P50Ms: quantile(durations, 0.5), P99Ms: quantile(durations, 0.99)}, nil
+	return durations, nil
+}
+
+func milliseconds(duration time.Duration) float64 { return duration.Seconds() * 1000 }
+
+func sum(values []float64) (total float64) {
+	for _, value := range values {
+		total += value
+	}
+	return total
+}
+
+func sumUp(durations []float64) Times {
+	runs := len(durations)
+	return Times{Runs: runs, MeanMs: sum(durations) / float64(runs), P50Ms: quantile(durations, 0.5), P99Ms: quantile(durations, 0.99)}
 }
 
 // quantile is by nearest rank.
@@ -145,33 +162,25 @@ func (w *Workload) Measure(ctx context.Context, config pool.Config, runs int, pr
 	if report.Header, err = Describe(ctx, executor); err != nil {
 		return nil, err
 	}
-	progress("steady state")
-	if report.Steady, err = Repeat(runs, func() error { return w.run(ctx, executor) }); err != nil {
+	progress("steady state and throughput")
+	if report.Steady, report.Throughput, err = w.takeTurns(ctx, executor, config, runs); err != nil {
 		return nil, err
 	}
 	progress("the Go computation")
 	report.Go, _ = Repeat(max(runs, 200), func() error { reference(w.Input); return nil })
 	progress("cold start")
-	if report.Cold, err = sample(max(runs/25, 3), func() (time.Duration, error) { return w.cold(ctx, config) }); err != nil {
+	cold, err := sample(max(runs/25, 3), func() (time.Duration, error) { return w.cold(ctx, config) })
+	if err != nil {
 		return nil, err
 	}
-	progress("throughput")
-	if report.Throughput, err = w.throughput(ctx, config, 2*runs); err != nil {
-		return nil, err
-	}
+	report.Cold = sumUp(cold)
 	report.Cold.TimesGo, report.Steady.TimesGo = report.Cold.P50Ms/report.Go.P50Ms, report.Steady.P50Ms/report.Go.P50Ms
-	report.Throughput.TimesOneWorker = report.Throughput.PerSecond * report.Steady.MeanMs / 1000
 	return report, nil
 }
 
-func (w *Workload) throughput(ctx context.Context, config pool.Config, runs int) (Throughput, error) {
-	executor, err := pool.New(config)
-	if err != nil {
-		return Throughput{}, err
-	}
-	defer executor.Close()
-	inFlight := 2 * runtime.GOMAXPROCS(0)
-	load := func() error {
+// underLoad times that many runs, by several callers at once.
+func (w *Workload) underLoad(ctx context.Context, executor *pool.Pool, inFlight, runs int) (time.Duration, error) {
+	return timed(func() error {
 		var made atomic.Int64
 		var callers sync.WaitGroup
 		errs := make([]error, inFlight)
@@ -184,11 +193,39 @@ func (w *Workload) throughput(ctx context.Context, config pool.Config, runs int)
 		}
 		callers.Wait()
 		return errors.Join(errs...)
+	})
+}
+
+// takeTurns measures one worker's steady state and the default pool's throughput in alternate rounds, so that a change
+// in the machine's speed falls on both sides of their ratio.
+func (w *Workload) takeTurns(ctx context.Context, single *pool.Pool, config pool.Config, runs int) (Times, Throughput, error) {
+	const round = 50
+	whole, err := pool.New(config)
+	if err != nil {
+		return Times{}, Throughput{}, err
 	}
-	if err := load(); err != nil { // the warm-up
-		return Throughput{}, err
+	defer whole.Close()
+	load := Throughput{Runs: 2 * runs, InFlight: 2 * runtime.GOMAXPROCS(0)}
+	if _, err := w.underLoad(ctx, whole, load.InFlight, load.Runs); err != nil { // the warm-up
+		return Times{}, Throughput{}, err
 	}
-	elapsed, err := timed(load)
-	stats := executor.Stats()
-	return Throughput{Runs: runs, InFlight: inFlight, MaxWorkers: stats.MaxWorkers, Workers: len(stats.Workers), PerSecond: float64(runs) / elapsed.Seconds()}, err
+	var steady, ratios []float64
+	var loaded time.Duration
+	for len(steady) < runs {
+		count := min(round, runs-len(steady))
+		alone, err := sample(count, func() (time.Duration, error) { return timed(func() error { return w.run(ctx, single) }) })
+		if err != nil {
+			return Times{}, Throughput{}, err
+		}
+		together, err := w.underLoad(ctx, whole, load.InFlight, 2*count)
+		if err != nil {
+			return Times{}, Throughput{}, err
+		}
+		steady, loaded = append(steady, alone...), loaded+together
+		ratios = append(ratios, 2*sum(alone)/milliseconds(together))
+	}
+	stats := whole.Stats()
+	load.MaxWorkers, load.Workers = stats.MaxWorkers, len(stats.Workers)
+	load.PerSecond, load.TimesOneWorker = float64(load.Runs)/loaded.Seconds(), quantile(ratios, 0.5)
+	return sumUp(steady), load, nil
 }
