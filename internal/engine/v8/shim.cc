@@ -21,7 +21,7 @@ constexpr char kFlags[] =
     "--no-flush-bytecode "                          // the library is compiled once
     "--enable-sharedarraybuffer-per-context "       // and no context has it
     "--no-rehash-snapshot "                         // colliding keys can slow only the run that has them
-    "--baseline-batch-compilation-threshold=32768 " // a short run is over before such code would pay
+    "--baseline-batch-compilation-threshold=262144 " // a short run is over before such code would pay
     "--no-memory-reducer";
 
 // Threads' stacks count against the kernel's cap, and Go starts threads when it likes. The guest runs on the main
@@ -47,9 +47,6 @@ __attribute__((constructor)) void ShapeProcess() {
   pthread_attr_setstacksize(&attributes, kThreadStack);
   pthread_setattr_default_np(&attributes);
   pthread_attr_destroy(&attributes);
-  // Go's monitor thread naps for 20 us at a time while V8 runs, and takes a core from a round trip at each waking.
-  // Threads inherit this slack, which also lets the guest's timers be that much late.
-  prctl(PR_SET_TIMERSLACK, 400'000UL);
   // With one arena and a fixed threshold, what a run frees can be given back.
   mallopt(M_ARENA_MAX, 1);
   mallopt(M_MMAP_THRESHOLD, 256 << 10);
@@ -79,6 +76,18 @@ int Enter(cm_isolate* self, Work work) {
 }
 
 }  // namespace
+
+// Go's first thread is its monitor, which naps for 20 us at a time while V8 runs, and takes a core at each waking. It
+// has nothing urgent to do in a worker, so it alone inherits a timer slack that lets it sleep on.
+extern "C" decltype(pthread_create) __real_pthread_create;
+extern "C" int __wrap_pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*start)(void*), void* argument) {
+  static std::atomic_flag has_monitor;
+  const bool is_monitor = !has_monitor.test_and_set();
+  if (is_monitor) prctl(PR_SET_TIMERSLACK, 5'000'000UL);
+  const int error = __real_pthread_create(thread, attributes, start, argument);
+  if (is_monitor) prctl(PR_SET_TIMERSLACK, 0UL);  // the default
+  return error;
+}
 
 const char* cm_version() { return v8::V8::GetVersion(); }
 

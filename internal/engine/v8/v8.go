@@ -4,6 +4,7 @@ package v8
 
 /*
 #cgo CXXFLAGS: -std=c++20 -fno-rtti -Wall -Wno-comment
+#cgo LDFLAGS: -Wl,--wrap=pthread_create
 #include <stdlib.h>
 #include "shim.h"
 */
