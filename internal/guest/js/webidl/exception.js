@@ -34,13 +34,9 @@ class Exception extends Error {
 
   /** @param {string} message @param {string} name */
   constructor(message, name) {
-    super();
+    super(message); // V8 keeps this for the stack's first line, and reads the name when the stack is first read
+    delete (/** @type {Partial<Error>} */ (this).message);
     this.#fields = { name, message };
-    const stack = `${this.stack}`; // on V8, its first line was written before the name was known
-    if (!string.startsWith(stack, "    at ")) {
-      const frames = string.indexOf(stack, "\n");
-      define(this, "stack", `${name}: ${message}${frames < 0 ? "" : string.slice(stack, frames)}`);
-    }
   }
 
   static {
