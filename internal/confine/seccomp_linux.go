@@ -83,6 +83,9 @@ func newFilter(options Options) filter {
 	const namespaces = unix.CLONE_NEWNS | unix.CLONE_NEWCGROUP | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC | unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWNET
 	f.allowIf(unix.SYS_CLONE, 0, unix.CLONE_THREAD|namespaces, unix.CLONE_THREAD)
 	f.always(unix.SYS_CLONE3, unix.SECCOMP_RET_ERRNO|uint32(unix.ENOSYS))
+	// V8's locks ask for a thread's priority, and fill standard error if they are refused. These return zero, unmade.
+	f.always(unix.SYS_SCHED_GETPARAM, unix.SECCOMP_RET_ERRNO)
+	f.always(unix.SYS_SCHED_GETSCHEDULER, unix.SECCOMP_RET_ERRNO)
 	f.allowIf(unix.SYS_TGKILL, 0, all, uint32(os.Getpid()))
 	f.allowIf(unix.SYS_PRLIMIT64, 0, all, 0) // its own limits, which it can no longer raise
 	f.allowIf(unix.SYS_PRCTL, 0, all, unix.PR_SET_VMA)
