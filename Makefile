@@ -22,6 +22,9 @@ WITH_NODE = PATH="$(LIBNODE_PREFIX)/bin:$$PATH"
 V8_ENV = CGO_ENABLED=1 CGO_CXXFLAGS='-O2 -isystem $(LIBNODE_PREFIX)/include/node' \
 	CGO_LDFLAGS="-L$(LIBNODE_PREFIX)/lib -l:$$(cd $(LIBNODE_PREFIX)/lib && ls libnode.so* | head -n 1) -Wl,--allow-shlib-undefined"
 
+# Takes a V8 worker, and where to put it with the snapshot that it would otherwise make at each start.
+ADD_SNAPSHOT = $(V8_ENV) go run -tags v8 -ldflags '-r $(LIBNODE_PREFIX)/lib' ./internal/engine/v8/addsnapshot
+
 # What tests need to run on V8 and against Node, and to fail rather than skip without them.
 TEST_ENV = CODEMODE_VERIFY=1 CODEMODE_COMMAND=$(BIN)/codemode CODEMODE_V8_WORKER=$(BIN)/codemode-v8 \
 	CODEMODE_NODE=$(LIBNODE_PREFIX)/bin/node $(WITH_NODE)
@@ -35,7 +38,8 @@ all:
 	CGO_ENABLED=0 go build -ldflags '-X main.version=$(VERSION)' -o $(BIN)/codemode ./cmd/codemode
 
 v8: $(NODE_HEADER)
-	$(V8_ENV) go build -tags v8 -ldflags '-r $(LIBNODE_PREFIX)/lib' -o $(BIN)/codemode-v8 ./cmd/codemode-v8
+	$(V8_ENV) go build -tags v8 -ldflags '-r $(LIBNODE_PREFIX)/lib' -o .cache/codemode-v8 ./cmd/codemode-v8
+	$(ADD_SNAPSHOT) .cache/codemode-v8 $(BIN)/codemode-v8
 
 $(NODE_HEADER):
 	scripts/conda $(LIBNODE_PREFIX) nodejs=26.10

@@ -12,6 +12,7 @@ dist-tree: $(NODE_HEADER)
 	rm -rf $(BUNDLE)
 	CGO_ENABLED=0 go build -ldflags '-s -w -X main.version=$(VERSION)' -o $(BUNDLE)/bin/codemode ./cmd/codemode
 	$(V8_ENV) go build -tags v8 -ldflags '-s -w -r $$ORIGIN/../lib -extldflags=-Wl,--disable-new-dtags' -o $(BUNDLE)/bin/codemode-v8 ./cmd/codemode-v8
+	$(ADD_SNAPSHOT) $(BUNDLE)/bin/codemode-v8 $(BUNDLE)/bin/codemode-v8
 	scripts/dist fill $(BUNDLE) $(LIBNODE_PREFIX)
 
 peers: dist

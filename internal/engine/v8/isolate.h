@@ -8,6 +8,7 @@
 #include <chrono>
 #include <list>
 #include <memory>
+#include <mutex>
 #include <string_view>
 #include <unordered_map>
 
@@ -81,6 +82,32 @@ struct cm_isolate {
   std::chrono::steady_clock::time_point checked;
   std::atomic<bool> check_due = false;
 };
+
+// A Watch has a running guest weigh its memory every few milliseconds, from a thread that sleeps while no guest runs.
+// V8 gives no sign when buffers, heap and ICU's memory together pass the limit.
+class Watch {
+ public:
+  Watch();
+
+  // Takes the process's isolate, or null before that is disposed of.
+  void Follow(cm_isolate* isolate);
+
+  // These surround each call into the guest.
+  void Enter();
+  void Leave() { running_ = false; }
+
+ private:
+  [[noreturn]] void Keep();
+
+  std::mutex mutex_;
+  cm_isolate* isolate_ = nullptr;
+  std::atomic<bool> running_ = false;
+  std::atomic<bool> ran_ = false;  // since the last look
+  std::atomic<int> awake_ = 0;
+};
+
+// process.cc
+[[noreturn]] void ExitOutOfMemory();
 
 // natives.cc
 extern const intptr_t kExternalReferences[];

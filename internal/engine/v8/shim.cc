@@ -3,13 +3,14 @@
 // The life of V8 and of its isolates. Node itself is never started: libnode is only where V8 comes from.
 
 #include <libplatform/libplatform.h>
+#include <link.h>
 #include <malloc.h>
-#include <pthread.h>
-#include <sys/prctl.h>
 #include <sys/random.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <new>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,40 +19,23 @@
 namespace {
 
 constexpr char kFlags[] =
-    "--no-flush-bytecode "                          // the library is compiled once
-    "--enable-sharedarraybuffer-per-context "       // and no context has it
-    "--no-rehash-snapshot "                         // colliding keys can slow only the run that has them
+    "--no-flush-bytecode "                           // the library is compiled once
+    "--enable-sharedarraybuffer-per-context "        // and no context has it
+    "--no-rehash-snapshot "                          // colliding keys can slow only the run that has them
     "--baseline-batch-compilation-threshold=262144 " // a short run is over before such code would pay
     "--no-memory-reducer";
-
-// Threads' stacks count against the kernel's cap, and Go starts threads when it likes. The guest runs on the main
-// thread, whose stack does not.
-constexpr size_t kThreadStack = 1 << 20;
 
 // What a run that stayed under this size has freed is kept for the next.
 constexpr size_t kLightRun = 6 << 20;
 
 v8::Platform* platform;
+Watch* watch;
 v8::StartupData snapshot;
 std::string last_error;
 
 // An isolate that never runs anything. While it lives, V8 keeps its read-only heap and its pool of pages between one
 // run's isolate and the next, and does not build them anew.
 v8::Isolate* anchor;
-
-[[noreturn]] void ExitOutOfMemory() { _exit(CM_EXIT_MEMORY); }
-
-__attribute__((constructor)) void ShapeProcess() {
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, kThreadStack);
-  pthread_setattr_default_np(&attributes);
-  pthread_attr_destroy(&attributes);
-  // With one arena and a fixed threshold, what a run frees can be given back.
-  mallopt(M_ARENA_MAX, 1);
-  mallopt(M_MMAP_THRESHOLD, 256 << 10);
-  mallopt(M_TRIM_THRESHOLD, 2 << 20);
-}
 
 int Threw(v8::Isolate* isolate, const v8::TryCatch& caught) {
   const auto context = isolate->GetCurrentContext();
@@ -69,7 +53,9 @@ int Enter(cm_isolate* self, Work work) {
   const auto context = self->context.Get(isolate);
   v8::Context::Scope entered(context);
   v8::TryCatch caught(isolate);
+  watch->Enter();
   const bool returned = work(isolate, context);
+  watch->Leave();
   if (self->meter.exhausted()) return CM_MEMORY;
   if (self->interrupted) return CM_INTERRUPTED;
   return returned ? CM_OK : Threw(isolate, caught);
@@ -77,23 +63,25 @@ int Enter(cm_isolate* self, Work work) {
 
 }  // namespace
 
-// Go's first thread is its monitor, which naps for 20 us at a time while V8 runs, and takes a core at each waking. It
-// has nothing urgent to do in a worker, so it alone inherits a timer slack that lets it sleep on.
-extern "C" decltype(pthread_create) __real_pthread_create;
-extern "C" int __wrap_pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*start)(void*), void* argument) {
-  static std::atomic_flag has_monitor;
-  const bool is_monitor = !has_monitor.test_and_set();
-  if (is_monitor) prctl(PR_SET_TIMERSLACK, 5'000'000UL);
-  const int error = __real_pthread_create(thread, attributes, start, argument);
-  if (is_monitor) prctl(PR_SET_TIMERSLACK, 0UL);  // the default
-  return error;
-}
-
 const char* cm_version() { return v8::V8::GetVersion(); }
 
 const char* cm_error() { return last_error.c_str(); }
 
-int cm_start(const char* entry_name) {
+cm_value cm_layout() {
+  cm_value layout{.kind = CM_BYTES};
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, size_t, void* found) {
+        const std::span segments(library->dlpi_phdr, library->dlpi_phnum);
+        const uintptr_t inside = reinterpret_cast<uintptr_t>(v8::V8::GetVersion()) - library->dlpi_addr;
+        if (std::ranges::none_of(segments, [&](const auto& segment) { return inside - segment.p_vaddr < segment.p_memsz; })) return 0;
+        *static_cast<cm_value*>(found) = {.kind = CM_BYTES, .data = reinterpret_cast<const char*>(segments.data()), .size = segments.size_bytes()};
+        return 1;
+      },
+      &layout);
+  return layout;
+}
+
+void cm_start() {
   std::set_new_handler(ExitOutOfMemory);
   v8::V8::SetFatalMemoryErrorCallback([](const char*, const v8::OOMDetails&) { ExitOutOfMemory(); });
   v8::V8::SetEntropySource([](unsigned char* buffer, size_t size) { return getentropy(buffer, size) == 0; });
@@ -101,7 +89,12 @@ int cm_start(const char* entry_name) {
   platform = v8::platform::NewDefaultPlatform(1).release();
   v8::V8::InitializePlatform(platform);
   v8::V8::Initialize();
+  watch = new Watch;
+}
 
+void cm_use_snapshot(cm_value stored) { snapshot = {stored.data, static_cast<int>(stored.size)}; }
+
+int cm_make_snapshot(const char* entry_name, cm_value* made) {
   const std::unique_ptr<v8::ArrayBuffer::Allocator> allocator(v8::ArrayBuffer::Allocator::NewDefaultAllocator());
   v8::Isolate::CreateParams params;
   params.array_buffer_allocator = allocator.get();
@@ -121,6 +114,7 @@ int cm_start(const char* entry_name) {
     creator.SetDefaultContext(context);
   }
   snapshot = creator.CreateBlob(v8::SnapshotCreator::FunctionCodeHandling::kKeep);
+  *made = {.kind = CM_BYTES, .data = snapshot.data, .size = static_cast<size_t>(snapshot.raw_size)};
   return CM_OK;
 }
 
@@ -158,6 +152,7 @@ cm_isolate* cm_new(size_t memory) {
   const auto context = v8::Context::New(isolate);
   self->context.Reset(isolate, context);
   self->entry.Reset(isolate, context->GetDataFromSnapshotOnce<v8::Value>(0).ToLocalChecked().As<v8::Object>());
+  watch->Follow(self);
   return self;
 }
 
@@ -197,17 +192,8 @@ void cm_interrupt(cm_isolate* self) {
   self->isolate->TerminateExecution();
 }
 
-void cm_check_memory(cm_isolate* self) {
-  if (self->check_due.exchange(true)) return;
-  self->isolate->RequestInterrupt(
-      [](v8::Isolate* isolate, void*) {
-        cm_isolate::Of(isolate)->meter.Check(true);
-        cm_isolate::Of(isolate)->check_due = false;
-      },
-      nullptr);
-}
-
 void cm_dispose(cm_isolate* self) {
+  watch->Follow(nullptr);
   v8::HeapStatistics statistics;
   self->isolate->GetHeapStatistics(&statistics);
   const bool heavy = self->meter.peak() > kLightRun || statistics.total_heap_size() > kLightRun;

@@ -1,4 +1,4 @@
-// The C face of the V8 engine. Every function but cm_interrupt and cm_check_memory belongs to one thread.
+// The C face of the V8 engine. Every function but cm_interrupt belongs to one thread.
 #ifndef CODEMODE_SHIM_H_
 #define CODEMODE_SHIM_H_
 
@@ -29,8 +29,15 @@ typedef struct cm_isolate cm_isolate;
 
 const char* cm_version(void);
 
-// Starts V8 and makes the snapshot. Returns CM_OK or CM_THREW.
-int cm_start(const char* entry);
+// The program headers of the library that V8 is in. With the version, they tell one build from another.
+cm_value cm_layout(void);
+
+void cm_start(void);
+
+// Isolates start from a snapshot, which one of these provides. The first returns CM_OK or CM_THREW, and the second's
+// bytes must outlive every isolate.
+int cm_make_snapshot(const char* entry, cm_value* made);
+void cm_use_snapshot(cm_value stored);
 
 // The text of the exception behind the last CM_THREW.
 const char* cm_error(void);
@@ -39,10 +46,6 @@ cm_isolate* cm_new(size_t memory);
 int cm_call(cm_isolate* isolate, const char* method, size_t size, const cm_value* args, int count, double* result);
 int cm_run_jobs(cm_isolate* isolate);
 void cm_interrupt(cm_isolate* isolate);
-
-// Has the running guest's thread weigh its memory at its next safe point.
-void cm_check_memory(cm_isolate* isolate);
-
 void cm_dispose(cm_isolate* isolate);
 
 #ifdef __cplusplus

@@ -5,7 +5,6 @@ package v8
 /*
 #cgo CXXFLAGS: -std=c++20 -fno-rtti -Wall -Wno-comment
 #cgo LDFLAGS: -Wl,--wrap=pthread_create
-#include <stdlib.h>
 #include "shim.h"
 */
 import "C"
@@ -13,18 +12,11 @@ import "C"
 import (
 	"errors"
 	"runtime"
-	"sync"
-	"sync/atomic"
-	"time"
 	"unicode/utf16"
 	"unsafe"
 
 	"github.com/codemode/codemode/internal/engine"
 )
-
-// watchInterval is how often a running guest's memory is weighed. V8 gives no sign when buffers, heap and ICU's
-// memory together pass the limit, and a guest cannot take much in this time.
-const watchInterval = 4 * time.Millisecond
 
 // current is the process's engine, where the shim's callbacks find it.
 var current *vm
@@ -35,27 +27,28 @@ type vm struct {
 	host    engine.Host
 	args    []engine.Value
 	pinner  runtime.Pinner // holds what the shim was last given
-
-	mu      sync.Mutex // keeps the watch from an isolate that is being disposed of
 	isolate *C.cm_isolate
-
-	watch    *time.Timer
-	watching atomic.Bool // the timer is set
-	busy     atomic.Bool // the guest is running
-	ran      atomic.Bool // it has been since the last watch
 }
 
-// New starts V8 and makes the snapshot. It must be called, and the engine used, on the process's main thread.
+// New starts V8. It must be called, and the engine used, on the process's main thread.
 func New(library engine.Library, _ int64) (engine.Engine, error) {
+	v, err := start(library)
+	if err != nil {
+		return nil, err
+	}
+	if !useStoredSnapshot() {
+		_, err = v.makeSnapshot()
+	}
+	return v, err
+}
+
+func start(library engine.Library) (*vm, error) {
 	if current != nil {
 		return nil, errors.New("v8: a process can have only one engine")
 	}
-	v := &vm{library: library}
-	v.watch = time.AfterFunc(time.Hour, v.checkMemory)
-	current = v
-	entry := C.CString(engine.Entry)
-	defer C.free(unsafe.Pointer(entry))
-	return v, v.outcome(C.cm_start(entry))
+	current = &vm{library: library}
+	C.cm_start()
+	return current, nil
 }
 
 func (v *vm) Name() string { return "v8" }
@@ -81,10 +74,7 @@ func (v *vm) Position(script string, line, column int) int {
 }
 
 func (v *vm) NewIsolate(memory int64, host engine.Host) (engine.Isolate, error) {
-	isolate := C.cm_new(C.size_t(memory))
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.isolate, v.host = isolate, host
+	v.isolate, v.host = C.cm_new(C.size_t(memory)), host
 	return v, nil
 }
 
@@ -94,53 +84,21 @@ func (v *vm) Call(method string, args ...engine.Value) (float64, error) {
 		values[i] = v.toShim(arg)
 	}
 	result := &values[len(args)].number
-	v.enter()
 	name := (*C.char)(unsafe.Pointer(unsafe.StringData(method)))
 	err := v.outcome(C.cm_call(v.isolate, name, C.size_t(len(method)), &values[0], C.int(len(args)), result))
 	return float64(*result), err
 }
 
-func (v *vm) RunJobs() error {
-	v.enter()
-	return v.outcome(C.cm_run_jobs(v.isolate))
-}
+func (v *vm) RunJobs() error { return v.outcome(C.cm_run_jobs(v.isolate)) }
 
 func (v *vm) Interrupt() { C.cm_interrupt(v.isolate) }
 
 func (v *vm) Dispose() {
-	v.mu.Lock()
-	isolate := v.isolate
+	C.cm_dispose(v.isolate)
 	v.isolate, v.host = nil, nil
-	v.mu.Unlock()
-	C.cm_dispose(isolate)
-}
-
-func (v *vm) enter() {
-	v.busy.Store(true)
-	v.ran.Store(true)
-	if !v.watching.Swap(true) {
-		v.watch.Reset(watchInterval)
-	}
-}
-
-// checkMemory sets itself again for as long as the guest keeps running, so that an idle worker has no timer.
-func (v *vm) checkMemory() {
-	v.watching.Store(false)
-	if !v.ran.Swap(false) && !v.busy.Load() {
-		return
-	}
-	v.mu.Lock()
-	if v.isolate != nil {
-		C.cm_check_memory(v.isolate)
-	}
-	v.mu.Unlock()
-	if !v.watching.Swap(true) {
-		v.watch.Reset(watchInterval)
-	}
 }
 
 func (v *vm) outcome(status C.int) error {
-	v.busy.Store(false)
 	v.pinner.Unpin()
 	switch status {
 	case C.CM_INTERRUPTED:
@@ -163,6 +121,11 @@ func (v *vm) toShim(value engine.Value) C.cm_value {
 	return lent
 }
 
+// bytesOf returns a view of the shim's bytes.
+func bytesOf(value C.cm_value) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(value.data)), value.size)
+}
+
 //export cmRoom
 func cmRoom() C.int64_t { return C.int64_t(current.host.Room()) }
 
@@ -172,8 +135,7 @@ func cmServe(args *C.cm_value, count C.int, result *C.cm_value) (throws C.int) {
 	v.pinner.Unpin()
 	v.args = v.args[:0]
 	for _, arg := range unsafe.Slice(args, count) {
-		data := unsafe.Slice((*byte)(unsafe.Pointer(arg.data)), arg.size)
-		v.args = append(v.args, engine.Value{Kind: engine.Kind(arg.kind), Number: float64(arg.number), Data: data})
+		v.args = append(v.args, engine.Value{Kind: engine.Kind(arg.kind), Number: float64(arg.number), Data: bytesOf(arg)})
 	}
 	value, err := v.host.Serve(v.args)
 	clear(v.args) // the shim is about to free what they point to
