@@ -2,7 +2,9 @@ package value
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
+	"math/bits"
 	"strconv"
 	"unicode/utf16"
 )
@@ -115,20 +117,26 @@ func (s *scanner) key(i int) (int, bool) {
 	return s.space(end + 1), s.at(end) == ':'
 }
 
-// special marks the bytes that end a plain stretch of a string.
-var special = func() (table [256]bool) {
-	for c := range table {
-		table[c] = c < ' ' || c == '"' || c == '\\'
+// plain returns the offset of the next quote, backslash or control character. It looks at eight bytes at a time: taking
+// n from each byte borrows from the high bit of the first that is less than n.
+func (s *scanner) plain(i int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; i+8 <= len(s.text); i += 8 {
+		word := binary.LittleEndian.Uint64(s.text[i:])
+		control, quote, backslash := word-ones*' ', (word^ones*'"')-ones, (word^ones*'\\')-ones
+		if found := (control | quote | backslash) &^ word & highs; found != 0 {
+			return i + bits.TrailingZeros64(found)/8
+		}
 	}
-	return table
-}()
+	for c := s.at(i); c >= ' ' && c != '"' && c != '\\'; c = s.at(i) {
+		i++
+	}
+	return i
+}
 
 func (s *scanner) string(i int) (int, bool) {
 	for i++; ; {
-		for text := s.text; i < len(text) && !special[text[i]]; {
-			i++
-		}
-		if s.at(i) != '\\' {
+		if i = s.plain(i); s.at(i) != '\\' {
 			return i + 1, s.at(i) == '"'
 		}
 		switch s.at(i + 1) {

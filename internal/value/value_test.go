@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
+	"strings"
 	"testing"
 	"unicode/utf8"
 )
@@ -66,5 +67,21 @@ func TestCheck(t *testing.T) {
 	}
 	if _, err := Check([]byte(`[{}]`), 1); !errors.Is(err, ErrTooDeep) {
 		t.Errorf("two levels: %v", err)
+	}
+}
+
+// Strings are scanned a word at a time, so each byte is tried at each place in a word, and after the last whole one.
+func TestEveryByteAtEveryOffsetOfAString(t *testing.T) {
+	for _, filler := range []string{"a", " ", "#", "]", "é"} {
+		for before := range 18 {
+			for c := range 128 {
+				for _, after := range []int{0, 9} {
+					text := []byte(`"` + strings.Repeat(filler, before) + string(rune(c)) + strings.Repeat(filler, after) + `"`)
+					if _, err := Check(text, 1); (err == nil) != json.Valid(text) {
+						t.Fatalf("%q: %v", text, err)
+					}
+				}
+			}
+		}
 	}
 }
