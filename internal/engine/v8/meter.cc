@@ -31,7 +31,10 @@ size_t Malloced() {
 void Meter::Constrain(v8::ResourceConstraints& constraints) const {
   constraints.set_max_old_generation_size_in_bytes(limit_);
   // The young generation is three semi-spaces, and comes on top. It must fit in what the kernel's cap leaves.
-  constraints.set_max_young_generation_size_in_bytes(std::clamp(limit_ / 8, kMiB, 16 * kMiB) * 3);
+  const size_t semi_space = std::clamp(limit_ / 8, kMiB, 16 * kMiB);
+  constraints.set_max_young_generation_size_in_bytes(semi_space * 3);
+  // What a short run builds mostly lives to its end, so early collections would only copy it.
+  constraints.set_initial_young_generation_size_in_bytes(std::min(semi_space, 4 * kMiB) * 3);
   constraints.set_code_range_size_in_bytes(64 * kMiB);
 }
 
