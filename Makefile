@@ -38,8 +38,8 @@ all:
 	CGO_ENABLED=0 go build -ldflags '-X main.version=$(VERSION)' -o $(BIN)/codemode ./cmd/codemode
 
 v8: $(NODE_HEADER)
-	$(V8_ENV) go build -tags v8 -ldflags '-r $(LIBNODE_PREFIX)/lib' -o .cache/codemode-v8 ./cmd/codemode-v8
-	$(ADD_SNAPSHOT) .cache/codemode-v8 $(BIN)/codemode-v8
+	$(V8_ENV) go build -tags v8 -ldflags '-r $(LIBNODE_PREFIX)/lib' -o $(BIN)/.codemode-v8 ./cmd/codemode-v8
+	$(ADD_SNAPSHOT) $(BIN)/.codemode-v8 $(BIN)/codemode-v8
 
 $(NODE_HEADER):
 	scripts/conda $(LIBNODE_PREFIX) nodejs=26.10
