@@ -94,7 +94,9 @@ void cm_start() {
 
 void cm_use_snapshot(cm_value stored) { snapshot = {stored.data, static_cast<int>(stored.size)}; }
 
-int cm_make_snapshot(const char* entry_name, cm_value* made) {
+cm_value cm_snapshot() { return {.kind = CM_BYTES, .data = snapshot.data, .size = static_cast<size_t>(snapshot.raw_size)}; }
+
+int cm_make_snapshot(const char* entry_name) {
   const std::unique_ptr<v8::ArrayBuffer::Allocator> allocator(v8::ArrayBuffer::Allocator::NewDefaultAllocator());
   v8::Isolate::CreateParams params;
   params.array_buffer_allocator = allocator.get();
@@ -114,7 +116,6 @@ int cm_make_snapshot(const char* entry_name, cm_value* made) {
     creator.SetDefaultContext(context);
   }
   snapshot = creator.CreateBlob(v8::SnapshotCreator::FunctionCodeHandling::kKeep);
-  *made = {.kind = CM_BYTES, .data = snapshot.data, .size = static_cast<size_t>(snapshot.raw_size)};
   return CM_OK;
 }
 

@@ -36,8 +36,10 @@ void cm_start(void);
 
 // Isolates start from a snapshot, which one of these provides. The first returns CM_OK or CM_THREW, and the second's
 // bytes must outlive every isolate.
-int cm_make_snapshot(const char* entry, cm_value* made);
+int cm_make_snapshot(const char* entry);
 void cm_use_snapshot(cm_value stored);
+
+cm_value cm_snapshot(void);
 
 // The text of the exception behind the last CM_THREW.
 const char* cm_error(void);

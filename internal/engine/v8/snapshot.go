@@ -38,12 +38,10 @@ func build() uint64 {
 	return hash.Sum64()
 }
 
-func (v *vm) makeSnapshot() ([]byte, error) {
+func (v *vm) makeSnapshot() error {
 	entry := C.CString(engine.Entry)
 	defer C.free(unsafe.Pointer(entry))
-	var made C.cm_value
-	err := v.outcome(C.cm_make_snapshot(entry, &made))
-	return bytesOf(made), err
+	return v.outcome(C.cm_make_snapshot(entry))
 }
 
 // AddSnapshot returns a worker's executable with a snapshot at its end. It starts V8, as [New] does.
@@ -52,10 +50,10 @@ func AddSnapshot(executable []byte, library engine.Library) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := v.makeSnapshot()
-	if err != nil {
+	if err := v.makeSnapshot(); err != nil {
 		return nil, err
 	}
+	snapshot := bytesOf(C.cm_snapshot())
 	executable = append(executable, make([]byte, largestPage-len(executable)%largestPage)...)
 	end := trailer{Start: uint64(len(executable)), Size: uint64(len(snapshot)), Build: build()}
 	return binary.Append(append(executable, snapshot...), binary.LittleEndian, end)

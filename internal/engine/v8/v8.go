@@ -37,7 +37,7 @@ func New(library engine.Library, _ int64) (engine.Engine, error) {
 		return nil, err
 	}
 	if !useStoredSnapshot() {
-		_, err = v.makeSnapshot()
+		err = v.makeSnapshot()
 	}
 	return v, err
 }
