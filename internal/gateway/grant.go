@@ -15,8 +15,11 @@ import (
 )
 
 // Grant adds a provider for each server to a request, and the built-in one unless the request has a provider of that
-// name. Its own providers and its own Dispatch go on working, as do providers that
-// are added to it before it runs. Tools that need a person's confirmation are refused, since there is nobody to ask.
+// name. Its own providers and its own Dispatch go on working, as do providers that are added to it before it runs.
+// Tools that need a person's confirmation are refused, since there is nobody to ask.
+//
+// Calls are put in order by their Index, which must count on through a retained execution's invocations, as the
+// daemon's does.
 func (g *Gateway) Grant(req *codemode.Request) { g.grant(req, &run{}) }
 
 // A run is the gateway's state for one program.

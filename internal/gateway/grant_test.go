@@ -16,6 +16,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/codemode/codemode"
+	daemonclient "github.com/codemode/codemode/client"
+	"github.com/codemode/codemode/daemon"
 	"github.com/codemode/codemode/internal/gateway"
 	"github.com/codemode/codemode/internal/mcpconfig"
 	"github.com/codemode/codemode/internal/testbed"
@@ -223,14 +225,29 @@ func TestARequestKeepsWhatItHad(t *testing.T) {
 }
 
 func TestInvocationsKeepTheirOrderToo(t *testing.T) {
-	g, executor := open(t, gateway.Options{}, `"m":`+local("serve", "")), testbed.New(t, pool.Config{})
-	req := codemode.Request{RetainHandles: true, Code: `
+	g := open(t, gateway.Options{}, `"m":`+local("serve", ""))
+	d, err := daemon.New(daemon.Config{
+		Pool:  pool.Config{Limits: codemode.Limits{Timeout: 10 * time.Second}},
+		Grant: func(_ context.Context, req *codemode.Request) { g.Grant(req) },
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer d.Close()
+	address, err := d.Listen("127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	executor, err := daemonclient.Dial(t.Context(), daemonclient.Config{URL: "ws://" + address.String()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer executor.Close()
+	result := testbed.Execute(t, executor, codemode.Request{RetainHandles: true, Code: `
 		const all = Array.from({length: 50}, (_, n) => n);
 		const write = async () => (await Promise.all(all.map((n) => m.write({n}))), (await m.state()).written.slice(-50).join() === all.join());
 		await write();
-		return {write};`}
-	g.Grant(&req)
-	result := testbed.Execute(t, executor, req)
+		return {write};`})
 	var answer struct{ Write codemode.Handle }
 	if err := result.Decode(&answer); err != nil {
 		t.Fatal(err)
@@ -239,5 +256,22 @@ func TestInvocationsKeepTheirOrderToo(t *testing.T) {
 		if again, err := executor.Invoke(t.Context(), codemode.Invocation{Execution: result.Execution, Handle: answer.Write}); string(again.Value) != "true" {
 			t.Fatalf("got %s, %v, %v", again.Value, again.Error, err)
 		}
+	}
+}
+
+func TestACallThatGaveUpHoldsUpNoLaterOne(t *testing.T) {
+	var req codemode.Request
+	open(t, gateway.Options{}, `"m":`+local("serve", "")).Grant(&req)
+	ended, end := context.WithCancel(t.Context())
+	end()
+	for _, index := range []int{2, 1, 0} {
+		if _, err := req.Dispatch(ended, codemode.Call{Provider: "m", Tool: "echo", Index: index}); err == nil {
+			t.Errorf("call %d was made after its run had ended", index)
+		}
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+	defer cancel()
+	if _, err := req.Dispatch(ctx, codemode.Call{Provider: "m", Tool: "echo", Index: 3}); err != nil {
+		t.Error(err)
 	}
 }

@@ -5,14 +5,12 @@ import (
 	"sync"
 )
 
-// An order lines up the calls that are made under one request.
+// An order lines up the calls that are made under one request. They start in the order of their indexes, but then race.
 type order struct {
-	mu sync.Mutex
-
-	// Each invocation of a retained execution counts its calls from zero again, so there is a turnstile for each. It
-	// is known by the end of the context that its calls share.
-	turnstiles map[<-chan struct{}]*turnstile
-	last       map[*backend]chan struct{} // the end of each server's line
+	mu      sync.Mutex
+	next    int                        // the index whose turn it is
+	waiting map[int]chan struct{}      // each is closed at its turn; nil for a call that has given up
+	last    map[*backend]chan struct{} // the end of each server's line
 }
 
 // enter must be told of every call, and waits until it has been of those before. It returns the call's place, if that
@@ -20,16 +18,19 @@ type order struct {
 func (o *order) enter(ctx context.Context, index int, to *backend) (p place, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	t := o.turnstile(ctx)
-	if index > t.next {
+	if o.waiting == nil {
+		o.waiting, o.last = map[int]chan struct{}{}, map[*backend]chan struct{}{}
+	}
+	if index > o.next {
 		turn := make(chan struct{})
-		t.waiting[index] = turn
+		o.waiting[index] = turn
 		o.mu.Unlock()
 		select {
 		case <-turn:
 		case <-ctx.Done():
 		}
-		if o.mu.Lock(); ctx.Err() != nil {
+		if o.mu.Lock(); index > o.next {
+			o.waiting[index] = nil // the calls of a later invocation come behind it
 			return p, ctx.Err()
 		}
 	}
@@ -37,32 +38,15 @@ func (o *order) enter(ctx context.Context, index int, to *backend) (p place, err
 		p = place{o.last[to], make(chan struct{})}
 		o.last[to] = p.left
 	}
-	if t.next++; t.waiting[t.next] != nil {
-		close(t.waiting[t.next])
-		delete(t.waiting, t.next)
+	for gaveUp := true; gaveUp; {
+		o.next++
+		turn, arrived := o.waiting[o.next]
+		delete(o.waiting, o.next)
+		if gaveUp = arrived && turn == nil; turn != nil {
+			close(turn)
+		}
 	}
 	return p, nil
-}
-
-func (o *order) turnstile(ctx context.Context) *turnstile {
-	if o.turnstiles == nil {
-		o.turnstiles, o.last = map[<-chan struct{}]*turnstile{}, map[*backend]chan struct{}{}
-	}
-	if o.turnstiles[ctx.Done()] == nil {
-		o.turnstiles[ctx.Done()] = &turnstile{waiting: map[int]chan struct{}{}}
-		context.AfterFunc(ctx, func() {
-			o.mu.Lock()
-			defer o.mu.Unlock()
-			delete(o.turnstiles, ctx.Done())
-		})
-	}
-	return o.turnstiles[ctx.Done()]
-}
-
-// A turnstile lets a run's calls through one at a time, by their index. They start in that order, but then race.
-type turnstile struct {
-	next    int
-	waiting map[int]chan struct{}
 }
 
 // A place is a call's place in the line of a run's calls to one server.
