@@ -47,34 +47,6 @@ func endProgram(changes *edits, s *scanning, body *block, defaultExport string) 
 	}
 }
 
-// parenthesiseObject makes an expression of a program's last statement if that is an object literal, as a REPL does.
-// The language reads it as a block, so that { total, count } would succeed with no value.
-func parenthesiseObject(changes *edits, s *scanning) {
-	last := len(s.tokens) - 1
-	for s.at(last).kind == js.SemicolonToken {
-		last--
-	}
-	if s.at(last).kind != js.CloseBraceToken || s.at(last).depth != 0 {
-		return
-	}
-	open := last - 1
-	for ; s.at(open).depth > 0; open-- {
-		if s.at(open).depth == 1 && s.at(open).kind == js.SemicolonToken {
-			return
-		}
-	}
-	if before := s.at(open - 1).kind; open > 0 && before != js.SemicolonToken {
-		return
-	}
-	key, after := s.at(open+1).kind, s.at(open+2).kind
-	isLabel := slices.Contains([]js.TokenType{js.ForToken, js.WhileToken, js.DoToken, js.IfToken, js.SwitchToken, js.TryToken}, s.at(open+3).kind)
-	if key == js.EllipsisToken || (js.IsIdentifier(key) || key == js.StringToken) && after == js.ColonToken && !isLabel ||
-		js.IsIdentifier(key) && (after == js.CommaToken || after == js.CloseBraceToken) {
-		changes.insert(int(s.at(open).start), "(")
-		changes.insert(int(s.at(last).end), ")")
-	}
-}
-
 // insideUsing returns the block into which esbuild moves a body that has a `using` declaration, or else the body.
 func insideUsing(s *scanning, body *block) *block {
 	if len(body.statements) == 0 {

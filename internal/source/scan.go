@@ -119,17 +119,17 @@ func (s *scanner) add(t token) *mistake {
 	t.depth = uint16(len(s.levels) - 1)
 	s.tokens = append(s.tokens, t)
 	if closer := closerOf(t.kind); closer != js.ErrorToken {
-		s.levels = append(s.levels, level{closer: closer, header: t.kind == js.OpenParenToken && s.startsHeader()})
+		s.levels = append(s.levels, level{closer: closer, header: t.kind == js.OpenParenToken && s.startsHeader(len(s.tokens)-1)})
 	}
 	return nil
 }
 
-func (s *scanner) startsHeader() bool {
-	switch s.at(len(s.tokens) - 2).kind {
+func (s *scanning) startsHeader(open int) bool {
+	switch s.at(open - 1).kind {
 	case js.IfToken, js.ForToken, js.WhileToken, js.WithToken:
 		return true
 	case js.AwaitToken:
-		return s.at(len(s.tokens)-3).kind == js.ForToken
+		return s.at(open-2).kind == js.ForToken
 	}
 	return false
 }
@@ -223,6 +223,15 @@ func (s *scanning) closing(i int) int {
 	depth := s.at(i).depth
 	for i++; i < len(s.tokens) && s.tokens[i].depth > depth; {
 		i++
+	}
+	return i
+}
+
+// opening returns the index of the bracket that the one at i closes.
+func (s *scanning) opening(i int) int {
+	depth := s.at(i).depth
+	for i--; s.at(i).depth > depth; {
+		i--
 	}
 	return i
 }

@@ -110,7 +110,7 @@ func (u *Unit) prepare(role Role, nesting int) *mistake {
 	lifted.edits.erase(u.text, 0, start)
 	lifted.edits.insert(start, head)
 	if role == Program {
-		parenthesiseObject(&lifted.edits, scanned)
+		keepLastExpression(lifted)
 	}
 	lifted.edits.replace(scanned.end, len(u.text), "\n}")
 	u.apply(lifted.edits)
