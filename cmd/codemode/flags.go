@@ -59,18 +59,32 @@ func (f *poolFlags) config() (pool.Config, error) {
 		return pool.Config{}, fmt.Errorf("confinement is available, required or off, not %q", confinement)
 	}
 	limits, err := request.Limits(f.limits, codemode.DefaultLimits())
-	if fault, ok := errors.AsType[*codemode.Fault](err); ok {
-		return pool.Config{}, errors.New(fault.Message)
-	}
-	return pool.Config{Engine: engine, Limits: limits, Confinement: confinement, WorkerEnv: f.workerEnv}, nil
+	return pool.Config{Engine: engine, Limits: limits, Confinement: confinement, WorkerEnv: f.workerEnv}, asUsage(err)
 }
 
-// A limitFlag is a limit, which may not be negative. Zero means the default.
+// asUsage turns the refusal of a setting that came from a flag into wrong usage. Other errors stay as they are.
+func asUsage(err error) error {
+	if fault, ok := errors.AsType[*codemode.Fault](err); ok && fault.Code == codemode.FaultInvalidRequest {
+		return errors.New(fault.Message)
+	}
+	return err
+}
+
+// A limitFlag is a limit, which may not be negative.
 type limitFlag[N ~int | ~int64] struct {
 	value  *N
 	kind   string
 	parse  func(string) (N, error)
 	format func(N) string
+
+	// positive refuses zero, which the settings behind the flags would take for their default.
+	positive bool
+}
+
+// orZero is for a flag whose zero means none.
+func (f limitFlag[N]) orZero() limitFlag[N] {
+	f.positive = false
+	return f
 }
 
 func (f limitFlag[N]) Type() string { return f.kind }
@@ -83,10 +97,15 @@ func (f limitFlag[N]) String() string {
 }
 
 func (f limitFlag[N]) Set(text string) (err error) {
-	if *f.value, err = f.parse(text); err == nil && *f.value < 0 {
+	switch *f.value, err = f.parse(text); {
+	case err != nil:
+		return err
+	case f.positive && *f.value <= 0:
+		return errors.New("it must be more than zero")
+	case *f.value < 0:
 		return errors.New("it may not be negative")
 	}
-	return err
+	return nil
 }
 
 func duration(value *time.Duration) limitFlag[time.Duration] {
@@ -97,11 +116,12 @@ func duration(value *time.Duration) limitFlag[time.Duration] {
 		}
 		return parsed, nil
 	}
-	return limitFlag[time.Duration]{value, "duration", parse, time.Duration.String}
+	return limitFlag[time.Duration]{value, "duration", parse, time.Duration.String, *value != 0}
 }
 
 func bytesFlag(value *int64) limitFlag[int64] {
-	return limitFlag[int64]{value, "size", size.Parse, func(n int64) string { return strings.ReplaceAll(size.Format(n), " ", "") }}
+	format := func(n int64) string { return strings.ReplaceAll(size.Format(n), " ", "") }
+	return limitFlag[int64]{value, "size", size.Parse, format, *value != 0}
 }
 
 func count(value *int) limitFlag[int] {
@@ -112,5 +132,5 @@ func count(value *int) limitFlag[int] {
 		}
 		return parsed, nil
 	}
-	return limitFlag[int]{value, "number", parse, strconv.Itoa}
+	return limitFlag[int]{value, "number", parse, strconv.Itoa, *value != 0}
 }

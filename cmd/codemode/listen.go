@@ -4,7 +4,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 
 	"github.com/spf13/cobra"
 
@@ -33,7 +32,10 @@ func (f *listenFlags) addTo(command *cobra.Command, fallback string) {
 }
 
 // policy reads the files that the flags name. Its error is wrong usage.
-func (f *listenFlags) policy() (policy identity.Policy, err error) {
+func (f *listenFlags) policy(command *cobra.Command) (policy identity.Policy, err error) {
+	if command.Flags().Changed("token-file") && f.tokenFile == "" {
+		return policy, errors.New("--token-file is empty, which would admit everyone")
+	}
 	policy = identity.Policy{Address: f.address, AllowUnauthenticated: f.allowUnauthenticated, Origins: f.origins, Hosts: f.hosts}
 	if f.tokenFile != "" {
 		if policy.OnConnection, err = identity.TokenFile(f.tokenFile); err != nil {
@@ -51,16 +53,6 @@ func (f *listenFlags) policy() (policy identity.Policy, err error) {
 		policy.TLS = &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}
 	}
 	return policy, nil
-}
-
-// listen opens the listener. Whatever serves it must be wrapped in the policy's Guard.
-func (f *listenFlags) listen() (net.Listener, identity.Policy, error) {
-	policy, err := f.policy()
-	if err != nil {
-		return nil, policy, err
-	}
-	listener, err := policy.Listen()
-	return listener, policy, adviseOnExposure(err)
 }
 
 func adviseOnExposure(err error) error {

@@ -49,7 +49,7 @@ over standard input and output, or with --listen over streamable HTTP.`,
 	flags.BoolVar(&policy.ConfirmWrites, "confirm-writes", false, "ask a person before each call of a tool that is not marked read-only")
 	flags.Var(duration(&f.options.ConfirmTimeout), "confirm-timeout", "time that one run may wait for a person, beyond its timeout")
 	flags.Var(count(&f.options.OutputTokens), "max-output-tokens", "text of one answer to the model; the rest is cut")
-	flags.Var(count(&f.options.InlineTokens), "max-inline-tokens", "declarations that are listed with execute; more must be searched for")
+	flags.Var(count(&f.options.InlineTokens).orZero(), "max-inline-tokens", "declarations that are listed with execute; more must be searched for")
 	f.listening.addTo(command, "")
 	f.poolFlags.addTo(command)
 	return command
@@ -60,18 +60,31 @@ func (f *mcpFlags) run(command *cobra.Command, _ []string) error {
 	switch {
 	case err != nil:
 		return err
-	case f.options.OutputTokens != 0 && f.options.OutputTokens < gateway.MinOutputTokens:
+	case f.options.OutputTokens < gateway.MinOutputTokens:
 		return fmt.Errorf("--max-output-tokens must be at least %d", gateway.MinOutputTokens)
 	case f.listening.address == "" && (f.listening.tokenFile != "" || f.listening.certificate != ""):
 		return errors.New("--token-file and --tls-cert need --listen")
 	}
-	f.options.Limits, _ = request.Limits(f.limits, codemode.DefaultLimits()) // config has checked them
-	f.options.Outbound = f.outbound()
-	executor, err := pool.New(config)
+	f.options.Limits = config.Limits
+	f.options.InlineTokens = max(f.options.InlineTokens, 1) // zero would be the default
+	if f.options.Outbound, err = f.outbound(); err != nil {
+		return err
+	}
+	policy, err := f.listening.policy(command)
 	if err != nil {
 		return err
 	}
+	executor, err := pool.New(config)
+	if err != nil {
+		return asUsage(err)
+	}
 	defer executor.Close()
+
+	// A client may leave, or never read standard error. Neither may keep us from stopping the servers.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	logs := newLogBuffer(command.ErrOrStderr())
+	defer logs.flush()
+	command.SetErr(logs)
 	g, err := f.servers.start(command, true)
 	if err != nil {
 		return err
@@ -80,12 +93,11 @@ func (f *mcpFlags) run(command *cobra.Command, _ []string) error {
 
 	server := g.NewServer(executor, f.options)
 	if f.listening.address == "" {
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // or a client that leaves would end us before the servers are stopped
 		return server.ServeStdio(command.Context(), command.InOrStdin(), command.OutOrStdout())
 	}
-	listener, policy, err := f.listening.listen()
+	listener, err := policy.Listen()
 	if err != nil {
-		return err
+		return adviseOnExposure(err)
 	}
 	scheme := "http"
 	if policy.TLS != nil {

@@ -95,7 +95,8 @@ func printFailure(out io.Writer, failure *codemode.Error, name, code string) {
 		fmt.Fprintf(out, "%s--> %s:%d:%d\n", margin, name, failure.Line, failure.Column)
 		fmt.Fprintf(out, "%s | %s\n%s | %s^\n", number, harmless(text), margin, indent)
 	}
-	_, frames, _ := strings.Cut(failure.Stack, "\n    at ")
+	// The message may quote another stack, such as a server's.
+	_, frames, _ := strings.Cut(strings.TrimPrefix(failure.Stack, failure.Name+": "+failure.Message), "\n    at ")
 	if strings.Contains(frames, "\n") || frames != "" && failure.Line == 0 {
 		frames = strings.NewReplacer("at program:", "at "+name+":", "(program:", "("+name+":").Replace("    at " + frames)
 		fmt.Fprintln(out, harmless(frames))

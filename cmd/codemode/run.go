@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 
@@ -138,9 +137,8 @@ func (f *runFlags) read(command *cobra.Command, args []string, limit int64, req 
 		return "", errors.New("there is no program: give a file, - for standard input, or -e CODE")
 	default:
 		name = "stdin"
-		if req.Code, err = readInterruptibly(command.Context(), command.InOrStdin(), limit); err != nil {
-			err = fmt.Errorf("standard input: %w", err)
-		}
+		text, readErr := readInput(command, limit)
+		req.Code, err = orTooLong(text, readErr, limit)
 	}
 	return name, err
 }
@@ -158,19 +156,22 @@ func orTooLong(text string, err error, limit int64) (string, error) {
 	return text, err
 }
 
-func readInterruptibly(ctx context.Context, in io.Reader, limit int64) (string, error) {
+// readInput reads standard input, but gives up at a signal.
+func readInput(command *cobra.Command, limit int64) (string, error) {
 	var text string
 	var err error
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		text, err = textfile.Read(in, limit)
+		if text, err = textfile.Read(command.InOrStdin(), limit); err != nil {
+			err = fmt.Errorf("standard input: %w", err)
+		}
 	}()
 	select {
 	case <-done:
-		return orTooLong(text, err, limit)
-	case <-ctx.Done():
-		return "", ctx.Err()
+		return text, err
+	case <-command.Context().Done():
+		return "", command.Context().Err()
 	}
 }
 

@@ -70,9 +70,9 @@ Traces go where the standard OTEL_EXPORTER_OTLP_* variables say.`,
 		RetireAfter: 10000, RetireMemory: 64 << 20, RetainTimeout: time.Minute,
 	}
 	flags.Var(count(&p.MaxWorkers), "max-workers", "runs at once (default: as many as fit in the machine's or container's memory)")
-	flags.Var(count(&p.MinWorkers), "min-workers", "workers that are kept however long they idle")
+	flags.Var(count(&p.MinWorkers).orZero(), "min-workers", "workers that are kept however long they idle")
 	flags.Var(duration(&p.IdleTimeout), "idle-timeout", "how long any other worker is kept without a run")
-	flags.Var(count(&p.QueueSize), "queue-size", "runs that may wait for a worker; 0 for none")
+	flags.Var(count(&p.QueueSize).orZero(), "queue-size", "runs that may wait for a worker; 0 for none")
 	flags.Var(duration(&p.QueueTimeout), "queue-timeout", "how long each may wait")
 	flags.Var(count(&p.MaxDepth), "max-depth", "how deep runs may nest in tool calls")
 	flags.Var(count(&p.RetireAfter), "retire-after", "runs after which a worker is replaced")
@@ -133,10 +133,7 @@ func (f *serveFlags) settle(command *cobra.Command, logs *logBuffer) error {
 	if p.QueueSize == 0 {
 		p.QueueSize = -1
 	}
-	if command.Flags().Changed("token-file") && f.tokenFile == "" {
-		return errors.New("--token-file is empty, which would admit everyone")
-	}
-	policy, err := f.policy()
+	policy, err := f.policy(command)
 	if err != nil {
 		return err
 	}
@@ -168,6 +165,7 @@ func (f *serveFlags) run(command *cobra.Command, _ []string) error {
 			}
 		}()
 	}
+	f.servers.warn = func(message string) { logger.Warn("trouble with the MCP servers", "error", message) }
 	opened, err := f.servers.open(command)
 	if err != nil {
 		return err
@@ -176,10 +174,8 @@ func (f *serveFlags) run(command *cobra.Command, _ []string) error {
 	config.Grant = func(_ context.Context, req *codemode.Request) { opened.Grant(req) }
 
 	d, err := daemon.New(config)
-	if fault, ok := errors.AsType[*codemode.Fault](err); ok && fault.Code == codemode.FaultInvalidRequest {
-		return errors.New(fault.Message)
-	} else if err != nil {
-		return err
+	if err != nil {
+		return asUsage(err)
 	}
 	defer d.Close()
 	if err := f.open(command.Flags(), d); err != nil {

@@ -38,6 +38,7 @@ type logBuffer struct {
 
 func newLogBuffer(out io.Writer) *logBuffer {
 	b := &logBuffer{records: make(chan []byte, 4096), flushed: make(chan struct{})}
+	b.logger = slog.New(slog.NewTextHandler(b, nil))
 	go func() {
 		defer close(b.flushed)
 		for record := <-b.records; record != nil; record = <-b.records {

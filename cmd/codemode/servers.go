@@ -24,6 +24,8 @@ type serverFlags struct {
 	path         string
 	policy       mcpconfig.Policy
 	startTimeout time.Duration
+
+	warn func(message string) // nil prints it
 }
 
 func (f *serverFlags) addTo(command *cobra.Command) {
@@ -34,6 +36,16 @@ func (f *serverFlags) addTo(command *cobra.Command) {
 	flags.StringSliceVar(&f.policy.Deny, "deny-tool", nil, "refuse the MCP tools that match this `[SERVER.]TOOL` (repeatable)")
 	f.startTimeout = gateway.DefaultStartTimeout
 	flags.Var(duration(&f.startTimeout), "start-timeout", "time for an MCP server to start and list its tools")
+}
+
+// trimmedPolicy drops the spaces that people type after commas, with which a pattern would deny nothing.
+func (f *serverFlags) trimmedPolicy() mcpconfig.Policy {
+	for _, patterns := range [][]string{f.policy.Allow, f.policy.Deny, f.policy.Confirm} {
+		for i := range patterns {
+			patterns[i] = strings.TrimSpace(patterns[i])
+		}
+	}
+	return f.policy
 }
 
 // servers are a command's MCP servers. Without --config there are none, and the methods do nothing.
@@ -86,12 +98,15 @@ func (f *serverFlags) start(command *cobra.Command, relay bool) (*gateway.Gatewa
 	}
 	configs = slices.DeleteFunc(configs, func(config *mcpconfig.Server) bool { return isGatewayOver(config, path) })
 	for _, config := range configs {
-		config.Policies = append(config.Policies, f.policy)
+		config.Policies = append(config.Policies, f.trimmedPolicy())
 		config.Env[ancestry] = strings.Join(append(above, path), string(filepath.ListSeparator))
 	}
 
 	say := printer(command.ErrOrStderr())
-	options := gateway.Options{Version: currentVersion(), StartTimeout: f.startTimeout, OnWarning: func(message string) { say("codemode: " + message) }}
+	options := gateway.Options{Version: currentVersion(), StartTimeout: f.startTimeout, OnWarning: f.warn}
+	if f.warn == nil {
+		options.OnWarning = func(message string) { say("codemode: " + message) }
+	}
 	if relay {
 		options.OnOutput = func(server, line string) { say("[" + server + "] " + line) }
 	}

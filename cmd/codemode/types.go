@@ -78,20 +78,22 @@ func (f *typesFlags) declareFile(command *cobra.Command) (text string, err error
 	if !names.IsIdentifier(f.name) || names.Reserved(f.name) {
 		return "", fmt.Errorf("--name must be a JavaScript identifier that is not reserved, which %q is not", f.name)
 	}
-	if f.tools == "-" {
-		text, err = readInterruptibly(command.Context(), command.InOrStdin(), limit)
+	source := f.tools
+	if source == "-" {
+		source = "standard input"
+		text, err = readInput(command, limit)
 	} else {
 		text, err = textfile.ReadFile(f.tools, limit)
 	}
 	if err != nil {
 		return "", err
 	}
-	items, err := mcpconfig.ToolList(f.tools, text)
+	items, err := mcpconfig.ToolList(source, text)
 	if err != nil {
 		return "", err
 	}
 	provider := codemode.Provider{Name: f.name}
-	server := mcpconfig.Server{Name: f.name, Provider: f.name, Policies: []mcpconfig.Policy{f.servers.policy}}
+	server := mcpconfig.Server{Name: f.name, Provider: f.name, Policies: []mcpconfig.Policy{f.servers.trimmedPolicy()}}
 	for _, tool := range upstream.ReadTools(items) {
 		if server.Refusal(tool.Name, tool.ReadOnly) == "" {
 			provider.Tools = append(provider.Tools, tool.Tool)

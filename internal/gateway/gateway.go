@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -151,7 +150,7 @@ func (g *Gateway) idlePatterns() (warnings []string) {
 		}
 	}
 	for _, pattern := range patterns {
-		if !used[pattern] && !g.warned[pattern] && !strings.HasSuffix(pattern, "*") {
+		if !used[pattern] && !g.warned[pattern] {
 			g.warned[pattern] = true
 			warnings = append(warnings, fmt.Sprintf("The policy names %q, which matches no tool", pattern))
 		}

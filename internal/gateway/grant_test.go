@@ -188,7 +188,7 @@ func TestServersOfOtherVersions(t *testing.T) {
 func TestPolicy(t *testing.T) {
 	warnings := make(chan string, 10)
 	g := open(t, gateway.Options{OnWarning: func(message string) { warnings <- message }},
-		`"denying":`+local("serve", `"deny":["meet_*","wirte"],"confirm":["write"]`)+
+		`"denying":`+local("serve", `"deny":["meet_*","wirte","stat_*"],"confirm":["write"]`)+
 			`,"allowing":`+local("serve", `"allow":["state","write"],"disabledTools":["write"]`)+`,"reading":`+local("serve", `"readOnly":true`))
 	run := runnerOf(t, g, pool.QuickJS)
 	run(`[Object.keys(allowing), Object.keys(reading)]`, `[["state"],["reply","meet","state"]]`)
@@ -199,8 +199,8 @@ func TestPolicy(t *testing.T) {
 	run(`await denying.write({n: 1})`, "!needs a person's confirmation")
 	run(`(await codemode.search("write")).filter((found) => found.tool === "write").map((found) => found.name)`, `["denying.write"]`)
 	run(`await Promise.all([denying, allowing, reading].map(async (server) => (await server.state()).written))`, `[null,null,null]`)
-	if len(warnings) != 1 || !strings.Contains(<-warnings, `"wirte"`) {
-		t.Error("there should be one warning, of the misspelt pattern")
+	if len(warnings) != 2 || !strings.Contains(<-warnings, `"wirte"`) || !strings.Contains(<-warnings, `"stat_*"`) {
+		t.Error("there should be one warning of each misspelt pattern")
 	}
 }
 

@@ -93,8 +93,8 @@ func describeFailure(failure *codemode.Error, code string) json.RawMessage {
 	if 0 < failure.Line && failure.Line <= len(lines) {
 		described.Source = excerpt.Text(strings.TrimSpace(lines[failure.Line-1]), 200)
 	}
-	// The stack repeats the message, and a single frame repeats the line.
-	_, frames, _ := strings.Cut(failure.Stack, "\n    at ")
+	// The stack repeats the message, which may quote a server's stack, and a single frame repeats the line.
+	_, frames, _ := strings.Cut(strings.TrimPrefix(failure.Stack, failure.Name+": "+failure.Message), "\n    at ")
 	if described.Stack = ""; strings.Contains(frames, "\n") || frames != "" && failure.Line == 0 {
 		described.Stack = excerpt.Text("at "+frames, 1000)
 	}

@@ -100,6 +100,7 @@ func TestAFailureSaysWhatHappened(t *testing.T) {
 		`"line":5`, `"source":"null.x"`, `"logs":["[warn] so far"`, `"completedCalls":["m.write({\"n\":1})","m.meet({\"n\":2})"]`,
 		`"failedCalls":["m.reply(`, `"callsOfUnknownOutcome":["m.meet({\"n\":99})"]`)
 	c.call("execute", "code", `for (let n = 0; n < 80; n++) await m.echo({n}); throw "x"`, true, `["m.echo × 30","m.echo({\"n\":30})"`)
+	c.call("execute", "code", `throw new Error("theirs\n    at a.js:1:1\n    at b.js:1:1")`, true, `b.js:1:1","line":1,"column":7,"source"`)
 	c.call("execute", "code", `let x = 1`, false, "returned no value")
 	c.call("execute", "source", `1`, true, `unknown key "source"`)
 }
