@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/codemode/codemode/internal/wire"
@@ -17,6 +18,7 @@ type process struct {
 	toWorker, control *os.File
 	fromWorker        *line
 	stderr            head
+	killed            sync.Once
 }
 
 func startProcess(config *Config) (*process, error) {
@@ -57,7 +59,14 @@ func closeAll(files ...*os.File) {
 	}
 }
 
-func (p *process) kill() { _ = p.command.Process.Kill() } // it may be gone already
+// kill also ends what the process has started, which may hold its pipes: the real worker, if it is a script. It acts
+// once, and so never after reap, when the id could be another's.
+func (p *process) kill() {
+	p.killed.Do(func() {
+		killGroup(p.command.Process.Pid)
+		_ = p.command.Process.Kill() // it may be gone already
+	})
+}
 
 // outOfMemory is what Go, V8 and the C++ runtime say as they die of the kernel's cap or of a size that cannot be. A
 // guest has no way to write to standard error.

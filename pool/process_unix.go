@@ -19,6 +19,8 @@ func passPipes(command *exec.Cmd, pipes [3]*os.File) error {
 	return nil
 }
 
+func killGroup(leader int) { _ = syscall.Kill(-leader, syscall.SIGKILL) } // it may be gone already
+
 func ownExecutable() (string, error) {
 	if runtime.GOOS == "linux" {
 		return "/proc/self/exe", nil // the same build, even once an upgrade has replaced the file

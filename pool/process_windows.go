@@ -23,4 +23,7 @@ func passPipes(command *exec.Cmd, pipes [3]*os.File) error {
 	return nil
 }
 
+// killGroup does nothing: here a group can only be signalled through a console.
+func killGroup(int) {}
+
 func ownExecutable() (string, error) { return os.Executable() }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -223,6 +224,25 @@ func TestCloseLeavesNothing(t *testing.T) {
 		_, err := executor.Invoke(t.Context(), codemode.Invocation{Execution: retained.Execution})
 		testbed.WantFault(t, err, codemode.FaultClosed, "")
 	})
+}
+
+// A script that does not exec leaves the pipes to a process that the pool did not start.
+func TestAWorkerBehindAScriptIsKilledWithIt(t *testing.T) {
+	testbed.NeedLinux(t)
+	script := filepath.Join(t.TempDir(), "worker")
+	if err := os.WriteFile(script, fmt.Appendf(nil, "#!/bin/sh\n'%s' \"$@\"\nexit\n", testbed.Command(t)), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	executor, err := pool.New(pool.Config{WorkerPath: script})
+	if err != nil {
+		t.Fatal(err)
+	}
+	testbed.WantValue(t, testbed.Run(t, executor, "1"), "1")
+	closed := make(chan error, 1)
+	go func() { closed <- executor.Close() }()
+	if err := testbed.Await(t, "Close", closed); err != nil {
+		t.Error(err)
+	}
 }
 
 func TestWorkerDiesWithItsParent(t *testing.T) {
