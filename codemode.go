@@ -61,7 +61,7 @@ type Request struct {
 	Limits Limits
 
 	// OnLog, if not nil, gets each log as it is written, in order, on the goroutine that called Execute. A slow
-	// OnLog delays Execute's return, but neither the guest nor its deadline.
+	// OnLog delays Execute's return, but not the guest, its deadline or its cancellation.
 	OnLog func(Log)
 }
 

@@ -3,7 +3,6 @@ package client
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"maps"
 	"sync"
@@ -13,7 +12,6 @@ import (
 	"github.com/codemode/codemode/internal/protocol"
 	"github.com/codemode/codemode/internal/request"
 	"github.com/codemode/codemode/internal/size"
-	"github.com/codemode/codemode/internal/value"
 )
 
 // A grant is what this process serves to a run. It is checked here, whatever the daemon has checked.
@@ -101,16 +99,9 @@ func (c *Client) Invoke(ctx context.Context, invocation codemode.Invocation) (co
 	granted := c.retained.find(invocation.Execution)
 	params := protocol.Invoke{Execution: invocation.Execution, Handle: invocation.Handle.ID}
 	err := c.send(ctx, func(on *connection, parent int64) (err error) {
-		params.Delivery, params.Args = protocol.Delivery{StreamLogs: true, Parent: parent, Trace: protocol.TraceOf(ctx)}, nil
-		for _, arg := range invocation.Args {
-			if arg == nil {
-				arg = json.RawMessage("null")
-			}
-			checked, err := value.Check(arg, granted.limits(on).Nesting)
-			if err != nil {
-				return request.Invalid("an argument cannot be passed on: %v", err)
-			}
-			params.Args = append(params.Args, checked.Text)
+		params.Delivery = protocol.Delivery{StreamLogs: true, Parent: parent, Trace: protocol.TraceOf(ctx)}
+		if params.Args, err = request.Arguments(invocation.Args, granted.limits(on).Nesting); err != nil {
+			return err
 		}
 		result, err = on.exchange(ctx, protocol.MethodInvoke, params, granted, invocation.OnLog)
 		if tooLarge, ok := errors.AsType[errTooLarge](err); ok {

@@ -35,7 +35,7 @@ func New(config Config) (*Pool, error) {
 	}
 	p := &Pool{config: config, closing: make(chan struct{})}
 	p.admission, p.supply = newAdmission(&p.config, p.closing), newSupply(&p.config, p.closing)
-	p.retained = &retained{config: &p.config, executions: map[string]*execution{}}
+	p.retained = &retained{config: &p.config, isClosed: p.isClosed, executions: map[string]*execution{}}
 	return p, nil
 }
 

@@ -199,6 +199,21 @@ func TestContextCancelsTheRunAndItsTools(t *testing.T) {
 	})
 }
 
+func TestContextStopsTheGuestWhileOnLogIsBusy(t *testing.T) {
+	executor := testbed.New(t, pool.Config{Limits: codemode.Limits{Timeout: time.Hour}})
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	_, err := executor.Execute(ctx, codemode.Request{Code: `console.log(); for (;;) {}`, OnLog: func(codemode.Log) {
+		cancel()
+		testbed.Eventually(t, "an idle worker", func() bool {
+			return slices.ContainsFunc(executor.Stats().Workers, func(w pool.WorkerStats) bool { return w.Idle })
+		})
+	}})
+	if !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestComputeClockStopsOnlyForTheCaller(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, engine pool.Engine) {
 		executor := testbed.New(t, pool.Config{Engine: engine, Limits: codemode.Limits{ComputeTimeout: 500 * time.Millisecond}})

@@ -3,7 +3,6 @@ package pool
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"sync"
 	"time"
@@ -11,7 +10,6 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/request"
 	"github.com/codemode/codemode/internal/size"
-	"github.com/codemode/codemode/internal/value"
 	"github.com/codemode/codemode/internal/wire"
 )
 
@@ -31,7 +29,8 @@ type execution struct {
 
 // retained are a pool's executions, by id.
 type retained struct {
-	config *Config
+	config   *Config
+	isClosed func() bool
 
 	mu         sync.Mutex
 	executions map[string]*execution
@@ -88,10 +87,14 @@ func (k *retained) find(id string) (*execution, error) {
 	if e := k.executions[id]; e != nil {
 		return e, nil
 	}
-	return nil, errUnknownExecution()
+	return nil, k.errEnded()
 }
 
-func errUnknownExecution() error {
+// errEnded is the fault for an execution that is not retained.
+func (k *retained) errEnded() error {
+	if k.isClosed() {
+		return errClosed()
+	}
 	return request.Fault(codemode.FaultUnknownExecution, "no such execution is retained: it was released, idled too long, made room for a newer one, or met a bound")
 }
 
@@ -102,7 +105,7 @@ func (k *retained) begin(ctx context.Context, e *execution) error {
 	select {
 	case e.turn <- struct{}{}:
 	case <-e.ended:
-		return errUnknownExecution()
+		return k.errEnded()
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-patience.C:
@@ -112,16 +115,15 @@ func (k *retained) begin(ctx context.Context, e *execution) error {
 	defer k.mu.Unlock()
 	if e.active = k.executions[e.id] == e; !e.active {
 		<-e.turn
-		return errUnknownExecution()
+		return k.errEnded()
 	}
 	return nil
 }
 
-// finish ends a turn, and reports whether the execution lives on. kept says whether its worker still has the isolate.
-func (k *retained) finish(e *execution, kept bool) bool {
+// finish ends a turn. kept says whether the execution's worker still has the isolate.
+func (k *retained) finish(e *execution, kept bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	defer func() { e.active = false; <-e.turn }()
 	switch {
 	case !kept:
 		k.endLocked(e)
@@ -130,9 +132,9 @@ func (k *retained) finish(e *execution, kept bool) bool {
 	default:
 		e.lastUsed = time.Now()
 		e.idle.Reset(k.config.RetainTimeout)
-		return true
 	}
-	return false
+	e.active = false
+	<-e.turn
 }
 
 func (k *retained) close() {
@@ -175,7 +177,7 @@ func (p *Pool) Invoke(ctx context.Context, invocation codemode.Invocation) (code
 	var result codemode.Result
 	defer func() { p.retained.finish(e, r.isKept()) }()
 	if !r.start(e.worker) {
-		return r.result, errUnknownExecution()
+		return r.result, p.retained.errEnded()
 	}
 	if result, err = r.wait(invocation.OnLog); r.isKept() {
 		result.Execution = e.id
@@ -187,25 +189,26 @@ func invocationMessage(invocation *codemode.Invocation, limits *codemode.Limits)
 	if invocation.Handle.ID < 1 {
 		return nil, request.Invalid("there is no handle %d", invocation.Handle.ID)
 	}
-	args, err := json.Marshal(append([]json.RawMessage{}, invocation.Args...))
+	checked, err := request.Arguments(invocation.Args, limits.Nesting)
 	if err != nil {
-		return nil, request.Invalid("an argument is not JSON: %v", err)
+		return nil, err
 	}
+	args := []byte{'['}
+	for i, arg := range checked {
+		if i > 0 {
+			args = append(args, ',')
+		}
+		args = append(args, arg...)
+	}
+	args = append(args, ']')
 	if int64(len(args)) > limits.Payload {
 		return nil, request.Invalid("the arguments are over the payload limit of %s", size.Format(limits.Payload))
 	}
-	checked, err := value.Check(args, limits.Nesting+1)
-	if err != nil {
-		return nil, request.Invalid("an argument cannot be passed on: %v", err)
-	}
-	return wire.Encode(&wire.Invoke{Handle: invocation.Handle.ID, Args: string(checked.Text)}), nil
+	return wire.Encode(&wire.Invoke{Handle: invocation.Handle.ID, Args: string(args)}), nil
 }
 
 // Release ends a retained execution. See [codemode.Executor].
 func (p *Pool) Release(_ context.Context, id string) error {
-	if p.isClosed() {
-		return errClosed()
-	}
 	e, err := p.retained.find(id)
 	if err == nil {
 		p.retained.mu.Lock()

@@ -74,24 +74,34 @@ func (r *run) wait(onLog func(codemode.Log)) (codemode.Result, error) {
 	}
 
 	for delivered := 0; ; {
-		select {
-		case <-r.news:
-		case <-r.ctx.Done():
-			r.abort(r.ctx.Err())
-		case <-r.pool.closing:
-			r.abort(errClosed())
-		case <-r.revoked:
-			r.abort(errUnknownExecution())
-		}
+		r.watch(r.news)
 		r.mu.Lock()
 		logs, ended := r.result.Logs, r.ended
 		r.mu.Unlock()
+		if onLog != nil && delivered == 0 && len(logs) > 0 && !ended { // from here on the caller may be busy in onLog
+			returned := make(chan struct{})
+			defer close(returned)
+			go r.watch(returned)
+		}
 		for ; onLog != nil && delivered < len(logs); delivered++ {
 			onLog(logs[delivered])
 		}
 		if ended {
 			return r.result, r.err
 		}
+	}
+}
+
+// watch ends the run if its context, its pool or its execution ends before until is ready.
+func (r *run) watch(until <-chan struct{}) {
+	select {
+	case <-until:
+	case <-r.ctx.Done():
+		r.abort(r.ctx.Err())
+	case <-r.pool.closing:
+		r.abort(errClosed())
+	case <-r.revoked:
+		r.abort(r.pool.retained.errEnded())
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -78,6 +79,10 @@ func TestHandles(t *testing.T) {
 		h.handles["made"] = made
 		testbed.WantValue(t, h.invoke("made"), "6")
 
+		// Arguments are measured as given, not as encoding/json would escape them.
+		markup := `"` + strings.Repeat("<", 900) + `"`
+		testbed.WantValue(t, retain(t, e, codemode.Limits{Payload: 1000}, nil).invoke("tool", []byte(markup), nil), markup)
+
 		_, err := h.try(t.Context(), "add", []byte("{"))
 		testbed.WantFault(t, err, codemode.FaultInvalidRequest, "argument")
 		_, err = h.try(t.Context(), "unknown")
@@ -132,6 +137,42 @@ func TestAnInvocationInProgressCanBeEnded(t *testing.T) {
 			}
 			testbed.Await(t, "the tool's cancellation", cancelled)
 			h.wantEnded()
+		}
+	})
+}
+
+func TestASlowOnLogKeepsNoInvocationGoing(t *testing.T) {
+	each(t, pool.Config{}, func(t *testing.T, e executor) {
+		call, began, cancelled := blocker()
+		request := with(`({ f: () => (console.log(), t.call()) })`, call)
+		request.RetainHandles = true
+		id := testbed.Execute(t, e, request).Execution
+		_, err := e.Invoke(t.Context(), codemode.Invocation{Execution: id, Handle: codemode.Handle{ID: 1}, OnLog: func(log codemode.Log) {
+			if log.Level == "log" {
+				testbed.Await(t, "the tool", began)
+				_ = e.Release(t.Context(), id)
+				testbed.Await(t, "the tool's cancellation", cancelled)
+			}
+		}})
+		testbed.WantFault(t, err, codemode.FaultUnknownExecution, "")
+	})
+}
+
+func TestCloseEndsInvocationsThatWait(t *testing.T) {
+	each(t, pool.Config{}, func(t *testing.T, e executor) {
+		call, began, _ := blocker()
+		h, ended := retain(t, e, codemode.Limits{}, call), make(chan error, 2)
+		for range cap(ended) {
+			go func() {
+				_, err := h.try(t.Context(), "tool")
+				ended <- err
+			}()
+		}
+		testbed.Await(t, "the tool", began)
+		time.Sleep(50 * time.Millisecond) // for the other to start waiting
+		_ = e.Close()
+		for range cap(ended) {
+			testbed.WantFault(t, testbed.Await(t, "an invocation", ended), codemode.FaultClosed, "")
 		}
 	})
 }
