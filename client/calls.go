@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"unicode/utf8"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/protocol"
@@ -60,9 +62,26 @@ func (c *connection) fetch(message protocol.Message) error {
 		if e.grant.fetch == nil {
 			return nil, errors.New("Network access is disabled for this execution")
 		}
-		return e.grant.fetch(ctx, params.Request)
+		response, err := e.grant.fetch(ctx, params.Request)
+		response.StatusText, response.Headers = asText(response.StatusText), slices.Clone(response.Headers)
+		for i, header := range response.Headers {
+			response.Headers[i][1] = asText(header[1])
+		}
+		return response, err
 	})
 	return nil
+}
+
+// asText makes a character of each byte of what is not UTF-8, as a pool does. JSON would lose those bytes.
+func asText(header string) string {
+	if utf8.ValidString(header) {
+		return header
+	}
+	text := make([]rune, len(header))
+	for i := range text {
+		text[i] = rune(header[i])
+	}
+	return string(text)
 }
 
 // serve answers a request of the daemon's on a goroutine of its own, once the run's call before it has started.

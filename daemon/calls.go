@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -126,7 +125,7 @@ func (r *run) ask(ctx context.Context, method string, params any, onSent func(),
 		return ctx.Err()
 	case answer := <-pending.answer:
 		if answer.Error != nil {
-			return errors.New(cmp.Or(answer.Error.Message, "The call failed"))
+			return errors.New(answer.Error.Message)
 		}
 		if err := protocol.Decode("the result of "+method, answer.Result, result); err != nil {
 			return errUnusable(faultOf(err, 0).Message)

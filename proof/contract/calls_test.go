@@ -30,7 +30,7 @@ func TestTools(t *testing.T) {
 		codemode.NewTool("context", "", func(ctx context.Context, _ struct{}) (any, error) { return ctx.Value(key{}), nil }),
 		codemode.NewTool("bytes", "", func(_ context.Context, in codemode.Bytes) (codemode.Bytes, error) { return append(in, 9), nil }),
 		replying("list-orders", "[\n1\n]", nil), replying("nothing", "", nil), replying("null", "null", nil), replying("broken", "{", nil),
-		replying("fails", "", errors.New("no <such> order")),
+		replying("fails", "", errors.New("no <such> order")), replying("mute", "", errors.New("")),
 	}}
 	each(t, pool.Config{}, func(t *testing.T, e executor) {
 		for code, want := range map[string]string{
@@ -41,6 +41,7 @@ func TestTools(t *testing.T) {
 			`shop.twice(4)`:  `8`,
 			`shop.context()`: `"the caller's"`,
 			`shop.fails().catch((e) => [e.message, e.provider, e.tool])`:     `["no <such> order","shop","fails"]`,
+			`shop.mute().catch((e) => e.message)`:                            `""`,
 			`shop.panics().catch((e) => e.message)`:                          `"boom"`,
 			`shop.exits().catch((e) => e.message)`:                           `"The call ended without a reply"`,
 			`shop.broken().catch((e) => e.message.split(":")[0])`:            `"The reply cannot be passed on"`,
@@ -100,6 +101,8 @@ func TestServedFetch(t *testing.T) {
 			case "/new":
 				headers := append([][2]string{{"x-method", r.Method}}, r.Headers...)
 				return codemode.FetchResponse{Status: 201, StatusText: "Made", Headers: headers, Body: append(r.Body, 255)}, nil
+			case "/latin1":
+				return codemode.FetchResponse{Status: 200, StatusText: "Tr\xe8s bien", Headers: [][2]string{{"a", "\xe9"}, {"b", "é"}}}, nil
 			case "/hangs":
 				close(began)
 				<-ctx.Done()
@@ -117,6 +120,7 @@ func TestServedFetch(t *testing.T) {
 		echo := testbed.Echo.Tools[0].Call
 		testbed.WantValue(t, run(`const r = await fetch("https://shop.test/old", { method: "PUT", headers: { "x-a": "b" }, body: new Uint8Array([0, 200]) });
 			[r.status, r.statusText, r.redirected, r.headers.get("x-method"), r.headers.get("x-a"), [...await r.bytes()]]`, echo), `[201,"Made",true,"PUT","b",[0,200,255]]`)
+		testbed.WantValue(t, run(`const r = await fetch("https://shop.test/latin1"); [r.statusText, ...r.headers.values()]`, echo), `["Très bien","é","é"]`)
 		testbed.WantError(t, run(`fetch("https://shop.test/else")`, echo), codemode.KindThrow, "no route")
 		testbed.WantError(t, run(`fetch("https://shop.test/panics")`, echo), codemode.KindThrow, "boom")
 		testbed.WantValue(t, run(`const c = new AbortController(), name = fetch("https://shop.test/hangs", { signal: c.signal }).catch((e) => e.name);
