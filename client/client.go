@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -79,7 +80,7 @@ func Dial(ctx context.Context, config Config) (*Client, error) {
 		config.Header = http.Header{}
 	}
 	if config.Token != "" {
-		config.Header.Set("Authorization", "Bearer "+config.Token)
+		config.Header.Set("Authorization", "Bearer "+strings.TrimSpace(config.Token))
 	}
 	c := &Client{config: config}
 	c.ctx, c.close = context.WithCancel(context.Background())

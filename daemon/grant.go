@@ -42,6 +42,10 @@ func (d *Daemon) request(ctx context.Context, params *protocol.Execute) (req cod
 		req.Providers = append(req.Providers, remoteProvider(declared))
 	}
 	granted := d.grant(ctx, req.Providers)
+	declared := func(p codemode.Provider, asked protocol.Provider) bool { return p.Name == asked.Name }
+	if !slices.EqualFunc(granted.Providers[:min(len(granted.Providers), len(params.Providers))], params.Providers, declared) {
+		return req, request.Invalid("this daemon dropped a provider of the request: its Config.Grant may only append to them")
+	}
 	own, serveOwn, raw := granted.Providers[len(req.Providers):], granted.Dispatch, params.RawDispatch
 	req.Providers = granted.Providers
 	tools, err := request.NewTools(&codemode.Request{Providers: granted.Providers, Dispatch: serveOwn})

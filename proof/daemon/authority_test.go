@@ -42,6 +42,7 @@ func TestWhoMayConnect(t *testing.T) {
 		_, err := client.Dial(t.Context(), config)
 		testbed.WantFault(t, err, codemode.FaultInvalidRequest, want)
 	}
+	s.client("one\n") // as read from a file
 	if status, _ := fetch(http.MethodGet, "http://"+s.admin+"/metrics", "", "Host", "evil.example"); status != 403 {
 		t.Errorf("a rebound Host got %d from the admin listener", status)
 	}
@@ -187,6 +188,15 @@ func TestTheDaemonsOwnProvidersKnowTheIdentity(t *testing.T) {
 	p := s.stream()
 	p.request(1, "execute", `{"code":"house.who()","rawDispatch":true}`).want(`"result":"stdio"`)
 	p.request(2, "execute", `{"code":"","providers":[{"name":"house"}]}`).want("Duplicate provider name")
+}
+
+func TestAGrantThatDropsTheCallersProvidersFailsOnlyThatRun(t *testing.T) {
+	s := embed(t, daemon.Config{Grant: func(_ context.Context, request *codemode.Request) {
+		request.Providers = []codemode.Provider{{Name: "house"}}
+	}})
+	s.wantPost(`{"code":"1","providers":[{"name":"a"}]}`, 400, "Grant may only append")
+	s.wantPost(`{"code":"1","providers":[{"name":"a"},{"name":"b"}]}`, 400, "Grant may only append")
+	s.wantPost(`{"code":"1"}`, 200, `"result":1`)
 }
 
 func TestConfigServesMCPServers(t *testing.T) {
