@@ -25,8 +25,9 @@ type Config struct {
 
 	// Grant, if not nil, gives each run providers that the daemon serves itself. It gets a request with nothing but
 	// the caller's Providers, and appends to those. It may set Dispatch, which then gets the calls to the providers
-	// that it appended, with an Index that counts only those, on through an execution's invocations. [Identity] works
-	// on ctx, and on that of the calls.
+	// that it appended, with an Index that counts only those, on through an execution's invocations. No other field
+	// that it sets has an effect. [Identity] works on ctx, and on that of the calls. Grant is also called when a caller
+	// initializes its connection, to name those providers.
 	Grant func(ctx context.Context, request *codemode.Request)
 
 	// OnConnection, if not nil, returns the identity behind a WebSocket or a POST. Its error rejects the caller with
@@ -53,7 +54,7 @@ type Config struct {
 	// MaxMessage is the bytes of one message from a caller. The default is twice the payload limit, and 1 MiB.
 	MaxMessage int64
 
-	// MaxResponse is the bytes of a result as JSON, its logs included. The default is that of MaxMessage.
+	// MaxResponse is the bytes of a result as JSON, its logs included. The default is the same as MaxMessage's default.
 	MaxResponse int64
 
 	// MaxBacklog is the bytes of requests that may wait for a worker, and the bytes of output that may wait for all
@@ -84,9 +85,9 @@ func (c Config) settled() (_ Config, err error) {
 		return c, err
 	}
 	c.Pool.Engine = cmp.Or(c.Pool.Engine, pool.QuickJS)
-	c.Pool.QueueSize = cmp.Or(c.Pool.QueueSize, 1024)
-	c.Pool.QueueTimeout = cmp.Or(c.Pool.QueueTimeout, 30*time.Second)
-	c.Pool.RetainTimeout = cmp.Or(c.Pool.RetainTimeout, time.Minute)
+	c.Pool.QueueSize = cmp.Or(c.Pool.QueueSize, request.DefaultQueueSize)
+	c.Pool.QueueTimeout = cmp.Or(c.Pool.QueueTimeout, request.DefaultQueueTimeout)
+	c.Pool.RetainTimeout = cmp.Or(c.Pool.RetainTimeout, request.DefaultRetainTimeout)
 
 	roomy := 2*c.Pool.Limits.Payload + 1<<20 // escapes and Base64 make a payload longer
 	c.MaxMessage, c.MaxResponse = cmp.Or(c.MaxMessage, roomy), cmp.Or(c.MaxResponse, roomy)

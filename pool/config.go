@@ -122,13 +122,13 @@ func (c Config) settled() (_ Config, err error) {
 	c.WorkerEnv = slices.Clone(c.WorkerEnv)
 	c.Engine = cmp.Or(c.Engine, QuickJS)
 	c.IdleTimeout = cmp.Or(c.IdleTimeout, time.Minute)
-	c.QueueSize = max(cmp.Or(c.QueueSize, 1024), 0)
-	c.QueueTimeout = cmp.Or(c.QueueTimeout, 30*time.Second)
+	c.QueueSize = max(cmp.Or(c.QueueSize, request.DefaultQueueSize), 0)
+	c.QueueTimeout = cmp.Or(c.QueueTimeout, request.DefaultQueueTimeout)
 	c.MaxDepth = cmp.Or(c.MaxDepth, 4)
 	c.RetireAfter = cmp.Or(c.RetireAfter, 10000)
 	c.RetireMemory = cmp.Or(c.RetireMemory, 64<<20)
 	c.MaxRetained = cmp.Or(c.MaxRetained, max(c.MaxWorkers/4, 4))
-	c.RetainTimeout = cmp.Or(c.RetainTimeout, time.Minute)
+	c.RetainTimeout = cmp.Or(c.RetainTimeout, request.DefaultRetainTimeout)
 	c.WorkerPath, err = findWorker(c.Engine, c.WorkerPath)
 	return c, err
 }

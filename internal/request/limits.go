@@ -4,6 +4,7 @@ package request
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/size"
@@ -16,6 +17,13 @@ const (
 	maxPayload = 512 << 20
 	maxNesting = 2000
 	maxCalls   = 1 << 30
+)
+
+// The defaults of those settings of a pool that a daemon acts on too.
+const (
+	DefaultQueueSize     = 1024
+	DefaultQueueTimeout  = 30 * time.Second
+	DefaultRetainTimeout = time.Minute
 )
 
 // Limits fills the zero fields of limits from defaults, and checks the outcome. ComputeTimeout stays zero if neither
