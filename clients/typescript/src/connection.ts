@@ -163,7 +163,8 @@ export class Connection {
       const told = error.data?.fault;
       const fault = new Fault(told?.code ?? "UNAVAILABLE", told?.message ?? error.message, told);
       // A refusal can overtake the notice of the drain. If there is no drain, a new connection does no harm.
-      const resend = fault.code === "UNAVAILABLE" && fault.callsDispatched === 0 && (this.retired || /\bdraining\b/.test(fault.message));
+      const begun = fault.callsDispatched > 0 || Boolean(error.data?.stats?.durationMs);
+      const resend = fault.code === "UNAVAILABLE" && !begun && (this.retired || /\bdraining\b/.test(fault.message));
       this.retired ||= resend;
       return this.#end(id, { answer: error.data ?? {}, fault, resend });
     }

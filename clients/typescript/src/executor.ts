@@ -50,7 +50,8 @@ export class CodemodeExecutor {
       if (!Array.isArray(args)) throw invalid("The arguments must be an array");
       const remembered = options?.providers || options?.connectors ? undefined : grants.get(handle);
       const grant = remembered ?? new Grant(options?.providers ?? [], options?.connectors ?? []);
-      return { method: "invoke", params: { execution: handle.execution, handle: handle.id }, args: encode(args, "args", true), grant };
+      const native = !grants.has(handle); // a copy's execution may have native outbound, for all that is known here
+      return { method: "invoke", params: { execution: handle.execution, handle: handle.id }, args: encode(args, "args", true), grant, native };
     });
   }
 
@@ -77,7 +78,8 @@ export class CodemodeExecutor {
       if (signal != null && typeof signal.addEventListener !== "function") throw invalid("signal must be an AbortSignal");
       const { globalOutbound: outbound, allowHosts, limits } = this.#options;
       const trace = options.trace ?? frames.getStore()?.call.params.trace ?? this.#options.trace?.();
-      const plan = { ...prepare(), signal, onLog, trace, outbound, native: allowHosts !== undefined, largestBody: limits?.payloadBytes };
+      const plan = { ...prepare(), signal, onLog, trace, outbound, largestBody: limits?.payloadBytes };
+      plan.native ||= allowHosts !== undefined;
       return resultOf(await this.#send(plan, this.#parent()), plan.grant);
     } catch (error) {
       const fault = error instanceof Fault ? error : invalid(messageOf(error));

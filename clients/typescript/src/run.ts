@@ -49,7 +49,8 @@ export function run(connection: Connection, plan: Plan, parent: number | undefin
   let id: number | undefined;
   let cancelled: string | undefined;
   let timer: NodeJS.Timeout | undefined;
-  let params = JSON.stringify({ ...plan.params, parent, streamLogs: onLog && true, trace: trace && { traceparent: trace.traceparent, tracestate: trace.tracestate } });
+  const streamLogs = plan.method === "release" ? undefined : true; // even with no onLog, so that logs outlive the connection
+  let params = JSON.stringify({ ...plan.params, parent, streamLogs, trace: trace && { traceparent: trace.traceparent, tracestate: trace.tracestate } });
   if (plan.args !== undefined) params = `${params.slice(0, -1)},"args":${plan.args}}`;
 
   async function perform(call: Call): Promise<string> {

@@ -8,6 +8,7 @@ import { connect, createServer, type AddressInfo } from "node:net";
 import { join } from "node:path";
 import { test, type TestContext } from "node:test";
 import { WebSocketServer } from "ws";
+import type { Handle } from "../dist/index.js";
 import { command, folder, gate, open, serve, until } from "./harness.ts";
 
 /** A load balancer with one backend at a time. */
@@ -90,6 +91,30 @@ test("a drain loses no run", async (t) => {
   assert.equal((await long).result, "nested");
   await first.exited;
   assert.equal((await executor.execute("3")).result, 3);
+});
+
+test("a run that a drain cuts short is not sent again", async (t) => {
+  const [first, second] = await Promise.all([serve(t, "--drain-timeout=50ms"), serve(t)]);
+  const backend = await balance(t, first.port);
+  const executor = open(t, { url: backend.url });
+  const cut = executor.execute("await new Promise((resolve) => setTimeout(resolve, 5000))");
+  await executor.execute("'sent after it'");
+  await new Promise((resolve) => setTimeout(resolve, 500));
+  backend.port = second.port;
+  first.child.kill("SIGTERM");
+  assert.equal((await cut).error, "the daemon has stopped");
+});
+
+test("a lost connection keeps the logs, and does not vouch for a copied handle", async (t) => {
+  const { url, child } = await serve(t);
+  const executor = open(t, { url });
+  const held = gate();
+  const { result } = await executor.execute("return { f: async () => { console.log('kept'); await new Promise((r) => setTimeout(r, 100)); await codemode.wait(); } }", { wait: held.wait }, { retainHandles: true });
+  const lost = executor.invoke({ ...(result as { f: Handle }).f }, [], { providers: { wait: held.wait } });
+  await until(() => held.entered === 1);
+  child.kill("SIGKILL");
+  const { logs, fault } = await lost;
+  assert.deepEqual([logs, fault?.code, fault?.retryable], [["kept"], "UNAVAILABLE", false]);
 });
 
 test("only a request that never began is sent again, and a peer that breaks the protocol is left", async (t) => {
