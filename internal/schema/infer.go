@@ -2,11 +2,15 @@
 package schema
 
 import (
+	"cmp"
 	"encoding"
 	"encoding/json"
 	"log/slog"
+	"math"
 	"math/big"
 	"reflect"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -19,20 +23,11 @@ type Type struct {
 
 // For describes t as encoding/json reads and writes it. known gives the schemas of types that marshal themselves.
 // Other such types, and a type where it recurs, are described as anything.
+//
+// It does not use jsonschema.ForType, which differs from encoding/json on embedded fields and the string option, and
+// gives up on the whole type for one tag that it does not like.
 func For(t reflect.Type, known map[reflect.Type]string) Type {
-	overrides := map[reflect.Type]*jsonschema.Schema{}
-	for special, text := range known {
-		overrides[special] = new(jsonschema.Schema)
-		if err := json.Unmarshal([]byte(text), overrides[special]); err != nil {
-			panic(err)
-		}
-	}
-	(&survey{overrides, map[reflect.Type]bool{}}).visit(t)
-	schema, err := jsonschema.ForType(t, &jsonschema.ForOptions{IgnoreInvalidTypes: true, TypeSchemas: overrides})
-	if err != nil {
-		return Type{}
-	}
-	return Type{schema}
+	return Type{(&describer{known: known, open: map[reflect.Type]bool{}}).schema(t)}
 }
 
 // JSON returns the schema, or nil if it allows anything.
@@ -44,46 +39,136 @@ func (t Type) JSON() json.RawMessage {
 	return text
 }
 
-// A survey finds the types whose JSON form is not what their kind suggests.
-type survey struct {
-	overrides map[reflect.Type]*jsonschema.Schema
-	open      map[reflect.Type]bool // true while a type is being visited, false once it has been
+type describer struct {
+	known     map[reflect.Type]string
+	open      map[reflect.Type]bool // the types that are being described
+	recursive []reflect.Type        // those that were met inside themselves
 }
 
-func (s *survey) visit(t reflect.Type) {
-	if _, seen := s.open[t]; seen || s.overrides[t] != nil {
-		return
+// recurs reports whether t is met inside itself, or is recursive and met again inside another such type. Without the
+// second, types that all refer to each other would be described along every path between them.
+func (d *describer) recurs(t reflect.Type) bool {
+	if d.open[t] && !slices.Contains(d.recursive, t) {
+		d.recursive = append(d.recursive, t)
 	}
-	if schema := ownForm(t); schema != nil {
-		s.overrides[t] = schema
-		return
+	return slices.Contains(d.recursive, t) && slices.ContainsFunc(d.recursive, func(other reflect.Type) bool { return d.open[other] })
+}
+
+// schema returns nil for a type that has no JSON form, such as a channel.
+func (d *describer) schema(t reflect.Type) *jsonschema.Schema {
+	s := &jsonschema.Schema{}
+	if text, ok := d.known[t]; ok {
+		if err := json.Unmarshal([]byte(text), s); err != nil {
+			panic(err)
+		}
+		return s
 	}
-	s.open[t] = true
-	defer func() { s.open[t] = false }()
-	switch t.Kind() {
-	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
-		if s.recurs(t.Elem()) {
-			s.overrides[t] = &jsonschema.Schema{}
-			return
+	if own := ownForm(t); own != nil || d.recurs(t) {
+		return cmp.Or(own, s)
+	}
+	d.open[t] = true
+	defer delete(d.open, t)
+	switch kind := t.Kind(); {
+	case kind == reflect.Interface:
+	case kind == reflect.Bool:
+		s.Type = "boolean"
+	case kind == reflect.String:
+		s.Type = "string"
+	case kind == reflect.Float32 || kind == reflect.Float64:
+		s.Type = "number"
+	case kind >= reflect.Int && kind <= reflect.Int64:
+		if s.Type = "integer"; t.Bits() < 64 {
+			s.Minimum, s.Maximum = new(-math.Ldexp(1, t.Bits()-1)), new(math.Ldexp(1, t.Bits()-1)-1)
 		}
-		s.visit(t.Elem())
-		if t.Kind() == reflect.Map && t.Key().Kind() != reflect.String {
-			s.overrides[t] = &jsonschema.Schema{Type: "object"}
+	case kind >= reflect.Uint && kind <= reflect.Uintptr:
+		if s.Type, s.Minimum = "integer", new(0.0); t.Bits() < 64 {
+			s.Maximum = new(math.Ldexp(1, t.Bits()) - 1)
 		}
-	case reflect.Struct:
-		for field := range t.Fields() {
-			if field.IsExported() || field.Anonymous {
-				s.visit(field.Type)
+	case kind == reflect.Pointer:
+		return orNull(d.schema(t.Elem()))
+	case kind == reflect.Slice:
+		return orNull(&jsonschema.Schema{Type: "array", Items: d.schema(t.Elem())})
+	case kind == reflect.Array:
+		s.Type, s.Items, s.MinItems, s.MaxItems = "array", d.schema(t.Elem()), new(t.Len()), new(t.Len())
+	case kind == reflect.Map:
+		s.Type, s.AdditionalProperties = "object", d.schema(t.Elem())
+	case kind == reflect.Struct:
+		return d.object(t)
+	default:
+		return nil
+	}
+	return s
+}
+
+func orNull(s *jsonschema.Schema) *jsonschema.Schema {
+	if s != nil && s.Type != "" {
+		s.Type, s.Types = "", []string{"null", s.Type}
+	}
+	return s
+}
+
+func (d *describer) object(t reflect.Type) *jsonschema.Schema {
+	s := &jsonschema.Schema{Type: "object", AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}}}
+	all := fields([]reflect.Type{t}, false)
+	for _, f := range all {
+		property := d.schema(f.Type)
+		if property == nil || slices.ContainsFunc(all, f.hiddenBy) {
+			continue
+		}
+		if f.quoted {
+			if property = (&jsonschema.Schema{Type: "string"}); f.Type.Kind() == reflect.Pointer {
+				orNull(property)
 			}
 		}
+		if s.Properties == nil {
+			s.Properties = map[string]*jsonschema.Schema{}
+		}
+		property.Description = f.Tag.Get("jsonschema")
+		s.Properties[f.key], s.PropertyOrder = property, append(s.PropertyOrder, f.key)
+		if !f.optional {
+			s.Required = append(s.Required, f.key)
+		}
 	}
+	return s
 }
 
-func (s *survey) recurs(t reflect.Type) bool {
-	for t.Kind() == reflect.Pointer && !s.open[t] {
-		t = t.Elem()
+// A field is one that encoding/json may give a key.
+type field struct {
+	reflect.StructField
+	key                      string
+	depth                    int
+	tagged, optional, quoted bool
+}
+
+// fields returns those of the last struct in a chain, each embedded in the one before.
+func fields(chain []reflect.Type, behindPointer bool) (all []*field) {
+	for f := range chain[len(chain)-1].Fields() {
+		options := strings.Split(f.Tag.Get("json"), ",")
+		key, options := options[0], options[1:]
+		inner, isPointer := f.Type, f.Type.Kind() == reflect.Pointer
+		if isPointer {
+			inner = inner.Elem()
+		}
+		switch embeds := f.Anonymous && inner.Kind() == reflect.Struct; {
+		case f.Tag.Get("json") == "-" || !f.IsExported() && !embeds:
+		case embeds && key == "":
+			if !slices.Contains(chain, inner) {
+				all = append(all, fields(append(slices.Clip(chain), inner), behindPointer || isPointer)...)
+			}
+		default:
+			all = append(all, &field{
+				StructField: f, key: cmp.Or(key, f.Name), depth: len(chain), tagged: key != "",
+				optional: behindPointer || slices.Contains(options, "omitempty") || slices.Contains(options, "omitzero"),
+				quoted:   slices.Contains(options, "string") && inner.Kind() <= reflect.Float64,
+			})
+		}
 	}
-	return s.open[t]
+	return all
+}
+
+// hiddenBy has encoding/json's rule for fields that share a key: the shallower wins, then the tagged, and else neither.
+func (f *field) hiddenBy(other *field) bool {
+	return other != f && other.key == f.key && (other.depth < f.depth || other.depth == f.depth && (other.tagged || !f.tagged))
 }
 
 // ownForm returns the schema of a type that encoding/json treats specially, or nil.
@@ -102,6 +187,8 @@ func ownForm(t reflect.Type) *jsonschema.Schema {
 		return &jsonschema.Schema{}
 	case pointer.Implements(reflect.TypeFor[encoding.TextMarshaler]()):
 		return &jsonschema.Schema{Type: "string"}
+	case pointer.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()): // it is read in one form and written in another
+		return &jsonschema.Schema{}
 	case t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
 		return &jsonschema.Schema{Type: "string", ContentEncoding: "base64"}
 	}
