@@ -105,9 +105,6 @@ func (c *checker) check(schemas []any, value any, at *path) *mismatch {
 	if !possible {
 		return wrong(at, "is not allowed")
 	}
-	if value == nil && slices.ContainsFunc(all, func(s *object) bool { return s.Get("nullable") == true }) {
-		return nil
-	}
 	return c.choose(all, unions, value, at)
 }
 
@@ -139,6 +136,9 @@ func (c *checker) gather(all []*object, unions [][]any, schemas []any) (_ []*obj
 func (c *checker) choose(all []*object, unions [][]any, value any, at *path) *mismatch {
 	if c.steps < 0 {
 		return wrong(at, "was not checked")
+	}
+	if value == nil && slices.ContainsFunc(all, func(s *object) bool { return s.Get("nullable") == true }) {
+		return nil
 	}
 	if len(unions) == 0 {
 		return c.fits(all, value, at)
@@ -216,13 +216,23 @@ func (c *checker) fitsObject(all []*object, value *object, at *path) *mismatch {
 		for _, others := range []any{s.Get("additionalProperties"), s.Get("unevaluatedProperties")} {
 			open = open || others != nil && others != false
 		}
+		if ref := s.Text("$ref"); ref != "" && jsontree.Resolve(c.root, ref) == nil {
+			open = true // it may list any key
+		}
 	}
+	var named []string // the keys that any branch lists, once they are needed
 	// A wrong tag is reported first, since it tells that this branch of a union was not meant. Then comes an unknown
 	// key, which is often the missing one misspelt.
 	var unknown, inside *mismatch
 	for _, key := range value.Keys() {
 		schemas, listed, refused := c.schemasOf(all, key)
-		if refused || !listed && lists && !open && !slices.Contains(c.listedKeys(all), key) {
+		if !refused && !listed && lists && !open {
+			if named == nil {
+				named = c.listedKeys(all)
+			}
+			refused = !slices.Contains(named, key)
+		}
+		if refused {
 			if unknown == nil {
 				unknown = &mismatch{at: at, problem: func() string {
 					known := slices.DeleteFunc(c.listedKeys(all), func(known string) bool { return known == key })

@@ -2,8 +2,10 @@ package arguments_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/codemode/codemode/internal/arguments"
 )
@@ -60,6 +62,9 @@ const cases = `
 {"$ref":"#","anyOf":[{"$ref":"#"}],"required":true,"properties":{"a":{"$ref":"https://example.com/a"},"b":{"type":"str","pattern":"(?=x)"},"c":7}}
 	{"a":1,"b":"y","c":1}
 	{"d":1} => unknown key "d"
+{"allOf":[{"$ref":"base.json"},{"properties":{"a":{"anyOf":[{"type":"string","nullable":true},{"type":"number"}]}}}]}
+	{"a":null,"fromBase":1}
+	{"a":true} => a must be a string or a number
 {
 	{"a":1}`
 
@@ -83,5 +88,19 @@ func TestUnionsCannotMultiplyWithoutEnd(t *testing.T) {
 	argument := strings.Repeat(`{"a":`, 100) + "1" + strings.Repeat("}", 100)
 	if _, err := schema.Check([]json.RawMessage{[]byte(argument)}); err == nil || !strings.Contains(err.Error(), "too many readings") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestUnknownKeysDoNotEachReadTheWholeSchema(t *testing.T) {
+	keys := func(prefix string, n int) string {
+		members := make([]string, n)
+		for i := range members {
+			members[i] = fmt.Sprintf(`"%s%d":{}`, prefix, i)
+		}
+		return "{" + strings.Join(members, ",") + "}"
+	}
+	schema, began := arguments.Compile([]byte(`{"properties":`+keys("known", 1000)+`}`)), time.Now()
+	if _, err := schema.Check([]json.RawMessage{[]byte(keys("wrong", 20_000))}); err == nil || time.Since(began) > 10*time.Second {
+		t.Errorf("got %v after %v", err, time.Since(began))
 	}
 }
