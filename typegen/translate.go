@@ -132,7 +132,10 @@ func (t *translator) own(s *object, composed bool) expression {
 	default:
 		return atom(unknown)
 	}
-	for _, name := range types {
+	for i, name := range types {
+		if slices.Contains(types[:i], name) { // or the work would double at each level
+			continue
+		}
 		switch name {
 		case "string", "number", "boolean", "null":
 			branches = append(branches, atom(name))
@@ -172,36 +175,37 @@ func (t *translator) array(s *object) expression {
 }
 
 func (t *translator) object(s *object, composed bool) expression {
-	properties, required := s.Object("properties"), s.Texts("required")
+	properties := s.Object("properties")
 	if properties.Has(value.BinaryTag) {
 		return atom("Uint8Array")
 	}
-	keys := slices.Clone(properties.Keys())
-	for _, name := range required {
-		if !slices.Contains(keys, name) {
+	keys, required := slices.Clone(properties.Keys()), map[string]bool{}
+	for _, name := range s.Texts("required") {
+		if !properties.Has(name) && !required[name] {
 			keys = append(keys, name)
 		}
+		required[name] = true
 	}
 	// TypeScript holds the listed keys to the index signature too, so it must admit their types.
 	others := t.others(s)
 	if len(properties.Keys()) == 0 && !composed && !s.Has("additionalProperties") && !s.Has("patternProperties") && s.Has("type") {
 		others = atom(unknown)
 	}
-	index := others
+	index := []expression{others}
 	var members []string
 	for _, name := range keys {
 		member, mark := t.translate(properties.Get(name)), ": "
-		if !slices.Contains(required, name) {
-			index, mark = union(index, atom("undefined")), "?: "
+		if !required[name] {
+			index, mark = append(index, atom("undefined")), "?: "
 		}
-		if index = union(index, member); len(member.text) > 80 {
-			index = atom(unknown) // to repeat it would double the text at each level
+		if index = append(index, member); len(member.text) > 80 {
+			index = append(index, atom(unknown)) // to repeat it would double the text at each level
 		}
 		members = append(members, comment(documentation(properties.Object(name)))+key(name)+mark+member.text)
 	}
 	switch {
 	case others.text != never:
-		members = append(members, "[key: string]: "+index.text)
+		members = append(members, "[key: string]: "+union(index...).text)
 	case members == nil && composed:
 		return atom(unknown)
 	case members == nil && s.Get("additionalProperties") == false:

@@ -67,7 +67,7 @@ func (f *file) signature(prefix string, tool codemode.Tool) string {
 }
 
 func key(name string) string {
-	if names.IsIdentifier(name) {
+	if names.IsIdentifier(name) && name != "new" { // new(…) would declare a constructor
 		return name
 	}
 	return jsontree.Format(name)

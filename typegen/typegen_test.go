@@ -55,7 +55,8 @@ func TestRightCallsTypeCheckAndWrongOnesDoNot(t *testing.T) {
 		codemode.NewTool("store", "", func(context.Context, upload) (stored, error) { return stored{}, nil }),
 		codemode.NewTool("twice", "", func(_ context.Context, n int) (int, error) { return 2 * n, nil }),
 	}}
-	testbed.TypeCheck(t, typegen.Declarations(shop, files, codemode.Provider{Name: "empty"}), "testdata/calls.ts")
+	twins := codemode.Provider{Name: "twins", Tools: []codemode.Tool{{Name: "new"}, {Name: "new_"}}}
+	testbed.TypeCheck(t, typegen.Declarations(shop, files, twins, codemode.Provider{Name: "empty"}), "testdata/calls.ts")
 }
 
 func TestSharedDefinitionsAreWrittenOnce(t *testing.T) {
@@ -66,5 +67,22 @@ func TestSharedDefinitionsAreWrittenOnce(t *testing.T) {
 	tool := codemode.Tool{Name: "t", InputSchema: []byte(`{"$ref":"#/$defs/d0","$defs":{` + definitions + `}}`)}
 	if text := typegen.Declarations(codemode.Provider{Name: "p", Tools: []codemode.Tool{tool}}); strings.Count(text, "type ") != 41 || len(text) > 4000 {
 		t.Errorf("got %.5000s", text)
+	}
+}
+
+func TestWorkFollowsTheSchemasSize(t *testing.T) {
+	var properties []string
+	for i := range 20_000 {
+		properties = append(properties, fmt.Sprintf(`"k%d":{"const":%[1]d}`, i))
+	}
+	tool := codemode.Tool{
+		Name:         "t",
+		InputSchema:  []byte(`{"properties":{` + strings.Join(properties, ",") + `}}`),
+		OutputSchema: []byte(strings.Repeat(`{"type":["array","array"],"items":`, 60) + "true" + strings.Repeat("}", 60)),
+	}
+	declared := make(chan string, 1)
+	go func() { declared <- typegen.Declarations(codemode.Provider{Name: "p", Tools: []codemode.Tool{tool}}) }()
+	if text := testbed.Await(t, "the declarations", declared); !strings.Contains(text, "k19999?: 19999;\n  }): Promise<unknown"+strings.Repeat("[]", 60)+">") {
+		t.Errorf("got …%s", text[max(len(text)-300, 0):])
 	}
 }

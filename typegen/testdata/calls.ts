@@ -68,4 +68,6 @@ stored.tags.length;
 await files.store({ data: "text" });
 (await files.twice(2)) satisfies number;
 
+await Promise.all([twins.new(), twins.new_()]);
+
 export {};
