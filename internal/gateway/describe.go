@@ -17,7 +17,7 @@ Each server below is a global object. Its tools are async functions that take on
   const data = await server.tool({ key: "value" }); return data.items.map((item) => item.id);
 A tool returns its structured result, or else its text, parsed if that is JSON.
 Do a whole task in one program, with loops and Promise.all, and return only what you need: output over about %d tokens is cut, but data inside the program is not. Images in the value are shown to you.
-Nothing is kept between programs. They have no file system and no network other than through tools, and %v to finish.
+Nothing is kept between programs. They have no file system and no network other than through tools%s, and %v to finish.
 In a program, codemode.search("words") finds tools, and codemode.raw("server.tool", input) returns a whole MCP result.
 `
 
@@ -25,12 +25,17 @@ In a program, codemode.search("words") finds tools, and codemode.raw("server.too
 const (
 	namesRoom        = 4000
 	instructionsRoom = 4000
+	hostsRoom        = 500
 )
 
 // describe returns the description of execute.
 func (s *Server) describe(c *catalog) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, executeDescription, s.options.OutputTokens, s.options.Limits.Timeout)
+	fetch := ""
+	if hosts := s.options.Outbound.AllowHosts; len(hosts) > 0 {
+		fetch = " and fetch (to " + excerpt.Text(strings.Join(hosts, ", "), hostsRoom) + ")"
+	}
+	fmt.Fprintf(&text, executeDescription, s.options.OutputTokens, fetch, s.options.Limits.Timeout)
 	providers, instructing := c.providers(), 0
 	for i := range providers {
 		if providers[i].Description != "" {

@@ -88,8 +88,8 @@ func TestWhatAClientLists(t *testing.T) {
 	c.call("search", "query", "zebra", false, "No tool matches", "// m: reply, write,")
 	c.call("search", "q", "write", true, `Nearest: "query"`)
 
-	large := connect(t, entries, gateway.ServerOptions{InlineTokens: 10}, nil).description()
-	if contains(t, large, "m: reply, write,", "Write before you read."); strings.Contains(large, "dryRun") {
+	large := connect(t, entries, gateway.ServerOptions{InlineTokens: 10, Outbound: codemode.Outbound{Native: true, AllowHosts: []string{"a.example"}}}, nil).description()
+	if contains(t, large, "fetch (to a.example)", "m: reply, write,", "Write before you read."); strings.Contains(large, "dryRun") {
 		t.Error("a large catalogue was inlined")
 	}
 }
