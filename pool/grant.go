@@ -52,7 +52,7 @@ func (g *grant) runMessage(req *codemode.Request, spin bool) ([]byte, bool) {
 	total := len(req.Code)
 	for _, provider := range req.Providers {
 		if provider.Prelude != "" {
-			message.Preludes = append(message.Preludes, provider.Prelude)
+			message.Preludes = append(message.Preludes, wire.Source{Name: provider.Name, Text: provider.Prelude})
 			total += len(provider.Prelude)
 		}
 	}

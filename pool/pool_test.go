@@ -114,6 +114,18 @@ func TestToolNames(t *testing.T) {
 	})
 }
 
+func TestAFailingPreludeIsNamed(t *testing.T) {
+	testbed.Each(t, func(t *testing.T, engine pool.Engine) {
+		executor := testbed.New(t, pool.Config{Engine: engine})
+		for prelude, want := range map[string]string{"p.x = (": `The prelude of provider "q" failed: `, "missing": `The prelude of provider "q" failed: missing is not defined`, "1": "its own"} {
+			result := testbed.Execute(t, executor, codemode.Request{Code: `throw new Error("its own")`, Providers: []codemode.Provider{{Name: "p", Prelude: "1"}, {Name: "q", Prelude: prelude}}})
+			if result.Error == nil || !strings.HasPrefix(result.Error.Message, want) {
+				t.Errorf("%s: got %s", prelude, testbed.Show(result))
+			}
+		}
+	})
+}
+
 func TestRawDispatchGetsEveryNameInOrder(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, engine pool.Engine) {
 		result := testbed.Execute(t, testbed.New(t, pool.Config{Engine: engine}), codemode.Request{

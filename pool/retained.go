@@ -176,6 +176,8 @@ func (p *Pool) Invoke(ctx context.Context, invocation codemode.Invocation) (code
 	}
 	var result codemode.Result
 	defer func() { p.retained.finish(e, r.isKept()) }()
+	p.supply.running.Add(1)
+	defer p.supply.running.Add(-1)
 	if !r.start(e.worker) {
 		return r.result, p.retained.errEnded()
 	}

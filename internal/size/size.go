@@ -15,6 +15,9 @@ func Format(n int64) string {
 			return fmt.Sprintf("%d %s", n>>shift, unit)
 		}
 	}
+	if n == 1 {
+		return "1 byte"
+	}
 	return fmt.Sprintf("%d bytes", n)
 }
 
@@ -25,7 +28,7 @@ func Parse(text string) (int64, error) {
 	digits := strings.TrimRight(lower, "abcdefghijklmnopqrstuvwxyz ")
 	unit := 0.0
 	switch strings.TrimSpace(lower[len(digits):]) {
-	case "", "b", "bytes":
+	case "", "b", "byte", "bytes":
 		unit = 1
 	case "k", "ki", "kib":
 		unit = 1 << 10

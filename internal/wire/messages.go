@@ -79,7 +79,7 @@ type Run struct {
 	// Providers is JSON for the guest: [[provider, [tool, …], [[alias, tool], …]], …].
 	Providers string
 
-	Preludes []string
+	Preludes []Source // each named for its provider
 	Modules  []Source
 }
 
@@ -100,7 +100,7 @@ func (m *Run) fields(c *codec) {
 	c.flag(&m.ReportIdle)
 	c.text(&m.Code)
 	c.text(&m.Providers)
-	list(c, &m.Preludes, (*codec).text)
+	list(c, &m.Preludes, sourceFields)
 	list(c, &m.Modules, sourceFields)
 }
 

@@ -167,6 +167,9 @@ func (r *run) failure(args []engine.Value) (engine.Value, error) {
 	default:
 		failure.Kind, failure.Name, failure.Message = "payload", "RangeError", r.overPayload("What the program threw")
 	}
+	if r.preludeOf != "" { // or its author would take it for the program's
+		failure.Message = fmt.Sprintf("The prelude of provider %q failed: %s", names.Shorten(r.preludeOf), failure.Message)
+	}
 	r.place(failure, string(args[3].Data))
 	r.fail(failure, args[4].Number != 0)
 	return nothing, nil
@@ -179,9 +182,12 @@ func (r *run) acquit([]engine.Value) (engine.Value, error) {
 	return nothing, nil
 }
 
+// prelude takes an index, and returns the prelude that is to run now, or nothing once they all have.
 func (r *run) prelude(args []engine.Value) (engine.Value, error) {
 	if i := int(args[0].Number); i >= 0 && i < len(r.Preludes) {
-		return engine.StringOf(r.Preludes[i]), nil
+		r.preludeOf = r.Preludes[i].Name
+		return engine.StringOf(r.Preludes[i].Text), nil
 	}
+	r.preludeOf = ""
 	return nothing, nil
 }

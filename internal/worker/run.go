@@ -28,6 +28,7 @@ type run struct {
 	helpers    helper.Run
 	program    *source.Unit
 	modules    map[string]*module // those that have been asked for
+	preludeOf  string             // the provider whose prelude is running
 	hasHandles bool
 }
 
@@ -114,7 +115,7 @@ func (r *run) begin() error {
 	_, err := r.isolate.Call("configure", engine.NumberOf(r.Payload), engine.NumberOf(r.Nesting), engine.NumberOf(r.Calls),
 		engine.NumberOf(r.CallsInFlight), engine.NumberOf(r.Drain.Seconds()*1000), engine.BooleanOf(r.Retain), engine.BooleanOf(r.Rich), engine.StringOf(r.Providers))
 	if err == nil {
-		_, err = r.isolate.Call("start", engine.StringOf(r.program.Script), engine.TextOf(imports), engine.NumberOf(len(r.Preludes)))
+		_, err = r.isolate.Call("start", engine.StringOf(r.program.Script), engine.TextOf(imports), engine.BooleanOf(len(r.Preludes) > 0))
 	}
 	return err
 }

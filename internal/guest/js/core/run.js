@@ -38,11 +38,11 @@ function fail(thrown) {
 /**
  * @param {string} script
  * @param {string} imports JSON, or "" if there are none
- * @param {number} preludes
+ * @param {boolean} hasPreludes
  */
-async function main(script, imports, preludes) {
+async function main(script, imports, hasPreludes) {
   try {
-    for (let i = 0; i < preludes; i++) native.evaluate(native.call("prelude", i), `codemode:prelude-${i + 1}`);
+    for (let i = 0, prelude; hasPreludes && (prelude = native.call("prelude", i)) !== undefined; i++) native.evaluate(prelude, `codemode:prelude-${i + 1}`);
     let isLast = false;
     /** @type {import("./modules.js").Link} */
     const link = {
