@@ -212,6 +212,7 @@ func TestARequestKeepsWhatItHad(t *testing.T) {
 	for want, req := range map[string]codemode.Request{
 		`[1,2]`:          {Code: `[await tools.echo(1), await m.write({n: 2})]`, Providers: []codemode.Provider{testbed.Echo}},
 		`["codemode",3]`: {Code: `[await codemode.search(), await m.write({n: 3})]`, Providers: []codemode.Provider{{Name: "codemode"}}, Dispatch: raw},
+		`{"a":{"__codemode_value_v1__":"x","k":1}}`: {Code: `await m.echo({a: {__codemode_value_v1__: "x", k: 1}})`},
 		`{"at":"1970-01-01T00:00:01.000Z","set":[1,null],"map":{"1":2},"big":3}`: {
 			Code:       `await m.echo({gone: undefined, at: new Date(1000), set: new Set([1, NaN]), map: new Map([[1, 2]]), big: 3n})`,
 			RichValues: true,

@@ -3,6 +3,7 @@ package gateway
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/codemode/codemode/internal/jsontree"
@@ -48,7 +49,11 @@ func plain(tree any) (_ any, defined bool) {
 			object.Set(name, value)
 		}
 	}
-	switch tagged.Text(richTag) {
+	tag := ""
+	if slices.Equal(tagged.Keys(), []string{richTag, "data"}) { // as the guest writes one; all else is the program's data
+		tag = tagged.Text(richTag)
+	}
+	switch tag {
 	case "":
 		for _, key := range tagged.Keys() {
 			add(key, tagged.Get(key))
