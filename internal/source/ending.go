@@ -84,8 +84,8 @@ func expressionStart(s *scanning, body *block, statement *js.ExprStmt, end int) 
 	var candidates []int
 	certain := body.first
 	for i := end - 1; i > body.first; i-- {
-		if s.at(i).depth != s.at(body.first).depth {
-			continue
+		if depth := s.at(body.first).depth; s.at(i).depth != depth || s.at(i-1).depth != depth {
+			continue // a closing bracket is outside its pair, and what it follows is inside
 		}
 		before := s.at(i - 1).kind
 		if before == js.SemicolonToken {

@@ -34,7 +34,7 @@ func unfence(text string, start int) (from, to int, wrong *mistake) {
 		}
 	case mark == "~":
 		return start, len(text), nil // three bitwise nots
-	case len(words) == 1 && isWord(words[0]) && from+len(info) < to:
+	case len(words) == 1 && namesLanguage(words[0]) && from+len(info) < to:
 		from += len(info)
 	}
 
@@ -46,6 +46,21 @@ func unfence(text string, start int) (from, to int, wrong *mistake) {
 		return 0, 0, &mistake{"Unexpected text after the closing fence. Send the code alone", len(text) - len(after)}
 	}
 	return from, len(text), nil
+}
+
+// fenceAdvice returns what to add to a syntax error if a fence lies inside the code, which is then the likely cause.
+func fenceAdvice(text string) string {
+	start, end, wrong := unwrap(text)
+	if wrong != nil || !strings.Contains(text[start:end], "\n```") {
+		return ""
+	}
+	return ". Send the code alone, with no prose and at most one fence around it"
+}
+
+// namesLanguage reports whether a word is a language, perhaps with a file's name, as in js:main.js.
+func namesLanguage(word string) bool {
+	language, _, _ := strings.Cut(strings.ToLower(word), ":")
+	return isWord(word) || slices.Contains(languages, language)
 }
 
 func firstLine(text string) string {

@@ -31,12 +31,37 @@ func lift(scanned *scanning, role Role) (*lifting, *mistake) {
 			l.esm, wrong = true, l.importStatement(i)
 		case t.kind == js.ExportToken:
 			l.esm, wrong = true, l.exportStatement(i)
+		case l.startsNamespace(i):
+			wrong = l.namespace(i)
 		}
 		if wrong != nil {
 			return nil, wrong
 		}
 	}
 	return l, nil
+}
+
+func (l *lifting) startsNamespace(i int) bool {
+	name, after := l.at(i+1), l.at(i+2).kind
+	word := l.textOf(i)
+	return (word == "namespace" || word == "module") && !name.newline && (name.kind == js.IdentifierToken || name.kind == js.StringToken) &&
+		(after == js.OpenBraceToken || after == js.DotToken)
+}
+
+// namespace erases one that is only declared, and refuses any other: esbuild allows none in a function's body.
+func (l *lifting) namespace(keyword int) *mistake {
+	if l.textOf(keyword-1) != "declare" {
+		return &mistake{"A TypeScript namespace is not supported: use an object, or declare its members at the top level", int(l.at(keyword).start)}
+	}
+	for l.next = keyword + 2; l.take(js.DotToken); {
+		l.next++
+	}
+	if l.peek(0) != js.OpenBraceToken || l.closing(l.next) == len(l.tokens) {
+		return l.expect("a block")
+	}
+	l.next = l.closing(l.next) + 1
+	l.rewrite(keyword-1, ";")
+	return nil
 }
 
 func (l *lifting) peek(ahead int) js.TokenType { return l.at(l.next + ahead).kind }

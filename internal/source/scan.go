@@ -65,6 +65,9 @@ func scan(text string, start, end, nesting int) (*scanning, *mistake) {
 		}
 		switch kind {
 		case js.ErrorToken:
+			if text[from] == '0' && from+1 < end && '0' <= text[from+1] && text[from+1] <= '9' {
+				return nil, &mistake{"A number cannot have a leading zero: write 7 for 07, or 0o755 for octal", from}
+			}
 			s.broken, s.end = true, from+len(firstLine(text[from:end]))
 			return &s.scanning, s.checkRest(from, nesting)
 		case js.LineTerminatorToken, js.CommentLineTerminatorToken:

@@ -15,6 +15,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+
+	"github.com/tdewolff/parse/v2/js"
 )
 
 // The names that the script uses for itself. guest/js/modules.js provides the first.
@@ -84,7 +86,7 @@ func Prepare(text string, role Role, nesting int) (*Unit, *Error) {
 	unit := &Unit{text: text, Script: text}
 	if wrong := unit.prepare(role, nesting); wrong != nil {
 		line, column := unit.Position(wrong.offset)
-		return nil, &Error{wrong.message, line, column}
+		return nil, &Error{wrong.message + fenceAdvice(text), line, column}
 	}
 	return unit, nil
 }
@@ -164,9 +166,25 @@ func (u *Unit) finish(tree *tree, lifted *lifting, role Role) *mistake {
 		endProgram(&changes, scanned, body, lifted.defaultExport())
 	}
 	rewriteCalls(&changes, scanned)
+	placePatterns(&changes, scanned)
 	changes.insert(len(u.Script), tail)
 	u.apply(changes)
 	return nil
+}
+
+// placePatterns puts a statement that does nothing before each declaration that destructures. QuickJS records no
+// position for a pattern, and would blame an earlier line for `const { rows } = undefined`.
+func placePatterns(changes *edits, s *scanning) {
+	for i, t := range s.tokens {
+		if t.kind != js.ConstToken && t.kind != js.LetToken {
+			continue
+		}
+		before, after := s.at(i-1).kind, s.at(i+1).kind
+		isName := t.kind == js.LetToken && js.IsOperator(before) && !t.newline
+		if before != js.OpenParenToken && !isName && (after == js.OpenBraceToken || after == js.OpenBracketToken) {
+			changes.insert(int(t.start), ";0;")
+		}
+	}
 }
 
 func (u *Unit) apply(changes edits) {

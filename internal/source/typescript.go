@@ -77,7 +77,9 @@ func hasTypeArguments(s *scanning, parsed *tree) bool {
 				continue
 			}
 			kind := s.at(j).kind
-			if kind == js.LtToken && s.at(j-1).end == s.at(j).start && js.IsIdentifier(s.at(j-1).kind) {
+			callee := s.at(j - 1)
+			computed := callee.kind == js.CloseBracketToken || callee.kind == js.CloseParenToken
+			if kind == js.LtToken && callee.end == s.at(j).start && (computed || js.IsIdentifier(callee.kind)) {
 				if first := s.at(j + 1).kind; !comma || parsed.free(s.textOf(j+1)) || !js.IsIdentifier(first) && !js.IsNumeric(first) {
 					return true
 				}
