@@ -72,3 +72,19 @@ method(/** @type {object} */ (AsyncIteratorPrototype), Symbol.asyncDispose, 0, d
 method(Array, "fromAsync", 1, "../language/fromasync.js", "fromAsync");
 method(Error, "captureStackTrace", 2, "../language/stack.js", "captureStackTrace");
 define(Error, "stackTraceLimit", 20, true);
+
+// To end early, as for `take` or `find`, a helper calls its source's `return`, even if there is none. It has ended by then.
+for (const helper of [[].values().drop(0), global.Iterator.concat()]) {
+  const close = intrinsics.uncurry(helper.return);
+  const { return: guarded } = {
+    return() {
+      try {
+        return close(this);
+      } catch (/** @type {any} */ error) {
+        if (error?.message !== "not a function" || !intrinsics.string.startsWith(`${error.stack}`, "    at return (native)")) throw error;
+        return { value: undefined, done: true };
+      }
+    },
+  };
+  define(Object.getPrototypeOf(helper), "return", guarded);
+}
