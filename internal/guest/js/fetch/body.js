@@ -1,7 +1,7 @@
 // The bodies of requests and responses. One becomes a stream only if it is given as one, or asked for as one.
 
 const native = require("native");
-const { rejected, resolved, JSON, Object, Reflect, TypeError, Uint8Array, array, typedArray } = require("../core/intrinsics.js");
+const { rejected, resolved, JSON, Object, Reflect, Symbol, TypeError, Uint8Array, array, typedArray } = require("../core/intrinsics.js");
 const { interfaceOf, isBufferSource, isObject, toBytes, toUSVString } = require("../webidl/idl.js");
 
 /** @typedef {InstanceType<typeof import("../streams/readable.js").ReadableStream>} Stream */
@@ -75,6 +75,7 @@ function toBody(init) {
       return body;
     }
   }
+  if (isObject(init) && typeof init[Symbol.asyncIterator] === "function") return require("./streaming.js").bodyOfIterable(init);
   return new Body(toUSVString(init), "text/plain;charset=UTF-8");
 }
 

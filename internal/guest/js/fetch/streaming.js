@@ -75,6 +75,15 @@ function moveStream(from) {
   return body;
 }
 
+/**
+ * Node takes an async iterable of text or bytes as a body, which the standard would turn into "[object AsyncGenerator]".
+ * @param {unknown} iterable
+ */
+function bodyOfIterable(iterable) {
+  const toChunk = (/** @type {unknown} */ item) => (typeof item === "string" ? bytesOf(item) : toBytes(item, "A chunk of a body that is not a string"));
+  return new Body(undefined, "", require("../streams/from.js").streamOfIterable(iterable, toChunk));
+}
+
 /** @param {AnyBody} body */
 function textStreamOf(body) {
   body.requireUsable();
@@ -119,4 +128,4 @@ function upload(stream, send, fail) {
   });
 }
 
-module.exports = { startStream, moveStream, textStreamOf, collect, upload, cancelStream };
+module.exports = { startStream, moveStream, bodyOfIterable, textStreamOf, collect, upload, cancelStream };

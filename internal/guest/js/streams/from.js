@@ -10,8 +10,11 @@ function checked(result, method) {
   return result;
 }
 
-/** @param {any} iterable */
-function streamOfIterable(iterable) {
+/**
+ * @param {any} iterable
+ * @param {(item: any) => unknown} [toChunk]
+ */
+function streamOfIterable(iterable, toChunk = (item) => item) {
   const asyncMethod = iterable?.[Symbol.asyncIterator];
   const isSync = asyncMethod == null;
   const method = isSync ? iterable?.[Symbol.iterator] : asyncMethod;
@@ -39,7 +42,7 @@ function streamOfIterable(iterable) {
         const given = apply(next, iterator, []);
         const step = checked(isSync ? given : await given, "next");
         if (step.done) source.close();
-        else source.enqueue((isSync ? await settle(step.value) : step).value);
+        else source.enqueue(toChunk((isSync ? await settle(step.value) : step).value));
       },
       async cancel(reason) {
         const stop = iterator.return;
