@@ -134,6 +134,17 @@ function membersOf(aggregate) {
 }
 
 /**
+ * @param {string} name
+ * @param {string} message
+ * @returns {string}
+ */
+function adviceFor(name, message) {
+  if (name === "ReferenceError") return require("../node/advice.js").forMissingName(message);
+  const mayBeLimit = native.engine === "quickjs" && (name === "RangeError" || name === "SyntaxError");
+  return mayBeLimit ? require("../node/advice.js").forQuickJS(message) : "";
+}
+
+/**
  * Tells the worker of a failure.
  * @param {unknown} thrown
  * @param {boolean} final false if it is a rejection that may yet be handled
@@ -144,8 +155,7 @@ function report(thrown, final) {
   const kind = weakSet.has(syntaxErrors, thrown) ? "syntax" : "throw";
   const message = (isError(thrown) && textAt(thrown, "message")) || messageOf(thrown);
   const members = name === "AggregateError" ? membersOf(thrown) : "";
-  const advice = name === "ReferenceError" ? require("../node/advice.js").forMissingName(message) : "";
-  native.call("fail", kind, name, message + members + advice, isObject ? rawFramesOf(thrown) : "", final);
+  native.call("fail", kind, name, message + members + adviceFor(name, message), isObject ? rawFramesOf(thrown) : "", final);
 }
 
 module.exports = { isError, framesOf, withFrames, ofTool, ofSyntax, ofCompiler, report };

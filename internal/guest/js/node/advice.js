@@ -28,6 +28,7 @@ const NAMES = [
   ["FileReader", "Read a Blob with its text, bytes or arrayBuffer method."],
   ["requestAnimationFrame requestIdleCallback", "Use setTimeout."],
   ["sleep delay", "To wait, use await new Promise((done) => setTimeout(done, ms))."],
+  ["await", "It works only at the top level or in an async function."],
   ["path", 'If you mean the module, import it from "node:path".'],
 ];
 
@@ -57,6 +58,17 @@ const MODULES = [
   ["cheerio jsdom", NO_DOM],
 ];
 
+const V_FLAG = "If the character is outside a class, write it as an escape such as \\x2d, use the u flag in the place of v, or use the v8 engine.";
+
+/** What V8 can do and QuickJS cannot, after the start of QuickJS's message. */
+const QUICKJS_LIMITS = [
+  ["too many arguments in function call", "Use a loop or reduce in the place of a spread. The v8 engine takes about twice as many."],
+  ["BigInt is too large", "A BigInt of more than a million bits needs the v8 engine."],
+  ["too many captures", "More than 254 groups need the v8 engine."],
+  ["invalid character in class in regular expression", V_FLAG],
+  ["invalid class set operation in regular expression", V_FLAG],
+];
+
 /**
  * @param {string[][]} table
  * @param {string} name
@@ -73,6 +85,15 @@ module.exports = {
     const ending = " is not defined";
     const advice = message.length < 64 && string.endsWith(message, ending) ? lookUp(NAMES, string.slice(message, 0, -ending.length)) : undefined;
     return advice === undefined ? "" : `. ${advice}`;
+  },
+
+  /**
+   * Returns what to add to the message of an uncaught RangeError or SyntaxError on QuickJS, or "".
+   * @param {string} message
+   */
+  forQuickJS(message) {
+    const found = array.find(QUICKJS_LIMITS, (row) => string.startsWith(message, row[0]));
+    return found === undefined ? "" : `. ${found[1]}`;
   },
 
   /**
