@@ -19,6 +19,7 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/daemon"
 	"github.com/codemode/codemode/internal/otlp"
+	"github.com/codemode/codemode/internal/request"
 	"github.com/codemode/codemode/pool"
 )
 
@@ -66,8 +67,9 @@ Traces go where the standard OTEL_EXPORTER_OTLP_* variables say.`,
 	f.poolFlags.addTo(command)
 
 	*p = pool.Config{
-		MinWorkers: 1, IdleTimeout: time.Minute, QueueSize: 1024, QueueTimeout: 30 * time.Second, MaxDepth: 4,
-		RetireAfter: 10000, RetireMemory: 64 << 20, RetainTimeout: time.Minute,
+		MinWorkers: 1, IdleTimeout: request.DefaultIdleTimeout, QueueSize: request.DefaultQueueSize, QueueTimeout: request.DefaultQueueTimeout,
+		MaxDepth: request.DefaultMaxDepth, RetireAfter: request.DefaultRetireAfter, RetireMemory: request.DefaultRetireMemory,
+		RetainTimeout: request.DefaultRetainTimeout,
 	}
 	flags.Var(count(&p.MaxWorkers), "max-workers", "runs at once (default: as many as fit in the machine's or container's memory)")
 	flags.Var(count(&p.MinWorkers).orZero(), "min-workers", "workers that are kept however long they idle")

@@ -19,8 +19,12 @@ const (
 	maxCalls   = 1 << 30
 )
 
-// The defaults of those settings of a pool that a daemon acts on too.
+// The defaults of a pool's settings, which a daemon and the command's flags need too.
 const (
+	DefaultIdleTimeout   = time.Minute
+	DefaultMaxDepth      = 4
+	DefaultRetireAfter   = 10000
+	DefaultRetireMemory  = 64 << 20
 	DefaultQueueSize     = 1024
 	DefaultQueueTimeout  = 30 * time.Second
 	DefaultRetainTimeout = time.Minute

@@ -7,6 +7,8 @@ import (
 
 	"github.com/tdewolff/parse/v2"
 	"github.com/tdewolff/parse/v2/js"
+
+	"github.com/codemode/codemode/internal/engine"
 )
 
 // A tree is a script that declares the body function, and perhaps helpers that esbuild put before it.
@@ -44,7 +46,7 @@ func parserMistake(script string, err error) *mistake {
 	if !ok {
 		return &mistake{err.Error(), 0}
 	}
-	offset := offsetAt(script, failure.Line, failure.Column, func(rune) int { return 1 })
+	offset := engine.OffsetAt(script, failure.Line, failure.Column, func(rune) int { return 1 })
 	if isTooDeep(err) {
 		return tooDeep(min(js.NestedExprLimit/2-8, parserDepth), offset)
 	}

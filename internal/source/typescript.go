@@ -10,6 +10,8 @@ import (
 	"github.com/evanw/esbuild/pkg/api"
 	"github.com/go-sourcemap/sourcemap"
 	"github.com/tdewolff/parse/v2/js"
+
+	"github.com/codemode/codemode/internal/engine"
 )
 
 func transform(script string, withMap api.SourceMap) api.TransformResult {
@@ -43,7 +45,7 @@ func (u *Unit) stripTypes() *mistake {
 		// The consumer finds nothing after the last mapping, which is the body's closing brace.
 		line, column := position(after, offset)
 		if _, _, line, column, ok := consumer.Source(line, column-1); ok {
-			return offsetAt(before, line, column+1, utf16.RuneLen)
+			return engine.OffsetAt(before, line, column+1, utf16.RuneLen)
 		}
 		return len(before)
 	})
@@ -53,7 +55,7 @@ func (u *Unit) stripTypes() *mistake {
 func esbuildMistake(script string, message api.Message) *mistake {
 	wrong := &mistake{message.Text, 0}
 	if message.Location != nil {
-		wrong.offset = offsetAt(script, message.Location.Line, message.Location.Column+1, utf8.RuneLen)
+		wrong.offset = engine.OffsetAt(script, message.Location.Line, message.Location.Column+1, utf8.RuneLen)
 	}
 	if wrong.offset >= len(script)-len("}") && !strings.Contains(wrong.message, "Unterminated") && !strings.Contains(wrong.message, "comment") {
 		wrong.message = "Unexpected end of input" // and not of the brace that was put after it

@@ -57,20 +57,8 @@ func (v *vm) Needs() engine.Needs { return engine.Needs{Compiles: true, Dormant:
 
 func (v *vm) Version() string { return C.GoString(C.cm_version()) }
 
-// Position counts as the language does: any line terminator ends a line, and a column is a UTF-16 unit.
 func (v *vm) Position(script string, line, column int) int {
-	for offset, r := range script {
-		switch {
-		case line <= 1 && column <= 1:
-			return offset
-		case line <= 1:
-			column -= utf16.RuneLen(r)
-		case r == '\r' && offset+1 < len(script) && script[offset+1] == '\n':
-		case r == '\n' || r == '\r' || r == '\u2028' || r == '\u2029':
-			line--
-		}
-	}
-	return len(script)
+	return engine.OffsetAt(script, line, column, utf16.RuneLen)
 }
 
 func (v *vm) NewIsolate(memory int64, host engine.Host) (engine.Isolate, error) {
