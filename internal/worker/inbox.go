@@ -31,14 +31,21 @@ func newInbox(pipe uintptr) *inbox {
 	return &inbox{pipe: pipe, frames: frames, arrived: make(chan arrival, 1)}
 }
 
-// spin reports whether bytes came while it watched. It leaves alone a wait that it could noticeably prolong.
-func (in *inbox) spin(timeout time.Duration) bool {
-	return in.spins && (timeout == forever || timeout >= time.Millisecond) && in.spinner.Due() && in.spinner.Spin(in.pipe)
+// mayRead watches the pipe for a while, and reports whether a plain read would end in time.
+func (in *inbox) mayRead(timeout time.Duration) bool {
+	spins := in.spins && (timeout == forever || timeout >= time.Millisecond) // a shorter wait would be prolonged
+	if in.frames.Buffered() || spins && in.spinner.Due() && in.spinner.Spin(in.pipe) {
+		return true
+	}
+	if timeout == forever {
+		wire.Linger(in.pipe)
+	}
+	return timeout == forever
 }
 
 // next returns the next frame, or false if the timeout comes first.
 func (in *inbox) next(timeout time.Duration) (wire.Frame, bool, error) {
-	if !in.reading && (in.frames.Buffered() || in.spin(timeout) || timeout == forever) {
+	if !in.reading && in.mayRead(timeout) {
 		frame, err := in.frames.Read()
 		return frame, true, err
 	}
