@@ -2,8 +2,8 @@ package wire
 
 import "time"
 
-// spinTime is about what it costs to fall asleep on a pipe and be woken, twice over.
-const spinTime = 200 * time.Microsecond
+// spinTime covers a trivial run on a slow machine, where falling asleep on a pipe and being woken costs most.
+const spinTime = 400 * time.Microsecond
 
 // A Spinner watches a pipe for a moment, for a reader that would otherwise sleep. Waking a core takes longer than a
 // quick tool or a short turn of the guest. It gives up on a peer that is seldom that quick, and tries again now and then.

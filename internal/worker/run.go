@@ -78,7 +78,7 @@ func (r *run) conclude(err error) error {
 		return r.out.Send(wire.TypeDone, 1)
 	}
 	// After a short run, a quick reset takes less than a second waking of the pool would. So this leaves with Ready.
-	const shortRun, quickReset = 500 * time.Microsecond, 60 * time.Microsecond
+	const shortRun, quickReset = 500 * time.Microsecond, 150 * time.Microsecond
 	if r.out.Add(wire.TypeDone, 0); err == nil && time.Since(r.started) < shortRun && r.lastReset > 0 && r.lastReset < quickReset {
 		return nil
 	}

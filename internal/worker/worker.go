@@ -120,11 +120,8 @@ func (w *worker) start(newEngine EngineMaker) error {
 }
 
 func (w *worker) newIsolate(memory int64) (err error) {
-	if w.isolate, err = w.engine.NewIsolate(memory, w); err != nil {
-		return err
-	}
 	w.memory = memory
-	_, err = w.isolate.Call("prepare")
+	w.isolate, err = w.engine.NewIsolate(memory, w)
 	return err
 }
 

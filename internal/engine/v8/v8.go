@@ -63,7 +63,8 @@ func (v *vm) Position(script string, line, column int) int {
 
 func (v *vm) NewIsolate(memory int64, host engine.Host) (engine.Isolate, error) {
 	v.isolate, v.host = C.cm_new(C.size_t(memory)), host
-	return v, nil
+	_, err := v.Call("prepare")
+	return v, err
 }
 
 func (v *vm) Call(method string, args ...engine.Value) (float64, error) {

@@ -1,4 +1,4 @@
-// The life of a run inside the isolate. The worker calls prepare, configure, start, settle, fire and poll, and runs the
+// The life of a run inside the isolate. The worker calls configure, start, settle, fire and poll, and runs the
 // microtasks between them.
 
 const native = require("native");
@@ -106,8 +106,10 @@ function judgeRejections() {
   else require("./failure.js").report(native.promiseState(oldest)?.[1], false);
 }
 
+captureLate();
+
 module.exports = {
-  /** Runs in each fresh isolate, before its program is known. */
+  /** V8 calls this in each fresh isolate, since it adds to a context what is not in its snapshot. */
   prepare() {
     language.close();
     captureLate();
