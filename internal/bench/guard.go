@@ -7,8 +7,8 @@ import (
 	"github.com/codemode/codemode/pool"
 )
 
-// bounds are the most that a cold start and a steady run may take, as multiples of the Go computation. Each is about
-// three times what docs/performance.md reports, which leaves room for a busy machine and for other processors.
+// bounds are the most that a cold start and a steady run may take, as multiples of the Go computation. Each is a few
+// times what docs/performance.md reports, which leaves room for a busy machine and for other processors.
 var bounds = map[pool.Engine]struct{ cold, steady float64 }{
 	pool.QuickJS: {cold: 1700, steady: 300},
 	pool.V8:      {cold: 2000, steady: 300},
