@@ -77,11 +77,7 @@ func asText(header string) string {
 	if utf8.ValidString(header) {
 		return header
 	}
-	text := make([]rune, len(header))
-	for i := range text {
-		text[i] = rune(header[i])
-	}
-	return string(text)
+	return value.Widen(header)
 }
 
 // serve answers a request of the daemon's on a goroutine of its own, once the run's call before it has started.

@@ -36,7 +36,7 @@ func (l *listener) listen() {
 		l.line.setBell(true)
 		l.mu.Unlock()
 		l.line.sleep()
-		if l.mu.Lock(); l.err == nil && (l.frames.Buffered() || wire.Readable(l.line.pipe)) {
+		if l.mu.Lock(); l.err == nil && wire.Readable(l.line.pipe) {
 			l.serveFrame()
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/excerpt"
 )
 
 // printJSON prints the object of `run --json`, and returns the exit status.
@@ -91,20 +92,18 @@ func printFailure(out io.Writer, failure *codemode.Error, name, code string) {
 	if failure.Line > 0 && failure.Line <= len(lines) {
 		number := strconv.Itoa(failure.Line)
 		margin := strings.Repeat(" ", len(number))
-		text, indent := excerpt(lines[failure.Line-1], failure.Column)
+		text, indent := pointAt(lines[failure.Line-1], failure.Column)
 		fmt.Fprintf(out, "%s--> %s:%d:%d\n", margin, name, failure.Line, failure.Column)
 		fmt.Fprintf(out, "%s | %s\n%s | %s^\n", number, harmless(text), margin, indent)
 	}
-	// The message may quote another stack, such as a server's.
-	_, frames, _ := strings.Cut(strings.TrimPrefix(failure.Stack, failure.Name+": "+failure.Message), "\n    at ")
-	if strings.Contains(frames, "\n") || frames != "" && failure.Line == 0 {
-		frames = strings.NewReplacer("at program:", "at "+name+":", "(program:", "("+name+":").Replace("    at " + frames)
+	if frames := excerpt.Frames(failure); frames != "" {
+		frames = strings.NewReplacer("at program:", "at "+name+":", "(program:", "("+name+":").Replace("    " + frames)
 		fmt.Fprintln(out, harmless(frames))
 	}
 }
 
-// excerpt returns the part of a line around a column, and the space that puts a caret under that column.
-func excerpt(line string, column int) (text, indent string) {
+// pointAt returns the part of a line around a column, and the space that puts a caret under that column.
+func pointAt(line string, column int) (text, indent string) {
 	const around = 60
 	runes, at := []rune(line), 0
 	for ; at < len(runes) && column > 1; at++ {

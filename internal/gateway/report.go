@@ -93,11 +93,7 @@ func describeFailure(failure *codemode.Error, code string) json.RawMessage {
 	if 0 < failure.Line && failure.Line <= len(lines) {
 		described.Source = excerpt.Text(strings.TrimSpace(lines[failure.Line-1]), 200)
 	}
-	// The stack repeats the message, which may quote a server's stack, and a single frame repeats the line.
-	_, frames, _ := strings.Cut(strings.TrimPrefix(failure.Stack, failure.Name+": "+failure.Message), "\n    at ")
-	if described.Stack = ""; strings.Contains(frames, "\n") || frames != "" && failure.Line == 0 {
-		described.Stack = excerpt.Text("at "+frames, 1000)
-	}
+	described.Stack = excerpt.Text(excerpt.Frames(failure), 1000)
 	return jsontree.Marshal(described)
 }
 

@@ -5,11 +5,11 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/size"
+	"github.com/codemode/codemode/internal/value"
 )
 
 // longestHead bounds all of a request or a response but its body.
@@ -125,16 +125,7 @@ func isToken(text string) bool {
 	})
 }
 
-// widen makes a character of each byte.
-func widen(bytes string) string {
-	text := make([]byte, 0, len(bytes))
-	for i := range len(bytes) {
-		text = utf8.AppendRune(text, rune(bytes[i]))
-	}
-	return string(text)
-}
-
-// narrow undoes widen.
+// narrow undoes value.Widen.
 func narrow(text string) string {
 	bytes := make([]byte, 0, len(text))
 	for _, c := range text {
@@ -146,7 +137,7 @@ func narrow(text string) string {
 // byteString returns a caller's text as it is if a header can hold its characters, and else its bytes.
 func byteString(text string) string {
 	if strings.ContainsFunc(text, func(c rune) bool { return c > 0xff }) {
-		return widen(text)
+		return value.Widen(text)
 	}
 	return text
 }

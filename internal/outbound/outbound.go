@@ -14,6 +14,7 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/request"
 	"github.com/codemode/codemode/internal/size"
+	"github.com/codemode/codemode/internal/value"
 )
 
 // A Gate is one run's way out. Its methods may be called concurrently.
@@ -84,9 +85,9 @@ func (g *Gate) Exchange(ctx context.Context, head string, body []byte) (replyHea
 		return "", nil, failed("the response does not match the request's integrity")
 	}
 	if g.native != nil { // a network's bytes are each one character to the guest
-		reply.StatusText = widen(reply.StatusText)
+		reply.StatusText = value.Widen(reply.StatusText)
 		for i, header := range reply.Headers {
-			reply.Headers[i][1] = widen(header[1])
+			reply.Headers[i][1] = value.Widen(header[1])
 		}
 	} else {
 		reply.StatusText = byteString(reply.StatusText)
