@@ -11,6 +11,8 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # the last release is built from the history
       - uses: actions/setup-go@v5
         with:
           go-version: "1.26.x"
