@@ -23,7 +23,7 @@ V8_ENV = CGO_ENABLED=1 CGO_CXXFLAGS='-O2 -isystem $(LIBNODE_PREFIX)/include/node
 	CGO_LDFLAGS="-L$(LIBNODE_PREFIX)/lib -l:$$(cd $(LIBNODE_PREFIX)/lib && ls libnode.so* | head -n 1) -Wl,--allow-shlib-undefined"
 
 # Takes a V8 worker, and where to put it with the snapshot that it would otherwise make at each start.
-ADD_SNAPSHOT = $(V8_ENV) go run -tags v8 -ldflags '-r $(LIBNODE_PREFIX)/lib' ./internal/engine/v8/addsnapshot
+ADD_SNAPSHOT = $(V8_ENV) go run -tags v8 -ldflags '-r $(LIBNODE_PREFIX)/lib' ./internal/sandbox/engine/v8/addsnapshot
 
 # What tests need to run on V8 and against Node, and to fail rather than skip without them.
 TEST_ENV = CODEMODE_VERIFY=1 CODEMODE_COMMAND=$(BIN)/codemode CODEMODE_V8_WORKER=$(BIN)/codemode-v8 \
@@ -57,7 +57,7 @@ lint: $(GOLANGCI_LINT) tools/node_modules/.package-lock.json
 	go mod tidy -diff
 	$(V8_ENV) $(GOLANGCI_LINT) run --build-tags v8,nightly,mutants
 	$(WITH_NODE) tools/node_modules/.bin/oxlint --deny-warnings
-	$(WITH_NODE) tools/node_modules/.bin/tsc -p internal/guest/js
+	$(WITH_NODE) tools/node_modules/.bin/tsc -p internal/sandbox/guest/js
 	$(WITH_NODE) tools/node_modules/.bin/tsc -p tools
 
 cross:
@@ -88,9 +88,9 @@ nightly: all v8
 	$(MAKE) mutants
 
 fuzz:
-	go test -run '^$$' -fuzz FuzzFrames -fuzztime $(FUZZ_TIME) ./internal/wire
-	go test -run '^$$' -fuzz FuzzCheck -fuzztime $(FUZZ_TIME) ./internal/value
-	go test -run '^$$' -fuzz FuzzPrepare -fuzztime $(FUZZ_TIME) ./internal/source
+	go test -run '^$$' -fuzz FuzzFrames -fuzztime $(FUZZ_TIME) ./internal/workerproto
+	go test -run '^$$' -fuzz FuzzCheck -fuzztime $(FUZZ_TIME) ./internal/jsonx
+	go test -run '^$$' -fuzz FuzzPrepare -fuzztime $(FUZZ_TIME) ./internal/sandbox/source
 
 mutants: $(NODE_HEADER)
 	LIBNODE_PREFIX=$(LIBNODE_PREFIX) go test -count=1 -v -timeout 60m -tags mutants ./proof/mutants

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"reflect"
 
-	"github.com/codemode/codemode/internal/value"
+	"github.com/codemode/codemode/internal/jsonx"
 )
 
 // Bytes is binary data that the guest sees as a Uint8Array. Use it in a tool's types in place of []byte, which
@@ -18,8 +18,8 @@ type taggedBytes struct {
 }
 
 var bytesSchema = map[reflect.Type]string{
-	reflect.TypeFor[Bytes](): `{"type":"object","required":["` + value.BinaryTag + `","data"],"properties":{"` +
-		value.BinaryTag + `":{"type":"string"},"data":{"type":"string","contentEncoding":"base64"}}}`,
+	reflect.TypeFor[Bytes](): `{"type":"object","required":["` + jsonx.BinaryTag + `","data"],"properties":{"` +
+		jsonx.BinaryTag + `":{"type":"string"},"data":{"type":"string","contentEncoding":"base64"}}}`,
 }
 
 // MarshalJSON writes the tagged form. Nil is an empty array of bytes.

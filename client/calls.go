@@ -9,9 +9,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/protocol"
+	"github.com/codemode/codemode/internal/daemonproto"
+	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/size"
-	"github.com/codemode/codemode/internal/value"
 )
 
 // parentKey finds, in a tool's context, the call that a run started from there is nested in.
@@ -22,8 +22,8 @@ type parentCall struct {
 	id         int64
 }
 
-func (c *connection) callTool(message protocol.Message) error {
-	var params protocol.CallTool
+func (c *connection) callTool(message daemonproto.Message) error {
+	var params daemonproto.CallTool
 	if err := json.Unmarshal(message.Params, &params); err != nil {
 		return err
 	}
@@ -38,19 +38,19 @@ func (c *connection) callTool(message protocol.Message) error {
 	c.serve(e, message.ID, params.Trace, func(ctx context.Context) (any, error) {
 		reply, err := e.grant.tools.Dispatch(ctx, call)
 		if err != nil || len(reply) == 0 {
-			return protocol.Reply{}, err
+			return daemonproto.Reply{}, err
 		}
-		checked, err := value.Check(reply, e.grant.limits(c).Nesting)
+		checked, err := jsonx.Check(reply, e.grant.limits(c).Nesting)
 		if err != nil {
 			return nil, fmt.Errorf("The reply cannot be passed on: %w", err)
 		}
-		return protocol.Reply{Value: checked.Text}, nil
+		return daemonproto.Reply{Value: checked.Text}, nil
 	})
 	return nil
 }
 
-func (c *connection) fetch(message protocol.Message) error {
-	var params protocol.Fetch
+func (c *connection) fetch(message daemonproto.Message) error {
+	var params daemonproto.Fetch
 	if err := json.Unmarshal(message.Params, &params); err != nil {
 		return err
 	}
@@ -77,11 +77,11 @@ func asText(header string) string {
 	if utf8.ValidString(header) {
 		return header
 	}
-	return value.Widen(header)
+	return jsonx.Widen(header)
 }
 
 // serve answers a request of the daemon's on a goroutine of its own, once the run's call before it has started.
-func (c *connection) serve(e *exchange, id json.RawMessage, trace protocol.Trace, work func(context.Context) (any, error)) {
+func (c *connection) serve(e *exchange, id json.RawMessage, trace daemonproto.Trace, work func(context.Context) (any, error)) {
 	ctx, cancel := context.WithCancel(context.WithValue(trace.Continue(e.ctx), parentKey{c.client}, parentCall{c, number(id)}))
 	c.mu.Lock()
 	c.calls[number(id)] = cancel
@@ -115,13 +115,13 @@ func (c *connection) serve(e *exchange, id json.RawMessage, trace protocol.Trace
 
 func (c *connection) reply(e *exchange, id json.RawMessage, result any, err error) []byte {
 	failed := func(text string) []byte {
-		return protocol.ErrorResponse(id, protocol.Error{Code: protocol.CodeFailed, Message: text})
+		return daemonproto.ErrorResponse(id, daemonproto.Error{Code: daemonproto.CodeFailed, Message: text})
 	}
 	var message []byte
 	if err != nil {
 		message = failed(fmt.Sprint(err)) // Sprint survives an Error method that panics
 	} else {
-		message = protocol.Response(id, result)
+		message = daemonproto.Response(id, result)
 	}
 	switch payload := e.grant.limits(c).Payload; {
 	case int64(len(message)) <= c.daemon.MaxMessageBytes:

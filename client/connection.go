@@ -14,8 +14,8 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/protocol"
-	"github.com/codemode/codemode/internal/request"
+	"github.com/codemode/codemode/internal/daemonproto"
+	"github.com/codemode/codemode/internal/dispatch"
 )
 
 // A daemon from which nothing comes for two of these, not even a pong, is taken to be gone.
@@ -27,7 +27,7 @@ type connection struct {
 	socket *websocket.Conn
 	ctx    context.Context // ends when the connection has, with the reason
 	drop   context.CancelCauseFunc
-	daemon protocol.Description
+	daemon daemonproto.Description
 	out    chan []byte
 
 	lastID   atomic.Int64
@@ -64,7 +64,7 @@ func dial(client *Client) (*connection, error) {
 	case response != nil && response.StatusCode != http.StatusSwitchingProtocols:
 		return nil, refusal(response)
 	default:
-		return nil, request.Fault(codemode.FaultUnavailable, "the daemon was not reached: %v", err)
+		return nil, dispatch.Fault(codemode.FaultUnavailable, "the daemon was not reached: %v", err)
 	}
 	c.ctx, c.drop = context.WithCancelCause(client.ctx)
 	go c.read()
@@ -75,20 +75,20 @@ func dial(client *Client) (*connection, error) {
 
 func (c *connection) initialize(ctx context.Context) error {
 	c.socket.SetReadLimit(16 << 20)
-	if err := c.socket.Write(ctx, websocket.MessageText, protocol.Request(0, protocol.MethodInitialize, protocol.Initialize{Protocol: protocol.Version})); err != nil {
+	if err := c.socket.Write(ctx, websocket.MessageText, daemonproto.Request(0, daemonproto.MethodInitialize, daemonproto.Initialize{Protocol: daemonproto.Version})); err != nil {
 		return err
 	}
 	_, data, err := c.socket.Read(ctx)
 	if err != nil {
 		return err
 	}
-	switch message, problem := protocol.Parse(data); {
-	case message.Method == protocol.MethodDraining:
-		return request.Fault(codemode.FaultUnavailable, "the daemon is draining")
+	switch message, problem := daemonproto.Parse(data); {
+	case message.Method == daemonproto.MethodDraining:
+		return dispatch.Fault(codemode.FaultUnavailable, "the daemon is draining")
 	case problem == nil && message.Error != nil:
 		return failureOf(message.Error).Fault
-	case problem != nil || json.Unmarshal(message.Result, &c.daemon) != nil || c.daemon.Protocol != protocol.Version:
-		return request.Invalid("what answered does not speak version %d of the daemon's protocol", protocol.Version)
+	case problem != nil || json.Unmarshal(message.Result, &c.daemon) != nil || c.daemon.Protocol != daemonproto.Version:
+		return dispatch.Invalid("what answered does not speak version %d of the daemon's protocol", daemonproto.Version)
 	}
 	// JSON can spell a byte with six.
 	c.socket.SetReadLimit(max(c.daemon.MaxResponseBytes, 6*c.daemon.Limits.Payload, 6*c.daemon.Limits.Console) + 1<<20)
@@ -97,7 +97,7 @@ func (c *connection) initialize(ctx context.Context) error {
 
 // refusal is the fault for an upgrade that the daemon, or a proxy before it, has refused.
 func refusal(response *http.Response) *codemode.Fault {
-	var failure protocol.Failure
+	var failure daemonproto.Failure
 	reason := ""
 	if body, _ := io.ReadAll(response.Body); json.Unmarshal(body, &failure) == nil && failure.Fault != nil {
 		reason = ": " + failure.Fault.Message
@@ -109,12 +109,12 @@ func refusal(response *http.Response) *codemode.Fault {
 	case status >= http.StatusInternalServerError:
 		code = codemode.FaultUnavailable
 	}
-	return request.Fault(code, "the connection was refused with %s%s", response.Status, reason)
+	return dispatch.Fault(code, "the connection was refused with %s%s", response.Status, reason)
 }
 
-func failureOf(problem *protocol.Error) (failure protocol.Failure) {
+func failureOf(problem *daemonproto.Error) (failure daemonproto.Failure) {
 	if json.Unmarshal(problem.Data, &failure) != nil || failure.Fault == nil {
-		return protocol.Failure{Fault: request.Invalid("%s", problem.Message)}
+		return daemonproto.Failure{Fault: dispatch.Invalid("%s", problem.Message)}
 	}
 	return failure
 }
@@ -179,7 +179,7 @@ func (c *connection) post(ctx context.Context, message []byte) bool {
 }
 
 func (c *connection) handle(data []byte) error {
-	message, problem := protocol.Parse(data)
+	message, problem := daemonproto.Parse(data)
 	if problem != nil {
 		return errors.New(problem.Message)
 	}
@@ -191,31 +191,31 @@ func (c *connection) handle(data []byte) error {
 			default:
 			}
 		}
-	case protocol.MethodLog:
-		var params protocol.Log
+	case daemonproto.MethodLog:
+		var params daemonproto.Log
 		if err := json.Unmarshal(message.Params, &params); err != nil {
 			return err
 		}
 		if e := c.find(params.Run); e != nil {
 			e.log(params.Logs)
 		}
-	case protocol.MethodCallTool:
+	case daemonproto.MethodCallTool:
 		return c.callTool(message)
-	case protocol.MethodFetch:
+	case daemonproto.MethodFetch:
 		return c.fetch(message)
-	case protocol.MethodCancel:
-		var params protocol.Cancel
+	case daemonproto.MethodCancel:
+		var params daemonproto.Cancel
 		if err := json.Unmarshal(message.Params, &params); err != nil {
 			return err
 		}
 		if cancel := c.takeCall(number(params.ID)); cancel != nil {
 			cancel()
 		}
-	case protocol.MethodDraining:
+	case daemonproto.MethodDraining:
 		c.draining.Store(true)
 	default:
 		if message.ID != nil {
-			go c.post(c.ctx, protocol.ErrorResponse(message.ID, protocol.Error{Code: protocol.CodeNoMethod, Message: "there is no such method"}))
+			go c.post(c.ctx, daemonproto.ErrorResponse(message.ID, daemonproto.Error{Code: daemonproto.CodeNoMethod, Message: "there is no such method"}))
 		}
 	}
 	return nil

@@ -11,8 +11,8 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/protocol"
-	"github.com/codemode/codemode/internal/request"
+	"github.com/codemode/codemode/internal/daemonproto"
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/size"
 )
 
@@ -23,7 +23,7 @@ const cancelPatience = 500 * time.Millisecond
 type exchange struct {
 	grant    *grant
 	ctx      context.Context // of its tools
-	response chan protocol.Message
+	response chan daemonproto.Message
 	news     chan struct{}
 	started  chan struct{} // closed once the latest call has started; only the reader uses this
 
@@ -49,14 +49,14 @@ func (e *exchange) log(logs []codemode.Log) {
 func (c *connection) exchange(ctx context.Context, method string, params any, granted *grant, onLog func(codemode.Log)) (codemode.Result, error) {
 	result := codemode.Result{Logs: []codemode.Log{}, Stats: codemode.Stats{Engine: c.daemon.Engine}}
 	id := c.lastID.Add(1)
-	message := protocol.Request(id, method, params)
+	message := daemonproto.Request(id, method, params)
 	if int64(len(message)) > c.daemon.MaxMessageBytes {
-		return result, errTooLarge{request.Invalid("the request is over the daemon's message limit of %s", size.Format(c.daemon.MaxMessageBytes))}
+		return result, errTooLarge{dispatch.Invalid("the request is over the daemon's message limit of %s", size.Format(c.daemon.MaxMessageBytes))}
 	}
 	tools, stopTools := context.WithCancel(ctx)
 	defer stopTools()
 	defer context.AfterFunc(c.ctx, stopTools)()
-	e := &exchange{grant: granted, ctx: tools, response: make(chan protocol.Message, 1), news: make(chan struct{}, 1), logs: result.Logs}
+	e := &exchange{grant: granted, ctx: tools, response: make(chan daemonproto.Message, 1), news: make(chan struct{}, 1), logs: result.Logs}
 	c.mu.Lock()
 	c.exchanges[id] = e
 	c.mu.Unlock()
@@ -74,7 +74,7 @@ func (c *connection) exchange(ctx context.Context, method string, params any, gr
 
 	// This also cancels the run if onLog is slow, or panics.
 	keep := context.AfterFunc(tools, func() {
-		c.post(c.ctx, protocol.Notification(protocol.MethodCancel, protocol.Cancel{ID: strconv.AppendInt(nil, id, 10)}))
+		c.post(c.ctx, daemonproto.Notification(daemonproto.MethodCancel, daemonproto.Cancel{ID: strconv.AppendInt(nil, id, 10)}))
 	})
 	response, answered := c.await(ctx, e, onLog)
 	if answered {
@@ -99,7 +99,7 @@ func (c *connection) exchange(ctx context.Context, method string, params any, gr
 }
 
 // await delivers logs until the response comes, the connection is lost, or a cancellation has gone unconfirmed.
-func (c *connection) await(ctx context.Context, e *exchange, onLog func(codemode.Log)) (response protocol.Message, answered bool) {
+func (c *connection) await(ctx context.Context, e *exchange, onLog func(codemode.Log)) (response daemonproto.Message, answered bool) {
 	var patience <-chan time.Time
 	for cancelled, delivered, ended := ctx.Done(), 0, false; !ended; {
 		select {
@@ -125,7 +125,7 @@ func (c *connection) await(ctx context.Context, e *exchange, onLog func(codemode
 	return response, answered
 }
 
-func (c *connection) decode(ctx context.Context, response protocol.Message, result *codemode.Result) error {
+func (c *connection) decode(ctx context.Context, response daemonproto.Message, result *codemode.Result) error {
 	if response.Error == nil {
 		if err := json.Unmarshal(response.Result, result); err != nil {
 			return &codemode.Fault{Code: codemode.FaultUnavailable, Message: "the daemon's answer cannot be read: " + err.Error()}
@@ -137,9 +137,9 @@ func (c *connection) decode(ctx context.Context, response protocol.Message, resu
 		result.Stats = failure.Stats
 	}
 	switch fault := failure.Fault; {
-	case fault.Code == protocol.FaultCancelled && ctx.Err() != nil:
+	case fault.Code == daemonproto.FaultCancelled && ctx.Err() != nil:
 		return ctx.Err()
-	case fault.Code == protocol.FaultCancelled: // it was nested in a run that has ended
+	case fault.Code == daemonproto.FaultCancelled: // it was nested in a run that has ended
 		return context.Canceled
 	case fault.Code == codemode.FaultUnavailable && fault.CallsDispatched == 0 && failure.Stats.Duration == 0 && c.draining.Load():
 		return notBegun{fault}
@@ -150,7 +150,7 @@ func (c *connection) decode(ctx context.Context, response protocol.Message, resu
 // errLost is the error of a request whose connection has ended.
 func (c *connection) errLost(sent bool, calls int, granted *grant) error {
 	cause := context.Cause(c.ctx)
-	fault := request.Fault(codemode.FaultUnavailable, "the connection to the daemon was lost: %v", cause)
+	fault := dispatch.Fault(codemode.FaultUnavailable, "the connection to the daemon was lost: %v", cause)
 	switch {
 	case c.client.ctx.Err() != nil:
 		fault = errClosed()

@@ -9,14 +9,14 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/protocol"
-	"github.com/codemode/codemode/internal/request"
+	"github.com/codemode/codemode/internal/daemonproto"
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/size"
 )
 
 // A grant is what this process serves to a run. It is checked here, whatever the daemon has checked.
 type grant struct {
-	tools  *request.Tools
+	tools  *dispatch.Tools
 	fetch  func(context.Context, codemode.FetchRequest) (codemode.FetchResponse, error)
 	native bool
 	asked  codemode.Limits
@@ -24,9 +24,9 @@ type grant struct {
 
 func newGrant(req *codemode.Request) (*grant, error) {
 	if req.Outbound.Fetch != nil && req.Outbound.Native {
-		return nil, request.Invalid("outbound is either served by the caller or native, not both")
+		return nil, dispatch.Invalid("outbound is either served by the caller or native, not both")
 	}
-	tools, err := request.NewTools(req)
+	tools, err := dispatch.NewTools(req)
 	return &grant{tools, req.Outbound.Fetch, req.Outbound.Native, req.Limits}, err
 }
 
@@ -47,8 +47,8 @@ func (c *Client) Execute(ctx context.Context, req codemode.Request) (codemode.Re
 	}
 	params, source := executeParams(&req)
 	err = c.send(ctx, func(on *connection, parent int64) (err error) {
-		params.Delivery = protocol.Delivery{StreamLogs: true, Parent: parent, Trace: protocol.TraceOf(ctx)}
-		result, err = on.exchange(ctx, protocol.MethodExecute, params, granted, req.OnLog)
+		params.Delivery = daemonproto.Delivery{StreamLogs: true, Parent: parent, Trace: daemonproto.TraceOf(ctx)}
+		result, err = on.exchange(ctx, daemonproto.MethodExecute, params, granted, req.OnLog)
 		if result.Execution != "" {
 			c.retained.keep(result.Execution, granted, on.daemon.RetainTimeoutMs.Duration())
 		}
@@ -66,21 +66,21 @@ func (c *Client) Execute(ctx context.Context, req codemode.Request) (codemode.Re
 }
 
 // executeParams also returns the bytes of source. It leaves out descriptions and schemas, which no run needs.
-func executeParams(req *codemode.Request) (params protocol.Execute, source int64) {
-	params = protocol.Execute{
-		Code: &req.Code, RawDispatch: req.Dispatch != nil, Modules: req.Modules, Limits: protocol.LimitsOf(req.Limits),
-		Outbound: protocol.Outbound{AllowHosts: req.Outbound.AllowHosts}, RichValues: req.RichValues, RetainHandles: req.RetainHandles,
+func executeParams(req *codemode.Request) (params daemonproto.Execute, source int64) {
+	params = daemonproto.Execute{
+		Code: &req.Code, RawDispatch: req.Dispatch != nil, Modules: req.Modules, Limits: daemonproto.LimitsOf(req.Limits),
+		Outbound: daemonproto.Outbound{AllowHosts: req.Outbound.AllowHosts}, RichValues: req.RichValues, RetainHandles: req.RetainHandles,
 	}
 	if req.Outbound.Native {
-		params.Outbound.Mode = protocol.OutboundNative
+		params.Outbound.Mode = daemonproto.OutboundNative
 	} else if req.Outbound.Fetch != nil {
-		params.Outbound.Mode = protocol.OutboundCaller
+		params.Outbound.Mode = daemonproto.OutboundCaller
 	}
 	source = int64(len(req.Code))
 	for _, provider := range req.Providers {
-		declared := protocol.Provider{Name: provider.Name, Prelude: provider.Prelude}
+		declared := daemonproto.Provider{Name: provider.Name, Prelude: provider.Prelude}
 		for _, tool := range provider.Tools {
-			declared.Tools = append(declared.Tools, protocol.Tool{Name: tool.Name})
+			declared.Tools = append(declared.Tools, daemonproto.Tool{Name: tool.Name})
 		}
 		params.Providers, source = append(params.Providers, declared), source+int64(len(provider.Prelude))
 	}
@@ -97,13 +97,13 @@ func executeParams(req *codemode.Request) (params protocol.Execute, source int64
 func (c *Client) Invoke(ctx context.Context, invocation codemode.Invocation) (codemode.Result, error) {
 	result := codemode.Result{Logs: []codemode.Log{}}
 	granted := c.retained.find(invocation.Execution)
-	params := protocol.Invoke{Execution: invocation.Execution, Handle: invocation.Handle.ID}
+	params := daemonproto.Invoke{Execution: invocation.Execution, Handle: invocation.Handle.ID}
 	err := c.send(ctx, func(on *connection, parent int64) (err error) {
-		params.Delivery = protocol.Delivery{StreamLogs: true, Parent: parent, Trace: protocol.TraceOf(ctx)}
-		if params.Args, err = request.Arguments(invocation.Args, granted.limits(on).Nesting); err != nil {
+		params.Delivery = daemonproto.Delivery{StreamLogs: true, Parent: parent, Trace: daemonproto.TraceOf(ctx)}
+		if params.Args, err = dispatch.Arguments(invocation.Args, granted.limits(on).Nesting); err != nil {
 			return err
 		}
-		result, err = on.exchange(ctx, protocol.MethodInvoke, params, granted, invocation.OnLog)
+		result, err = on.exchange(ctx, daemonproto.MethodInvoke, params, granted, invocation.OnLog)
 		if tooLarge, ok := errors.AsType[errTooLarge](err); ok {
 			return tooLarge.Fault
 		}
@@ -128,7 +128,7 @@ func (c *Client) Adopt(execution string, req codemode.Request) error {
 // Release ends a retained execution. See [codemode.Executor].
 func (c *Client) Release(ctx context.Context, execution string) error {
 	err := c.send(ctx, func(on *connection, _ int64) error {
-		_, err := on.exchange(ctx, protocol.MethodRelease, protocol.Release{Execution: execution}, noGrant(), nil)
+		_, err := on.exchange(ctx, daemonproto.MethodRelease, daemonproto.Release{Execution: execution}, noGrant(), nil)
 		if tooLarge, ok := errors.AsType[errTooLarge](err); ok {
 			return tooLarge.Fault
 		}
@@ -140,7 +140,7 @@ func (c *Client) Release(ctx context.Context, execution string) error {
 	return err
 }
 
-func noGrant() *grant { return &grant{tools: &request.Tools{}} }
+func noGrant() *grant { return &grant{tools: &dispatch.Tools{}} }
 
 // retained are the grants of the executions that this client can serve. The daemon does not say when it ends one, and
 // another client may keep one alive, so those that have idled too long here are forgotten only once there are many.

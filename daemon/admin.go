@@ -8,7 +8,7 @@ import (
 	runtimemetrics "runtime/metrics"
 
 	"github.com/codemode/codemode/internal/identity"
-	"github.com/codemode/codemode/internal/metrics"
+	"github.com/codemode/codemode/internal/telemetry/metrics"
 	"github.com/codemode/codemode/pool"
 )
 

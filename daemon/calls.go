@@ -9,14 +9,14 @@ import (
 	"sync"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/protocol"
+	"github.com/codemode/codemode/internal/daemonproto"
 )
 
 // A call is a request of the daemon's that a caller has yet to answer.
 type call struct {
 	run    *run
 	ctx    context.Context // for runs nested in it
-	answer chan protocol.Message
+	answer chan daemonproto.Message
 }
 
 // turns put a run's tool calls, which the pool serves side by side, back in the order made.
@@ -84,12 +84,12 @@ func (r *run) dispatch(ctx context.Context, made codemode.Call, serve func(conte
 }
 
 func (r *run) callTool(ctx context.Context, provider, tool string, args []json.RawMessage) (json.RawMessage, error) {
-	params := protocol.CallTool{Run: r.id, Provider: provider, Tool: tool, Args: args, Trace: protocol.TraceOf(ctx)}
+	params := daemonproto.CallTool{Run: r.id, Provider: provider, Tool: tool, Args: args, Trace: daemonproto.TraceOf(ctx)}
 	if args == nil {
 		params.Args = []json.RawMessage{}
 	}
-	var reply protocol.Reply
-	err := r.ask(ctx, protocol.MethodCallTool, params, func() { passTurn(ctx) }, &reply)
+	var reply daemonproto.Reply
+	err := r.ask(ctx, daemonproto.MethodCallTool, params, func() { passTurn(ctx) }, &reply)
 	return reply.Value, err
 }
 
@@ -99,15 +99,15 @@ func (r *run) fetch(ctx context.Context, req codemode.FetchRequest) (response co
 	if req.Headers == nil {
 		req.Headers = [][2]string{}
 	}
-	err = r.ask(ctx, protocol.MethodFetch, protocol.Fetch{Run: r.id, Request: req, Trace: protocol.TraceOf(ctx)}, nil, &response)
+	err = r.ask(ctx, daemonproto.MethodFetch, daemonproto.Fetch{Run: r.id, Request: req, Trace: daemonproto.TraceOf(ctx)}, nil, &response)
 	return response, err
 }
 
 // ask sends the run's caller a request, and decodes its result. onSent, if not nil, is called once it is written.
 func (r *run) ask(ctx context.Context, method string, params any, onSent func(), result any) error {
 	c := r.caller.connection
-	id, pending := c.lastCall.Add(1), &call{r, ctx, make(chan protocol.Message, 1)}
-	request := protocol.Request(id, method, params)
+	id, pending := c.lastCall.Add(1), &call{r, ctx, make(chan daemonproto.Message, 1)}
+	request := daemonproto.Request(id, method, params)
 	c.mu.Lock()
 	if r.ended {
 		c.mu.Unlock()
@@ -127,7 +127,7 @@ func (r *run) ask(ctx context.Context, method string, params any, onSent func(),
 		if answer.Error != nil {
 			return errors.New(answer.Error.Message)
 		}
-		if err := protocol.Decode("the result of "+method, answer.Result, result); err != nil {
+		if err := daemonproto.Decode("the result of "+method, answer.Result, result); err != nil {
 			return errUnusable(faultOf(err, 0).Message)
 		}
 		return nil
@@ -151,12 +151,12 @@ func (c *connection) takeLocked(id int64) *call {
 // withdrawLocked tells the caller that a call is no longer wanted.
 func (c *connection) withdrawLocked(id int64) {
 	if c.takeLocked(id) != nil {
-		c.send(protocol.Notification(protocol.MethodCancel, protocol.Cancel{ID: strconv.AppendInt(nil, id, 10)}))
+		c.send(daemonproto.Notification(daemonproto.MethodCancel, daemonproto.Cancel{ID: strconv.AppendInt(nil, id, 10)}))
 	}
 }
 
 // answer hands a response to its call. One that comes too late, or was never asked for, is ignored.
-func (c *connection) answer(response protocol.Message) {
+func (c *connection) answer(response daemonproto.Message) {
 	id, _ := strconv.ParseInt(string(response.ID), 10, 64) // no call has the id 0
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -12,9 +12,9 @@ import (
 	"go.opentelemetry.io/otel/trace/noop"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/identity"
 	"github.com/codemode/codemode/internal/outbound"
-	"github.com/codemode/codemode/internal/request"
 	"github.com/codemode/codemode/pool"
 )
 
@@ -81,21 +81,21 @@ type Config struct {
 
 // settled returns the configuration with its defaults filled in, and those of the pool that the daemon acts on.
 func (c Config) settled() (_ Config, err error) {
-	if c.Pool.Limits, err = request.Limits(c.Pool.Limits, codemode.DefaultLimits()); err != nil {
+	if c.Pool.Limits, err = dispatch.Limits(c.Pool.Limits, codemode.DefaultLimits()); err != nil {
 		return c, err
 	}
 	c.Pool.Engine = cmp.Or(c.Pool.Engine, pool.QuickJS)
-	c.Pool.QueueSize = cmp.Or(c.Pool.QueueSize, request.DefaultQueueSize)
-	c.Pool.QueueTimeout = cmp.Or(c.Pool.QueueTimeout, request.DefaultQueueTimeout)
-	c.Pool.RetainTimeout = cmp.Or(c.Pool.RetainTimeout, request.DefaultRetainTimeout)
+	c.Pool.QueueSize = cmp.Or(c.Pool.QueueSize, dispatch.DefaultQueueSize)
+	c.Pool.QueueTimeout = cmp.Or(c.Pool.QueueTimeout, dispatch.DefaultQueueTimeout)
+	c.Pool.RetainTimeout = cmp.Or(c.Pool.RetainTimeout, dispatch.DefaultRetainTimeout)
 
 	roomy := 2*c.Pool.Limits.Payload + 1<<20 // escapes and Base64 make a payload longer
 	c.MaxMessage, c.MaxResponse = cmp.Or(c.MaxMessage, roomy), cmp.Or(c.MaxResponse, roomy)
 	if min(c.MaxMessage, c.MaxResponse) < 1<<10 || max(c.MaxMessage, c.MaxResponse) > 4<<30 {
-		return c, request.Invalid("the limits on a message and on a response must be from 1 KiB to 4 GiB")
+		return c, dispatch.Invalid("the limits on a message and on a response must be from 1 KiB to 4 GiB")
 	}
 	if c.MaxBacklog < 0 || c.MaxConnections < 0 || c.IOTimeout < 0 {
-		return c, request.Invalid("MaxBacklog, MaxConnections and IOTimeout may not be negative")
+		return c, dispatch.Invalid("MaxBacklog, MaxConnections and IOTimeout may not be negative")
 	}
 	c.MaxBacklog = cmp.Or(c.MaxBacklog, max(128<<20, 2*c.MaxMessage, 2*c.MaxResponse))
 	c.MaxConnections = cmp.Or(c.MaxConnections, 4096)

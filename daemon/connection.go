@@ -14,9 +14,9 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/daemonproto"
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/identity"
-	"github.com/codemode/codemode/internal/protocol"
-	"github.com/codemode/codemode/internal/request"
 	"github.com/codemode/codemode/internal/size"
 )
 
@@ -101,7 +101,7 @@ func (c *connection) readMessage(message io.Reader, patience time.Duration) erro
 		defer time.AfterFunc(patience, func() {
 			c.daemon.observer.reject(rejectedHalfSent, "identity", c.identity)
 			reason := fmt.Sprintf("a message was begun, and not finished within %v", patience)
-			c.refuse(nil, protocol.CodeMalformed, reason)
+			c.refuse(nil, daemonproto.CodeMalformed, reason)
 			c.outbox.post(&letter{last: &farewell{websocket.StatusPolicyViolation, reason}})
 		}).Stop()
 	}
@@ -111,7 +111,7 @@ func (c *connection) readMessage(message io.Reader, patience time.Duration) erro
 	case err != nil:
 	case int64(len(data)) > limit:
 		c.daemon.observer.rejected.Increment(rejectedOversized)
-		c.discard(data, protocol.CodeMalformed, "the message is over the daemon's limit of "+size.Format(limit))
+		c.discard(data, daemonproto.CodeMalformed, "the message is over the daemon's limit of "+size.Format(limit))
 		_, err = io.Copy(io.Discard, message)
 	case len(bytes.TrimSpace(data)) > 0 || patience > 0: // a stream may have blank lines
 		c.handle(data)
@@ -121,9 +121,9 @@ func (c *connection) readMessage(message io.Reader, patience time.Duration) erro
 
 // discard fails whatever a message that cannot be used was meant for.
 func (c *connection) discard(data []byte, code int, reason string) {
-	switch id, isResponse := protocol.Salvage(data); {
+	switch id, isResponse := daemonproto.Salvage(data); {
 	case isResponse && id != nil:
-		c.answer(protocol.Message{ID: id, Error: &protocol.Error{Message: errUnusable(reason).Error()}})
+		c.answer(daemonproto.Message{ID: id, Error: &daemonproto.Error{Message: errUnusable(reason).Error()}})
 	default:
 		c.refuse(id, code, reason)
 	}
@@ -134,11 +134,11 @@ func (c *connection) send(message []byte) { c.outbox.post(&letter{data: message}
 func (c *connection) refuse(id json.RawMessage, code int, reason string) {
 	problem := invalid("%s", reason).AsError()
 	problem.Code = code
-	c.send(protocol.ErrorResponse(id, problem))
+	c.send(daemonproto.ErrorResponse(id, problem))
 }
 
 func (c *connection) handle(data []byte) {
-	message, problem := protocol.Parse(data)
+	message, problem := daemonproto.Parse(data)
 	switch {
 	case problem != nil:
 		c.daemon.observer.rejected.Increment(rejectedMalformed)
@@ -149,15 +149,15 @@ func (c *connection) handle(data []byte) {
 		c.notice(message)
 	default:
 		if err := c.request(message); err != nil {
-			c.send(protocol.ErrorResponse(message.ID, protocol.Failure{Fault: faultOf(err, 0)}.AsError()))
+			c.send(daemonproto.ErrorResponse(message.ID, daemonproto.Failure{Fault: faultOf(err, 0)}.AsError()))
 		}
 	}
 }
 
 // notice takes a notification, to which JSON-RPC allows no answer.
-func (c *connection) notice(message protocol.Message) {
-	var params protocol.Cancel
-	if message.Method != protocol.MethodCancel || json.Unmarshal(message.Params, &params) != nil {
+func (c *connection) notice(message daemonproto.Message) {
+	var params daemonproto.Cancel
+	if message.Method != daemonproto.MethodCancel || json.Unmarshal(message.Params, &params) != nil {
 		c.daemon.observer.rejected.Increment(rejectedMalformed)
 		return
 	}
@@ -169,53 +169,53 @@ func (c *connection) notice(message protocol.Message) {
 }
 
 // request answers a request or starts its run, unless it returns a fault to answer with.
-func (c *connection) request(message protocol.Message) error {
-	decode := func(target any) error { return protocol.Decode("params", message.Params, target) }
+func (c *connection) request(message daemonproto.Message) error {
+	decode := func(target any) error { return daemonproto.Decode("params", message.Params, target) }
 	r := &run{daemon: c.daemon, caller: &c.caller, method: message.Method, id: message.ID, bytes: len(message.Params), calls: map[int64]*call{}}
 	switch message.Method {
-	case protocol.MethodInitialize:
-		var params protocol.Initialize
-		if message.Params != nil && json.Unmarshal(message.Params, &params) != nil || params.Protocol != 0 && params.Protocol != protocol.Version {
-			return request.Invalid("this daemon speaks only version %d of the protocol", protocol.Version)
+	case daemonproto.MethodInitialize:
+		var params daemonproto.Initialize
+		if message.Params != nil && json.Unmarshal(message.Params, &params) != nil || params.Protocol != 0 && params.Protocol != daemonproto.Version {
+			return dispatch.Invalid("this daemon speaks only version %d of the protocol", daemonproto.Version)
 		}
-		c.send(protocol.Response(message.ID, c.describe()))
-	case protocol.MethodExecute:
-		var params protocol.Execute
+		c.send(daemonproto.Response(message.ID, c.describe()))
+	case daemonproto.MethodExecute:
+		var params daemonproto.Execute
 		if err := decode(&params); err != nil {
 			return err
 		}
 		r.delivery = params.Delivery
 		return c.start(r, func(ctx context.Context) (codemode.Result, error) { return r.execute(ctx, &params) })
-	case protocol.MethodInvoke:
-		var params protocol.Invoke
+	case daemonproto.MethodInvoke:
+		var params daemonproto.Invoke
 		if err := decode(&params); err != nil {
 			return err
 		}
 		r.delivery = params.Delivery
 		return c.start(r, func(ctx context.Context) (codemode.Result, error) { return r.invoke(ctx, &params) })
-	case protocol.MethodRelease:
-		var params protocol.Release
+	case daemonproto.MethodRelease:
+		var params daemonproto.Release
 		if err := decode(&params); err != nil {
 			return err
 		}
 		if err := c.daemon.release(params.Execution, c.identity); err != nil {
 			return err
 		}
-		c.send(protocol.Response(message.ID, struct{}{}))
-	case protocol.MethodCancel:
-		c.refuse(message.ID, protocol.CodeMalformed, "cancel is a notification: send it without an id of its own")
+		c.send(daemonproto.Response(message.ID, struct{}{}))
+	case daemonproto.MethodCancel:
+		c.refuse(message.ID, daemonproto.CodeMalformed, "cancel is a notification: send it without an id of its own")
 	default:
-		c.refuse(message.ID, protocol.CodeNoMethod, fmt.Sprintf("there is no method %.40q: use initialize, execute, invoke or release", message.Method))
+		c.refuse(message.ID, daemonproto.CodeNoMethod, fmt.Sprintf("there is no method %.40q: use initialize, execute, invoke or release", message.Method))
 	}
 	return nil
 }
 
-func (c *connection) describe() protocol.Description {
+func (c *connection) describe() daemonproto.Description {
 	d := c.daemon
-	description := protocol.Description{
-		Protocol: protocol.Version, Version: d.config.Version, Engine: string(d.config.Pool.Engine), Identity: c.identity,
-		Limits: protocol.LimitsOf(d.ceilings()), MaxMessageBytes: d.config.MaxMessage, MaxResponseBytes: d.config.MaxResponse,
-		RetainTimeoutMs: protocol.MillisOf(d.config.Pool.RetainTimeout), NativeOutbound: d.allowsNative(), Providers: []string{},
+	description := daemonproto.Description{
+		Protocol: daemonproto.Version, Version: d.config.Version, Engine: string(d.config.Pool.Engine), Identity: c.identity,
+		Limits: daemonproto.LimitsOf(d.ceilings()), MaxMessageBytes: d.config.MaxMessage, MaxResponseBytes: d.config.MaxResponse,
+		RetainTimeoutMs: daemonproto.MillisOf(d.config.Pool.RetainTimeout), NativeOutbound: d.allowsNative(), Providers: []string{},
 	}
 	for _, provider := range d.grant(c.ctx, nil).Providers {
 		description.Providers = append(description.Providers, provider.Name)
@@ -232,18 +232,18 @@ func (c *connection) start(r *run, work func(context.Context) (codemode.Result, 
 	if parent := c.calls[r.delivery.Parent]; parent != nil {
 		ctx, r.nested = parent.ctx, true
 	}
-	if r.nested || r.method == protocol.MethodInvoke {
+	if r.nested || r.method == daemonproto.MethodInvoke {
 		weight = int64(r.bytes) + runOverhead
 	}
 	switch {
 	case c.runs[string(r.id)] != nil:
-		c.refuse(r.id, protocol.CodeMalformed, "a request with this id is still in progress")
+		c.refuse(r.id, daemonproto.CodeMalformed, "a request with this id is still in progress")
 		return nil
 	case c.closing && !r.nested:
 		c.daemon.observer.rejected.Increment(rejectedDraining)
 		return errDraining()
 	case weight > 0 && c.unqueued > c.daemon.config.MaxBacklog:
-		return request.Fault(codemode.FaultQueueOverflow, "this connection has too many invocations and nested runs in progress")
+		return dispatch.Fault(codemode.FaultQueueOverflow, "this connection has too many invocations and nested runs in progress")
 	}
 	ctx, r.cancel = context.WithCancel(ctx)
 	c.runs[string(r.id)], c.unqueued = r, c.unqueued+weight
@@ -255,9 +255,9 @@ func (c *connection) start(r *run, work func(context.Context) (codemode.Result, 
 func (c *connection) finish(r *run, o outcome, weight int64) {
 	var response []byte
 	if o.failure.Fault != nil {
-		response = protocol.ErrorResponse(r.id, o.failure.AsError())
+		response = daemonproto.ErrorResponse(r.id, o.failure.AsError())
 	} else {
-		response = protocol.Response(r.id, o.result)
+		response = daemonproto.Response(r.id, o.result)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -275,7 +275,7 @@ func (c *connection) finish(r *run, o outcome, weight int64) {
 func (c *connection) drain() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.send(protocol.Notification(protocol.MethodDraining, struct{}{}))
+	c.send(daemonproto.Notification(daemonproto.MethodDraining, struct{}{}))
 	c.closing = true
 	c.closeIfDoneLocked()
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/request"
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/pool"
 )
 
@@ -69,7 +69,7 @@ func New(config Config) (*Daemon, error) {
 }
 
 func errDraining() *codemode.Fault {
-	return request.Fault(codemode.FaultUnavailable, "the daemon is draining")
+	return dispatch.Fault(codemode.FaultUnavailable, "the daemon is draining")
 }
 
 // join counts a caller in, so that a drain waits for it.
@@ -82,7 +82,7 @@ func (d *Daemon) join(c *caller) *codemode.Fault {
 		return errDraining()
 	case len(d.callers) >= d.config.MaxConnections:
 		d.observer.rejected.Increment(rejectedConnections)
-		return request.Fault(codemode.FaultQueueOverflow, "the daemon has its limit of %d connections", d.config.MaxConnections)
+		return dispatch.Fault(codemode.FaultQueueOverflow, "the daemon has its limit of %d connections", d.config.MaxConnections)
 	}
 	d.callers[c] = struct{}{}
 	return nil

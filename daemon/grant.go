@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/protocol"
-	"github.com/codemode/codemode/internal/request"
+	"github.com/codemode/codemode/internal/daemonproto"
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/size"
 )
 
@@ -21,12 +21,12 @@ const maxProviders = 1024
 
 // request turns what a caller asks for into what the pool is asked for, if the operator allows it. A retained
 // execution outlives its connection, so nothing in the outcome refers to one: each call finds its run in its context.
-func (d *Daemon) request(ctx context.Context, params *protocol.Execute) (req codemode.Request, err error) {
+func (d *Daemon) request(ctx context.Context, params *daemonproto.Execute) (req codemode.Request, err error) {
 	if params.Code == nil {
-		return req, request.Invalid(`the request has no "code"`)
+		return req, dispatch.Invalid(`the request has no "code"`)
 	}
 	if len(params.Providers) > maxProviders {
-		return req, request.Invalid("a request may have at most %d providers", maxProviders)
+		return req, dispatch.Invalid("a request may have at most %d providers", maxProviders)
 	}
 	req = codemode.Request{
 		Code: *params.Code, Modules: params.Modules, Limits: params.Limits.Native(),
@@ -42,19 +42,19 @@ func (d *Daemon) request(ctx context.Context, params *protocol.Execute) (req cod
 		req.Providers = append(req.Providers, remoteProvider(declared))
 	}
 	granted := d.grant(ctx, req.Providers)
-	declared := func(p codemode.Provider, asked protocol.Provider) bool { return p.Name == asked.Name }
+	declared := func(p codemode.Provider, asked daemonproto.Provider) bool { return p.Name == asked.Name }
 	if !slices.EqualFunc(granted.Providers[:min(len(granted.Providers), len(params.Providers))], params.Providers, declared) {
-		return req, request.Invalid("this daemon dropped a provider of the request: its Config.Grant may only append to them")
+		return req, dispatch.Invalid("this daemon dropped a provider of the request: its Config.Grant may only append to them")
 	}
 	own, serveOwn, raw := granted.Providers[len(req.Providers):], granted.Dispatch, params.RawDispatch
 	req.Providers = granted.Providers
-	tools, err := request.NewTools(&codemode.Request{Providers: granted.Providers, Dispatch: serveOwn})
+	tools, err := dispatch.NewTools(&codemode.Request{Providers: granted.Providers, Dispatch: serveOwn})
 	if err != nil {
 		return req, err
 	}
 	remote := tools
 	if serveOwn != nil {
-		remote, err = request.NewTools(&codemode.Request{Providers: req.Providers[:len(params.Providers)]})
+		remote, err = dispatch.NewTools(&codemode.Request{Providers: req.Providers[:len(params.Providers)]})
 	}
 	var ownCalls atomic.Int64
 	req.Dispatch = func(ctx context.Context, call codemode.Call) (json.RawMessage, error) {
@@ -83,7 +83,7 @@ func (d *Daemon) grant(ctx context.Context, callers []codemode.Provider) codemod
 	return granted
 }
 
-func remoteProvider(declared protocol.Provider) codemode.Provider {
+func remoteProvider(declared daemonproto.Provider) codemode.Provider {
 	name := declared.Name
 	provider := codemode.Provider{Name: name, Description: declared.Description, Prelude: declared.Prelude}
 	for _, tool := range declared.Tools {
@@ -127,34 +127,34 @@ func checkCeiling[N ~int | ~int64](name string, asked, ceiling N, format func(N)
 	if format == nil {
 		format = func(n N) string { return fmt.Sprint(n) }
 	}
-	return request.Invalid("the %s limit may be at most %s on this daemon, not %s", name, format(ceiling), format(asked))
+	return dispatch.Invalid("the %s limit may be at most %s on this daemon, not %s", name, format(ceiling), format(asked))
 }
 
 func (d *Daemon) allowsNative() bool {
 	return d.config.AllowPublicHosts || len(d.config.AllowHosts) > 0
 }
 
-func (d *Daemon) outbound(asked protocol.Outbound) (mode codemode.Outbound, err error) {
-	if asked.Mode != protocol.OutboundNative && len(asked.AllowHosts) > 0 {
-		return mode, request.Invalid("allowed hosts apply only to native outbound, which is not turned on")
+func (d *Daemon) outbound(asked daemonproto.Outbound) (mode codemode.Outbound, err error) {
+	if asked.Mode != daemonproto.OutboundNative && len(asked.AllowHosts) > 0 {
+		return mode, dispatch.Invalid("allowed hosts apply only to native outbound, which is not turned on")
 	}
 	switch asked.Mode {
-	case "", protocol.OutboundDisabled:
+	case "", daemonproto.OutboundDisabled:
 		return mode, nil
-	case protocol.OutboundCaller:
+	case daemonproto.OutboundCaller:
 		mode.Fetch = func(ctx context.Context, req codemode.FetchRequest) (codemode.FetchResponse, error) {
 			return runOf(ctx).fetch(ctx, req)
 		}
 		return mode, nil
-	case protocol.OutboundNative:
+	case daemonproto.OutboundNative:
 	default:
-		return mode, request.Invalid("there is no outbound mode %.40q: use disabled, caller or native", asked.Mode)
+		return mode, dispatch.Invalid("there is no outbound mode %.40q: use disabled, caller or native", asked.Mode)
 	}
 	if !d.allowsNative() {
-		return mode, request.Invalid("native outbound is off on this daemon: its operator can allow it with --allow-host or --allow-public-hosts")
+		return mode, dispatch.Invalid("native outbound is off on this daemon: its operator can allow it with --allow-host or --allow-public-hosts")
 	}
 	if i := slices.IndexFunc(asked.AllowHosts, func(entry string) bool { return !d.mayList(entry) }); i >= 0 {
-		return mode, request.Invalid("the host %.100q is not among those that this daemon allows", asked.AllowHosts[i])
+		return mode, dispatch.Invalid("the host %.100q is not among those that this daemon allows", asked.AllowHosts[i])
 	}
 	mode = codemode.Outbound{Native: true, AllowHosts: asked.AllowHosts}
 	if len(mode.AllowHosts) == 0 && !d.config.AllowPublicHosts {

@@ -15,8 +15,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/daemonproto"
 	"github.com/codemode/codemode/internal/identity"
-	"github.com/codemode/codemode/internal/protocol"
 	"github.com/codemode/codemode/internal/size"
 )
 
@@ -72,13 +72,13 @@ func (d *Daemon) route(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Connection", "close")
 	}
 	switch {
-	case r.URL.Path == protocol.PathSocket:
+	case r.URL.Path == daemonproto.PathSocket:
 		d.serveSocket(w, r)
-	case r.URL.Path != protocol.PathExecute:
-		writeFailure(w, http.StatusNotFound, invalid("there is nothing at this path: use POST %s, or a WebSocket at %s", protocol.PathExecute, protocol.PathSocket))
+	case r.URL.Path != daemonproto.PathExecute:
+		writeFailure(w, http.StatusNotFound, invalid("there is nothing at this path: use POST %s, or a WebSocket at %s", daemonproto.PathExecute, daemonproto.PathSocket))
 	case r.Method != http.MethodPost:
 		w.Header().Set("Allow", http.MethodPost)
-		writeFailure(w, http.StatusMethodNotAllowed, invalid(`%s takes a POST of {"code": "…"}`, protocol.PathExecute))
+		writeFailure(w, http.StatusMethodNotAllowed, invalid(`%s takes a POST of {"code": "…"}`, daemonproto.PathExecute))
 	default:
 		d.servePost(w, r)
 	}
@@ -89,12 +89,12 @@ func (d *Daemon) servePost(w http.ResponseWriter, req *http.Request) {
 	defer cancel(nil)
 	c := &caller{identity: identity.From(ctx), account: account{drop: cancel}}
 	if fault := d.join(c); fault != nil {
-		writeFailure(w, statusOf(fault), protocol.Failure{Fault: fault})
+		writeFailure(w, statusOf(fault), daemonproto.Failure{Fault: fault})
 		return
 	}
 	defer d.leave(c)
 	body, status, failure := d.readBody(w, req)
-	var params protocol.Execute
+	var params daemonproto.Execute
 	if failure.Fault == nil {
 		status, failure = http.StatusBadRequest, decodePost(body, &params)
 	}
@@ -102,23 +102,23 @@ func (d *Daemon) servePost(w http.ResponseWriter, req *http.Request) {
 		writeFailure(w, status, failure)
 		return
 	}
-	r := &run{daemon: d, caller: c, method: protocol.MethodExecute, delivery: params.Delivery, bytes: len(body)}
+	r := &run{daemon: d, caller: c, method: daemonproto.MethodExecute, delivery: params.Delivery, bytes: len(body)}
 	if r.delivery.Trace.Parent == "" {
-		r.delivery.Trace = protocol.Trace{Parent: req.Header.Get("Traceparent"), State: req.Header.Get("Tracestate")}
+		r.delivery.Trace = daemonproto.Trace{Parent: req.Header.Get("Traceparent"), State: req.Header.Get("Tracestate")}
 	}
 	var response []byte
 	r.perform(ctx, func(ctx context.Context) (codemode.Result, error) { return r.execute(ctx, &params) }, func(o outcome) {
 		if o.failure.Fault != nil {
-			status, response = statusOf(o.failure.Fault), protocol.Marshal(o.failure)
+			status, response = statusOf(o.failure.Fault), daemonproto.Marshal(o.failure)
 		} else {
-			status, response = http.StatusOK, protocol.Marshal(o.result)
+			status, response = http.StatusOK, daemonproto.Marshal(o.result)
 		}
 		d.backlog.charge(&c.account, len(response))
 	})
 	d.writeResponse(ctx, w, c, status, response)
 }
 
-func (d *Daemon) readBody(w http.ResponseWriter, r *http.Request) (body []byte, status int, failure protocol.Failure) {
+func (d *Daemon) readBody(w http.ResponseWriter, r *http.Request) (body []byte, status int, failure daemonproto.Failure) {
 	limit := d.config.MaxMessage
 	var err error
 	if r.ContentLength <= limit {
@@ -147,18 +147,18 @@ func (d *Daemon) readBody(w http.ResponseWriter, r *http.Request) (body []byte, 
 	return nil, status, failure
 }
 
-func decodePost(body []byte, params *protocol.Execute) protocol.Failure {
+func decodePost(body []byte, params *daemonproto.Execute) daemonproto.Failure {
 	if !utf8.Valid(body) {
 		return invalid("the body is not UTF-8")
 	}
-	if err := protocol.Decode("the body", bytes.TrimPrefix(body, []byte("\uFEFF")), params); err != nil {
-		return protocol.Failure{Fault: faultOf(err, 0)}
+	if err := daemonproto.Decode("the body", bytes.TrimPrefix(body, []byte("\uFEFF")), params); err != nil {
+		return daemonproto.Failure{Fault: faultOf(err, 0)}
 	}
-	hasTools := slices.ContainsFunc(params.Providers, func(p protocol.Provider) bool { return len(p.Tools) > 0 })
-	if hasTools || params.RawDispatch || params.Outbound.Mode == protocol.OutboundCaller || params.StreamLogs || params.Parent != 0 {
-		return invalid("a POST cannot be called back: tools, rawDispatch, the outbound mode caller, streamLogs and parent need the WebSocket at %s", protocol.PathSocket)
+	hasTools := slices.ContainsFunc(params.Providers, func(p daemonproto.Provider) bool { return len(p.Tools) > 0 })
+	if hasTools || params.RawDispatch || params.Outbound.Mode == daemonproto.OutboundCaller || params.StreamLogs || params.Parent != 0 {
+		return invalid("a POST cannot be called back: tools, rawDispatch, the outbound mode caller, streamLogs and parent need the WebSocket at %s", daemonproto.PathSocket)
 	}
-	return protocol.Failure{}
+	return daemonproto.Failure{}
 }
 
 // writeResponse gives up on a caller that reads nothing for IOTimeout, or that the backlog drops.
@@ -219,8 +219,8 @@ func writeHeader(w http.ResponseWriter, status, length int) {
 	w.WriteHeader(status)
 }
 
-func writeFailure(w http.ResponseWriter, status int, failure protocol.Failure) {
-	body := append(protocol.Marshal(failure), '\n')
+func writeFailure(w http.ResponseWriter, status int, failure daemonproto.Failure) {
+	body := append(daemonproto.Marshal(failure), '\n')
 	writeHeader(w, status, len(body))
 	_, _ = w.Write(body) // the caller may be gone
 }

@@ -10,9 +10,9 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/codemode/codemode/internal/metrics"
+	"github.com/codemode/codemode/internal/daemonproto"
 	"github.com/codemode/codemode/internal/names"
-	"github.com/codemode/codemode/internal/protocol"
+	"github.com/codemode/codemode/internal/telemetry/metrics"
 	"github.com/codemode/codemode/pool"
 )
 
@@ -80,7 +80,7 @@ func (o *observer) startRun(ctx context.Context, r *run) (context.Context, func(
 
 		record := []slog.Attr{
 			slog.String("identity", r.caller.identity), slog.String("method", r.method), slog.String("outcome", word),
-			slog.Float64("durationMs", float64(protocol.MillisOf(stats.Duration.Round(time.Microsecond)))), slog.Int("toolCalls", stats.ToolCalls),
+			slog.Float64("durationMs", float64(daemonproto.MillisOf(stats.Duration.Round(time.Microsecond)))), slog.Int("toolCalls", stats.ToolCalls),
 		}
 		if span.SpanContext().HasTraceID() {
 			record = append(record, slog.String("traceId", span.SpanContext().TraceID().String()))

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/protocol"
+	"github.com/codemode/codemode/internal/daemonproto"
 )
 
 // An outbox holds a connection's messages until they are written, in order. Posting never blocks, so that a run never
@@ -51,7 +51,7 @@ func (o *outbox) postLocked(l *letter) {
 // postLog adds a log to the run's notification that still waits, or else posts another.
 func (o *outbox) postLog(r *run, log codemode.Log) {
 	const ending = "]}}"
-	text := protocol.Marshal(log)
+	text := daemonproto.Marshal(log)
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if l := r.logs; l != nil && !l.taken && len(l.data) < logBatch {
@@ -59,7 +59,7 @@ func (o *outbox) postLog(r *run, log codemode.Log) {
 		l.data = append(append(append(l.data[:len(l.data)-len(ending)], ','), text...), ending...)
 		return
 	}
-	empty := protocol.Notification(protocol.MethodLog, protocol.Log{Run: r.id, Logs: []codemode.Log{}})
+	empty := daemonproto.Notification(daemonproto.MethodLog, daemonproto.Log{Run: r.id, Logs: []codemode.Log{}})
 	r.logs = &letter{data: append(append(empty[:len(empty)-len(ending)], text...), ending...)}
 	o.postLocked(r.logs)
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/request"
+	"github.com/codemode/codemode/internal/dispatch"
 )
 
 // owners says whose each retained execution is. The pool decides whether one still lives, and does not say when it
@@ -27,7 +27,7 @@ type owner struct {
 
 // errUnknownExecution is the same for another's execution as for none, so that it tells a stranger nothing.
 func errUnknownExecution() *codemode.Fault {
-	return request.Fault(codemode.FaultUnknownExecution,
+	return dispatch.Fault(codemode.FaultUnknownExecution,
 		"no such execution is retained for this identity: it was released, idled too long, made room for a newer one, or met a bound")
 }
 

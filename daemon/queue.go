@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/request"
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/size"
 )
 
@@ -49,7 +49,7 @@ func (q *queue) enter(ctx context.Context, c *caller, bytes int) error {
 	case <-ctx.Done():
 		q.withdraw(w, ctx.Err())
 	case <-patience.C:
-		q.withdraw(w, request.Fault(codemode.FaultQueueOverflow, "no worker came free within %v", q.config.Pool.QueueTimeout))
+		q.withdraw(w, dispatch.Fault(codemode.FaultQueueOverflow, "no worker came free within %v", q.config.Pool.QueueTimeout))
 	}
 	return <-w.verdict
 }
@@ -64,10 +64,10 @@ func (q *queue) join(w *waiter) {
 	q.waiting, q.bytes = append(q.waiting, w), q.bytes+w.bytes
 	q.seat()
 	for len(q.waiting) > max(q.config.Pool.QueueSize, 0) {
-		q.decide(q.leastDeserving(), request.Fault(codemode.FaultQueueOverflow, "all workers are busy, and %d callers are waiting", len(q.waiting)-1))
+		q.decide(q.leastDeserving(), dispatch.Fault(codemode.FaultQueueOverflow, "all workers are busy, and %d callers are waiting", len(q.waiting)-1))
 	}
 	for q.bytes > q.config.MaxBacklog {
-		q.decide(q.leastDeserving(), request.Fault(codemode.FaultQueueOverflow, "all workers are busy, and over %s of requests are waiting", size.Format(q.config.MaxBacklog)))
+		q.decide(q.leastDeserving(), dispatch.Fault(codemode.FaultQueueOverflow, "all workers are busy, and over %s of requests are waiting", size.Format(q.config.MaxBacklog)))
 	}
 }
 

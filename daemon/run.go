@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/protocol"
-	"github.com/codemode/codemode/internal/request"
+	"github.com/codemode/codemode/internal/daemonproto"
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/size"
 )
 
@@ -18,7 +18,7 @@ type run struct {
 	daemon   *Daemon
 	caller   *caller
 	method   string
-	delivery protocol.Delivery
+	delivery daemonproto.Delivery
 	bytes    int  // of the request
 	nested   bool // its context is that of its parent call
 	seated   bool
@@ -39,7 +39,7 @@ func runOf(ctx context.Context) *run { return ctx.Value(runKey{}).(*run) }
 // An outcome is what a caller is told: a result, or a failure if that has a fault.
 type outcome struct {
 	result  codemode.Result
-	failure protocol.Failure
+	failure daemonproto.Failure
 }
 
 // perform does a run's work and hands its outcome to deliver, which must not block. Only then is its seat free, so
@@ -53,7 +53,7 @@ func (r *run) perform(ctx context.Context, work func(context.Context) (codemode.
 	}
 	o := outcome{result: r.fit(result)}
 	if err != nil {
-		o.failure = protocol.Failure{Fault: faultOf(err, result.Stats.ToolCalls), Logs: o.result.Logs, Stats: result.Stats}
+		o.failure = daemonproto.Failure{Fault: faultOf(err, result.Stats.ToolCalls), Logs: o.result.Logs, Stats: result.Stats}
 	}
 	finish(o)
 	deliver(o)
@@ -66,7 +66,7 @@ func faultOf(err error, calls int) *codemode.Fault {
 	fault, ok := errors.AsType[*codemode.Fault](err)
 	switch {
 	case !ok:
-		return &codemode.Fault{Code: protocol.FaultCancelled, Message: "the run was cancelled", CallsDispatched: calls}
+		return &codemode.Fault{Code: daemonproto.FaultCancelled, Message: "the run was cancelled", CallsDispatched: calls}
 	case fault.Code == codemode.FaultClosed: // to the caller it is only this daemon that is gone
 		return &codemode.Fault{Code: codemode.FaultUnavailable, Message: "the daemon has stopped", Retryable: true, CallsDispatched: fault.CallsDispatched}
 	case fault.Code == codemode.FaultUnknownExecution:
@@ -84,7 +84,7 @@ func (r *run) onLog() func(codemode.Log) {
 	return func(log codemode.Log) { r.caller.connection.outbox.postLog(r, log) }
 }
 
-func (r *run) execute(ctx context.Context, params *protocol.Execute) (codemode.Result, error) {
+func (r *run) execute(ctx context.Context, params *daemonproto.Execute) (codemode.Result, error) {
 	d := r.daemon
 	req, err := d.request(ctx, params)
 	if err == nil && !r.nested {
@@ -104,7 +104,7 @@ func (r *run) execute(ctx context.Context, params *protocol.Execute) (codemode.R
 	return result, err
 }
 
-func (r *run) invoke(ctx context.Context, params *protocol.Invoke) (result codemode.Result, err error) {
+func (r *run) invoke(ctx context.Context, params *daemonproto.Invoke) (result codemode.Result, err error) {
 	invocation := codemode.Invocation{Execution: params.Execution, Handle: codemode.Handle{ID: params.Handle}, Args: params.Args, OnLog: r.onLog()}
 	err = r.daemon.owners.use(params.Execution, r.caller.identity, func() (bool, error) {
 		result, err = r.daemon.pool.Invoke(ctx, invocation)
@@ -120,7 +120,7 @@ func (d *Daemon) release(execution, identity string) error {
 // fit makes a result's JSON fit the response limit. The value or the error comes first, and logs get what is left.
 func (r *run) fit(result codemode.Result) codemode.Result {
 	limit := r.daemon.config.MaxResponse
-	fits := func() bool { return atMost(result) <= limit || int64(len(protocol.Marshal(result))) <= limit }
+	fits := func() bool { return atMost(result) <= limit || int64(len(daemonproto.Marshal(result))) <= limit }
 	if fits() {
 		return result
 	}
@@ -136,15 +136,15 @@ func (r *run) fit(result codemode.Result) codemode.Result {
 		}
 		result.Value = nil
 		result.Error = &codemode.Error{Kind: codemode.KindPayload, Name: "RangeError", Message: what + " is over the daemon's response limit of " + limitText}
-		if r.method == protocol.MethodExecute && result.Execution != "" { // nobody will learn its handles
+		if r.method == daemonproto.MethodExecute && result.Execution != "" { // nobody will learn its handles
 			_ = r.daemon.release(result.Execution, r.caller.identity) // it may have ended already
 			result.Execution = ""
 		}
 	}
-	room := limit - int64(len(protocol.Marshal(result)))
+	room := limit - int64(len(daemonproto.Marshal(result)))
 	result.Logs = logs
 	for i, log := range logs {
-		if room -= int64(len(protocol.Marshal(log))) + 1; room < 0 {
+		if room -= int64(len(daemonproto.Marshal(log))) + 1; room < 0 {
 			result.Logs = append(slices.Clip(logs[:i]), marker)
 			break
 		}
@@ -165,6 +165,6 @@ func atMost(result codemode.Result) int64 {
 	return n
 }
 
-func invalid(format string, args ...any) protocol.Failure {
-	return protocol.Failure{Fault: request.Invalid(format, args...)}
+func invalid(format string, args ...any) daemonproto.Failure {
+	return daemonproto.Failure{Fault: dispatch.Invalid(format, args...)}
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/codemode/codemode/internal/daemonproto"
 	"github.com/codemode/codemode/internal/identity"
-	"github.com/codemode/codemode/internal/protocol"
 )
 
 // pingEvery is below the idle timeouts that proxies usually have.
@@ -19,13 +19,13 @@ const pingEvery = 15 * time.Second
 
 func (d *Daemon) serveSocket(w http.ResponseWriter, r *http.Request) {
 	if !strings.Contains(strings.ToLower(r.Header.Get("Upgrade")), "websocket") {
-		writeFailure(w, http.StatusBadRequest, invalid("%s is a WebSocket. Without one, POST to %s", protocol.PathSocket, protocol.PathExecute))
+		writeFailure(w, http.StatusBadRequest, invalid("%s is a WebSocket. Without one, POST to %s", daemonproto.PathSocket, daemonproto.PathExecute))
 		return
 	}
 	c := d.newConnection(context.WithoutCancel(r.Context()), identity.From(r.Context()))
 	defer c.account.drop(nil)
 	if fault := d.join(&c.caller); fault != nil {
-		writeFailure(w, statusOf(fault), protocol.Failure{Fault: fault})
+		writeFailure(w, statusOf(fault), daemonproto.Failure{Fault: fault})
 		return
 	}
 	defer d.leave(&c.caller)

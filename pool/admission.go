@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/request"
+	"github.com/codemode/codemode/internal/dispatch"
 )
 
 // An admission decides which callers may run now. There are MaxWorkers common seats, and one more for each depth of
@@ -47,7 +47,7 @@ func (a *admission) enter(ctx context.Context, depth int) (seat, error) {
 	case <-a.closing:
 		err = errClosed()
 	case <-patience.C:
-		err = request.Fault(codemode.FaultQueueOverflow, "no worker came free within %v", a.config.QueueTimeout)
+		err = dispatch.Fault(codemode.FaultQueueOverflow, "no worker came free within %v", a.config.QueueTimeout)
 	}
 	if !a.withdraw(depth, waiting) {
 		a.leave(<-waiting.granted)
@@ -67,7 +67,7 @@ func (a *admission) join(depth int) (seat, *caller, error) {
 		a.reserved[depth] = true
 		return seat(depth), nil, nil
 	case len(a.queues[depth]) >= a.config.QueueSize: // each depth has its own, so that new callers cannot fail runs in progress
-		return 0, nil, request.Fault(codemode.FaultQueueOverflow, "all %d workers are busy, and %d callers are waiting", a.config.MaxWorkers, a.queued)
+		return 0, nil, dispatch.Fault(codemode.FaultQueueOverflow, "all %d workers are busy, and %d callers are waiting", a.config.MaxWorkers, a.queued)
 	}
 	waiting := &caller{make(chan seat, 1)}
 	a.queues[depth] = append(a.queues[depth], waiting)

@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/outbound"
 	"github.com/codemode/codemode/internal/size"
-	"github.com/codemode/codemode/internal/value"
-	"github.com/codemode/codemode/internal/wire"
+	"github.com/codemode/codemode/internal/workerproto"
 )
 
 // calls are a run's calls to the caller. The run's lock guards them.
@@ -82,9 +82,9 @@ func (c *calls) cancel() string {
 	return warning
 }
 
-func (r *run) receiveCall(frame wire.Frame) error {
-	var head wire.Call
-	arguments, err := wire.DecodeHead(frame.Body, &head)
+func (r *run) receiveCall(frame workerproto.Frame) error {
+	var head workerproto.Call
+	arguments, err := workerproto.DecodeHead(frame.Body, &head)
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (r *run) receiveCall(frame wire.Frame) error {
 	}
 	made := codemode.Call{Provider: text(head.Provider), Tool: text(head.Tool)}
 	var unfit error
-	made.Args, unfit = value.Split(arguments, r.limits.Nesting)
+	made.Args, unfit = jsonx.Split(arguments, r.limits.Nesting)
 
 	return r.whileRunning(func() error {
 		made.Index = r.calls.toolCalls
@@ -110,9 +110,9 @@ func (r *run) receiveCall(frame wire.Frame) error {
 	})
 }
 
-func (r *run) receiveFetch(frame wire.Frame) error {
-	var head wire.Head
-	body, err := wire.DecodeHead(frame.Body, &head)
+func (r *run) receiveFetch(frame workerproto.Frame) error {
+	var head workerproto.Head
+	body, err := workerproto.DecodeHead(frame.Body, &head)
 	if err != nil {
 		return err
 	}
@@ -130,7 +130,7 @@ func (r *run) receiveFetch(frame wire.Frame) error {
 			if err != nil {
 				return refusal(fmt.Sprint(err))
 			}
-			return reply{wire.ReplyResponse, wire.Encode(&wire.Head{JSON: replyHead}), replyBody}
+			return reply{workerproto.ReplyResponse, workerproto.Encode(&workerproto.Head{JSON: replyHead}), replyBody}
 		})
 	})
 }
@@ -153,7 +153,7 @@ func (r *run) dispatch(id uint32, made *call, serve func(context.Context) reply)
 	}
 	c.inFlight[id], c.started = made, started
 	serveAndReply := func() {
-		answer := reply{status: wire.ReplyError, body: noReply}
+		answer := reply{status: workerproto.ReplyError, body: noReply}
 		defer func() { r.reply(id, answer) }() // even if a tool calls runtime.Goexit
 		if turn != nil {
 			<-turn
@@ -172,12 +172,12 @@ func (r *run) dispatch(id uint32, made *call, serve func(context.Context) reply)
 
 // A reply is the body of a reply frame.
 type reply struct {
-	status     wire.Status
+	status     workerproto.Status
 	head, body []byte
 }
 
 func refusal(message string) reply {
-	return reply{status: wire.ReplyError, body: []byte(text(message))}
+	return reply{status: workerproto.ReplyError, body: []byte(text(message))}
 }
 
 func (r *run) reply(id uint32, answer reply) {
@@ -202,7 +202,7 @@ func (r *run) reply(id uint32, answer reply) {
 		r.clock.resume()
 		return true
 	}
-	r.worker.send(stillWanted, wire.TypeReply, id, []byte{byte(answer.status)}, answer.head, answer.body)
+	r.worker.send(stillWanted, workerproto.TypeReply, id, []byte{byte(answer.status)}, answer.head, answer.body)
 }
 
 func (r *run) toolReply(text json.RawMessage, err error) reply {
@@ -210,16 +210,16 @@ func (r *run) toolReply(text json.RawMessage, err error) reply {
 	case err != nil:
 		return refusal(fmt.Sprint(err)) // Sprint survives an Error method that panics
 	case len(text) == 0:
-		return reply{status: wire.ReplyUndefined}
+		return reply{status: workerproto.ReplyUndefined}
 	case int64(len(text)) > r.limits.Payload:
 		return reply{body: text} // not worth a scan: it will be refused
 	}
-	checked, err := value.Check(text, r.limits.Nesting)
+	checked, err := jsonx.Check(text, r.limits.Nesting)
 	switch {
 	case err != nil:
 		return refusal("The reply cannot be passed on: " + err.Error())
 	case checked.Rich:
-		return reply{status: wire.ReplyRich, body: checked.Text}
+		return reply{status: workerproto.ReplyRich, body: checked.Text}
 	}
-	return reply{status: wire.ReplyPlain, body: checked.Text}
+	return reply{status: workerproto.ReplyPlain, body: checked.Text}
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/confine"
-	"github.com/codemode/codemode/internal/request"
+	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/sandbox/confine"
 )
 
 // An Engine is what runs a pool's programs.
@@ -98,37 +98,37 @@ const idleWorker = 24 << 20
 
 // settled returns the configuration with its defaults filled in.
 func (c Config) settled() (_ Config, err error) {
-	if c.Limits, err = request.Limits(c.Limits, codemode.DefaultLimits()); err != nil {
+	if c.Limits, err = dispatch.Limits(c.Limits, codemode.DefaultLimits()); err != nil {
 		return c, err
 	}
 	if c.MaxWorkers < 0 || c.MinWorkers < 0 || c.IdleTimeout < 0 || c.QueueTimeout < 0 || c.MaxDepth < 0 || c.RetireAfter < 0 || c.RetireMemory < 0 ||
 		c.MaxRetained < 0 || c.RetainTimeout < 0 {
-		return c, request.Invalid("of a pool's settings, only QueueSize may be negative")
+		return c, dispatch.Invalid("of a pool's settings, only QueueSize may be negative")
 	}
 	if c.MaxWorkers == 0 {
 		c.MaxWorkers = max(workersThatFit(c.Limits.Memory), c.MinWorkers)
 	}
 	if c.MinWorkers > c.MaxWorkers {
-		return c, request.Invalid("MinWorkers is %d, which is more than MaxWorkers, %d", c.MinWorkers, c.MaxWorkers)
+		return c, dispatch.Invalid("MinWorkers is %d, which is more than MaxWorkers, %d", c.MinWorkers, c.MaxWorkers)
 	}
 	if c.Confinement = cmp.Or(c.Confinement, ConfineAvailable); !slices.Contains([]Confinement{ConfineAvailable, ConfineRequired, ConfineOff}, c.Confinement) {
-		return c, request.Invalid("confinement is %q, %q or %q, not %q", ConfineAvailable, ConfineRequired, ConfineOff, c.Confinement)
+		return c, dispatch.Invalid("confinement is %q, %q or %q, not %q", ConfineAvailable, ConfineRequired, ConfineOff, c.Confinement)
 	}
 	for _, pair := range c.WorkerEnv {
 		if strings.Index(pair, "=") < 1 {
-			return c, request.Invalid("a worker's variable is NAME=VALUE, not %q", pair)
+			return c, dispatch.Invalid("a worker's variable is NAME=VALUE, not %q", pair)
 		}
 	}
 	c.WorkerEnv = slices.Clone(c.WorkerEnv)
 	c.Engine = cmp.Or(c.Engine, QuickJS)
-	c.IdleTimeout = cmp.Or(c.IdleTimeout, request.DefaultIdleTimeout)
-	c.QueueSize = max(cmp.Or(c.QueueSize, request.DefaultQueueSize), 0)
-	c.QueueTimeout = cmp.Or(c.QueueTimeout, request.DefaultQueueTimeout)
-	c.MaxDepth = cmp.Or(c.MaxDepth, request.DefaultMaxDepth)
-	c.RetireAfter = cmp.Or(c.RetireAfter, request.DefaultRetireAfter)
-	c.RetireMemory = cmp.Or(c.RetireMemory, request.DefaultRetireMemory)
+	c.IdleTimeout = cmp.Or(c.IdleTimeout, dispatch.DefaultIdleTimeout)
+	c.QueueSize = max(cmp.Or(c.QueueSize, dispatch.DefaultQueueSize), 0)
+	c.QueueTimeout = cmp.Or(c.QueueTimeout, dispatch.DefaultQueueTimeout)
+	c.MaxDepth = cmp.Or(c.MaxDepth, dispatch.DefaultMaxDepth)
+	c.RetireAfter = cmp.Or(c.RetireAfter, dispatch.DefaultRetireAfter)
+	c.RetireMemory = cmp.Or(c.RetireMemory, dispatch.DefaultRetireMemory)
 	c.MaxRetained = cmp.Or(c.MaxRetained, max(c.MaxWorkers/4, 4))
-	c.RetainTimeout = cmp.Or(c.RetainTimeout, request.DefaultRetainTimeout)
+	c.RetainTimeout = cmp.Or(c.RetainTimeout, dispatch.DefaultRetainTimeout)
 	c.WorkerPath, err = findWorker(c.Engine, c.WorkerPath)
 	return c, err
 }
@@ -154,19 +154,19 @@ func findWorker(engine Engine, path string) (string, error) {
 		if path = cmp.Or(path, os.Getenv("CODEMODE_V8_WORKER")); path == "" {
 			self, err := os.Executable()
 			if err != nil {
-				return "", request.Fault(codemode.FaultUnavailable, "the V8 worker was not found: %v%s", err, advice)
+				return "", dispatch.Fault(codemode.FaultUnavailable, "the V8 worker was not found: %v%s", err, advice)
 			}
 			path = filepath.Join(filepath.Dir(self), "codemode-v8")
 		}
 	case engine != QuickJS:
-		return "", request.Invalid("there is no engine %q: use %q or %q", engine, QuickJS, V8)
+		return "", dispatch.Invalid("there is no engine %q: use %q or %q", engine, QuickJS, V8)
 	}
 	info, err := os.Stat(path)
 	if err == nil && info.IsDir() {
 		err = fmt.Errorf("%s is a folder", path)
 	}
 	if err != nil {
-		return "", request.Fault(codemode.FaultUnavailable, "the %s worker was not found (%v)%s", engine, err, advice)
+		return "", dispatch.Fault(codemode.FaultUnavailable, "the %s worker was not found (%v)%s", engine, err, advice)
 	}
 	return filepath.Abs(path)
 }

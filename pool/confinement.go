@@ -7,8 +7,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/codemode/codemode/internal/confine"
-	"github.com/codemode/codemode/internal/wire"
+	"github.com/codemode/codemode/internal/sandbox/confine"
+	"github.com/codemode/codemode/internal/workerproto"
 )
 
 // Confinement says how strictly the kernel is to hold workers. docs/threat-model.md has the layers.
@@ -66,7 +66,7 @@ func (p *Pool) Describe(ctx context.Context) (Description, error) {
 var warnOnce sync.Once
 
 // checkConfinement returns why a worker may not serve, or "".
-func checkConfinement(setting Confinement, missing []wire.MissingLayer) string {
+func checkConfinement(setting Confinement, missing []workerproto.MissingLayer) string {
 	if len(missing) == 0 || setting == ConfineOff {
 		return ""
 	}

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/size"
-	"github.com/codemode/codemode/internal/value"
-	"github.com/codemode/codemode/internal/wire"
+	"github.com/codemode/codemode/internal/workerproto"
 )
 
 // workerKinds are the failures that a worker may report. Only the pool can say that time ran out.
@@ -18,22 +18,22 @@ var workerKinds = []codemode.Kind{
 }
 
 // receive takes a frame of the run's worker. An error costs the worker its life.
-func (r *run) receive(frame wire.Frame) error {
+func (r *run) receive(frame workerproto.Frame) error {
 	var err error
 	switch frame.Type {
-	case wire.TypeAnswer:
+	case workerproto.TypeAnswer:
 		err = r.receiveAnswer(frame.Body)
-	case wire.TypeCall:
+	case workerproto.TypeCall:
 		err = r.receiveCall(frame)
-	case wire.TypeFetch:
+	case workerproto.TypeFetch:
 		err = r.receiveFetch(frame)
-	case wire.TypeDone:
+	case workerproto.TypeDone:
 		err = r.receiveDone(frame.ID != 0)
 	default:
 		err = r.whileRunning(func() error { return r.receiveSmall(frame) })
 	}
-	if err != nil && !errors.Is(err, wire.ErrProtocol) {
-		return fmt.Errorf("%w: %w", wire.ErrProtocol, err)
+	if err != nil && !errors.Is(err, workerproto.ErrProtocol) {
+		return fmt.Errorf("%w: %w", workerproto.ErrProtocol, err)
 	}
 	return err
 }
@@ -53,16 +53,16 @@ func (r *run) whileRunning(work func() error) error {
 }
 
 func (r *run) receiveAnswer(text []byte) error {
-	var checked value.Checked
+	var checked jsonx.Checked
 	var unfit error
 	if len(text) > 0 {
-		checked, unfit = value.Check(text, r.limits.Nesting)
+		checked, unfit = jsonx.Check(text, r.limits.Nesting)
 	}
 	return r.whileRunning(func() error {
 		switch {
 		case r.answered:
 			return errors.New("a second answer")
-		case errors.Is(unfit, value.ErrTooDeep): // a proxy can show the guest's check one value and JSON another
+		case errors.Is(unfit, jsonx.ErrTooDeep): // a proxy can show the guest's check one value and JSON another
 			r.end(&codemode.Error{Kind: codemode.KindValue, Name: "TypeError", Message: "The answer cannot be returned: result nests too deep"}, nil)
 		case unfit != nil:
 			return fmt.Errorf("the answer: %w", unfit)
@@ -76,7 +76,7 @@ func (r *run) receiveAnswer(text []byte) error {
 func (r *run) receiveDone(kept bool) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.done || !r.ended && !r.answered && r.failure == nil || kept && (!r.retain || r.kind == wire.TypeRun && r.failure != nil) {
+	if r.done || !r.ended && !r.answered && r.failure == nil || kept && (!r.retain || r.kind == workerproto.TypeRun && r.failure != nil) {
 		return errors.New("done out of turn")
 	}
 	switch r.done, r.kept = true, kept && !r.ended; {
@@ -91,34 +91,34 @@ func (r *run) receiveDone(kept bool) error {
 	return nil
 }
 
-func (r *run) receiveSmall(frame wire.Frame) error {
+func (r *run) receiveSmall(frame workerproto.Frame) error {
 	switch frame.Type {
-	case wire.TypeLog:
-		if r.logged += int64(len(frame.Body)) + 1; r.cut || r.logged > r.limits.Console || int(frame.ID) >= len(wire.Levels) {
+	case workerproto.TypeLog:
+		if r.logged += int64(len(frame.Body)) + 1; r.cut || r.logged > r.limits.Console || int(frame.ID) >= len(workerproto.Levels) {
 			return errors.New("a log past the limit, or of no level")
 		}
-		r.log(wire.Levels[frame.ID], text(string(frame.Body)))
-	case wire.TypeCut:
+		r.log(workerproto.Levels[frame.ID], text(string(frame.Body)))
+	case workerproto.TypeCut:
 		if r.cut {
 			return errors.New("the console was cut twice")
 		}
 		r.cut = true
 		r.log("warn", fmt.Sprintf("[console output truncated: the limit is %s]", size.Format(r.limits.Console)))
-	case wire.TypeIdle:
+	case workerproto.TypeIdle:
 		if r.calls.awaited(int(frame.ID)) {
 			r.clock.pause()
 		}
-	case wire.TypeBacklog:
+	case workerproto.TypeBacklog:
 		r.calls.backlog = min(int(frame.ID), r.limits.Calls)
-	case wire.TypeAbort:
+	case workerproto.TypeAbort:
 		if call := r.calls.inFlight[frame.ID]; call != nil && call.abort != nil {
 			call.abort()
 		}
-	case wire.TypeResume:
+	case workerproto.TypeResume:
 		r.clock.resume()
-	case wire.TypeFailure:
+	case workerproto.TypeFailure:
 		return r.receiveFailure(frame.Body)
-	case wire.TypeDrain:
+	case workerproto.TypeDrain:
 		if !r.answered || r.clock.draining() {
 			return errors.New("a drain out of turn")
 		}
@@ -138,8 +138,8 @@ func (r *run) receiveFailure(body []byte) error {
 		r.failure = nil
 		return nil
 	}
-	var told wire.Failure
-	if err := wire.Decode(body, &told); err != nil {
+	var told workerproto.Failure
+	if err := workerproto.Decode(body, &told); err != nil {
 		return err
 	}
 	switch kind := codemode.Kind(told.Kind); {

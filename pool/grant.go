@@ -5,22 +5,22 @@ import (
 	"slices"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/outbound"
-	"github.com/codemode/codemode/internal/request"
-	"github.com/codemode/codemode/internal/wire"
+	"github.com/codemode/codemode/internal/workerproto"
 )
 
 // A grant is what a request allows, checked. A retained execution's invocations share it.
 type grant struct {
 	limits   codemode.Limits // ComputeTimeout is zero if it cannot run out first
-	tools    *request.Tools
+	tools    *dispatch.Tools
 	outbound codemode.Outbound
 	retain   bool
 }
 
 func newGrant(req *codemode.Request, defaults codemode.Limits) (_ *grant, err error) {
 	g := &grant{outbound: req.Outbound, retain: req.RetainHandles}
-	if g.limits, err = request.Limits(req.Limits, defaults); err != nil {
+	if g.limits, err = dispatch.Limits(req.Limits, defaults); err != nil {
 		return nil, err
 	}
 	if g.limits.ComputeTimeout >= g.limits.Timeout {
@@ -31,10 +31,10 @@ func newGrant(req *codemode.Request, defaults codemode.Limits) (_ *grant, err er
 	}
 	for name := range req.Modules {
 		if name == "" || name == "program" {
-			return nil, request.Invalid("a module may not be called %q", name)
+			return nil, dispatch.Invalid("a module may not be called %q", name)
 		}
 	}
-	g.tools, err = request.NewTools(req)
+	g.tools, err = dispatch.NewTools(req)
 	return g, err
 }
 
@@ -43,7 +43,7 @@ func (g *grant) mayFetch() bool { return g.outbound.Fetch != nil || g.outbound.N
 // runMessage returns the frame that starts a request, or false if its source is over the payload bound.
 func (g *grant) runMessage(req *codemode.Request, spin bool) ([]byte, bool) {
 	l := &g.limits
-	message := wire.Run{
+	message := workerproto.Run{
 		Memory: l.Memory, Payload: l.Payload, Console: l.Console, Nesting: l.Nesting, Calls: l.Calls, CallsInFlight: l.CallsInFlight,
 		CryptoKeys: l.CryptoKeys, RandomBytes: l.RandomBytes, Drain: l.Drain,
 		ReportIdle: l.ComputeTimeout > 0, Outbound: g.mayFetch(), Retain: g.retain, Rich: req.RichValues, Spin: spin,
@@ -52,16 +52,16 @@ func (g *grant) runMessage(req *codemode.Request, spin bool) ([]byte, bool) {
 	total := len(req.Code)
 	for _, provider := range req.Providers {
 		if provider.Prelude != "" {
-			message.Preludes = append(message.Preludes, wire.Source{Name: provider.Name, Text: provider.Prelude})
+			message.Preludes = append(message.Preludes, workerproto.Source{Name: provider.Name, Text: provider.Prelude})
 			total += len(provider.Prelude)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(req.Modules)) {
-		message.Modules = append(message.Modules, wire.Source{Name: name, Text: req.Modules[name]})
+		message.Modules = append(message.Modules, workerproto.Source{Name: name, Text: req.Modules[name]})
 		total += len(name) + len(req.Modules[name])
 	}
 	if int64(total) > l.Payload {
 		return nil, false
 	}
-	return wire.Encode(&message), true
+	return workerproto.Encode(&message), true
 }

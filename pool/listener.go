@@ -4,7 +4,7 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/codemode/codemode/internal/wire"
+	"github.com/codemode/codemode/internal/workerproto"
 )
 
 // A listener reads a worker's frames. The worker's goroutine is always there to do it, but waking that takes longer
@@ -14,8 +14,8 @@ type listener struct {
 	line   *line
 
 	mu      sync.Mutex // held by whoever reads
-	frames  *wire.Reader
-	spinner wire.Spinner
+	frames  *workerproto.Reader
+	spinner workerproto.Spinner
 	err     error // once there is one, nothing more is read
 	willing bool  // the visitor would serve a call in the frame that it is reading
 	taken   task  // the one that it has been given
@@ -36,7 +36,7 @@ func (l *listener) listen() {
 		l.line.setBell(true)
 		l.mu.Unlock()
 		l.line.sleep()
-		if l.mu.Lock(); l.err == nil && wire.Readable(l.line.pipe) {
+		if l.mu.Lock(); l.err == nil && workerproto.Readable(l.line.pipe) {
 			l.serveFrame()
 		}
 	}
@@ -48,7 +48,7 @@ func (l *listener) serveFrame() {
 		l.willing = l.willing && !l.frames.Buffered()
 		err = l.worker.receive(frame)
 	}
-	if l.err = err; errors.Is(err, wire.ErrProtocol) {
+	if l.err = err; errors.Is(err, workerproto.ErrProtocol) {
 		l.worker.kill(ExitProtocol, err.Error())
 	}
 }

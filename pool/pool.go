@@ -9,10 +9,10 @@ import (
 	"sync"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/request"
+	"github.com/codemode/codemode/internal/dispatch"
+	_ "github.com/codemode/codemode/internal/sandbox/worker/embedded" // lets this executable be the QuickJS worker
 	"github.com/codemode/codemode/internal/size"
-	"github.com/codemode/codemode/internal/wire"
-	_ "github.com/codemode/codemode/internal/worker/embedded" // lets this executable be the QuickJS worker
+	"github.com/codemode/codemode/internal/workerproto"
 )
 
 // A Pool runs programs on this machine. Its methods may be called from many goroutines at once.
@@ -77,13 +77,13 @@ func (p *Pool) Execute(ctx context.Context, req codemode.Request) (result codemo
 
 // newRun returns a run that has a result even with an error.
 func (p *Pool) newRun(ctx context.Context) (*run, error) {
-	r := &run{pool: p, ctx: ctx, kind: wire.TypeRun, news: make(chan struct{}, 1)}
+	r := &run{pool: p, ctx: ctx, kind: workerproto.TypeRun, news: make(chan struct{}, 1)}
 	r.result = codemode.Result{Logs: []codemode.Log{}, Stats: codemode.Stats{Engine: string(p.config.Engine)}}
 	if p.isClosed() {
 		return r, errClosed()
 	}
 	if r.depth, _ = ctx.Value(depthKey{p}).(int); r.depth > p.config.MaxDepth {
-		return r, request.Invalid("runs may nest %d deep in tool calls, and no deeper", p.config.MaxDepth)
+		return r, dispatch.Invalid("runs may nest %d deep in tool calls, and no deeper", p.config.MaxDepth)
 	}
 	return r, ctx.Err()
 }
@@ -100,7 +100,7 @@ func (p *Pool) isClosed() bool {
 // depthKey finds, in a tool's context, how deep a run started from there would be nested.
 type depthKey struct{ pool *Pool }
 
-func errClosed() error { return request.Fault(codemode.FaultClosed, "the pool is closed") }
+func errClosed() error { return dispatch.Fault(codemode.FaultClosed, "the pool is closed") }
 
 // Close ends the runs in progress, and returns once every worker is gone. It cancels the contexts of tools that are
 // still running, but does not wait for them. It may be called more than once, and returns nil.

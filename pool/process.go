@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/codemode/codemode/internal/wire"
+	"github.com/codemode/codemode/internal/workerproto"
 )
 
 // A process is a worker as the system sees it.
@@ -84,7 +84,7 @@ func (p *process) reap() (ExitReason, string) {
 	said := strings.ToValidUTF8(strings.TrimSpace(string(p.stderr)), "\uFFFD")
 	detail := strings.TrimSuffix(p.command.ProcessState.String()+": "+said, ": ")
 	mentioned := func(sign string) bool { return strings.Contains(strings.ToLower(said), sign) }
-	if p.command.ProcessState.ExitCode() == wire.ExitMemory || slices.ContainsFunc(outOfMemory, mentioned) {
+	if p.command.ProcessState.ExitCode() == workerproto.ExitMemory || slices.ContainsFunc(outOfMemory, mentioned) {
 		return ExitOutOfMemory, detail
 	}
 	return ExitCrashed, detail

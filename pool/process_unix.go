@@ -8,12 +8,12 @@ import (
 	"runtime"
 	"syscall"
 
-	"github.com/codemode/codemode/internal/wire"
+	"github.com/codemode/codemode/internal/workerproto"
 )
 
 func passPipes(command *exec.Cmd, pipes [3]*os.File) error {
 	command.ExtraFiles = pipes[:]
-	command.Env = append(command.Env, wire.WorkerEnv+"=3 4 5")
+	command.Env = append(command.Env, workerproto.WorkerEnv+"=3 4 5")
 	// In a group of its own, a worker does not get the terminal's Ctrl-C. What that means is for its parent to say.
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	return nil

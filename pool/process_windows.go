@@ -6,7 +6,7 @@ import (
 	"os/exec"
 	"syscall"
 
-	"github.com/codemode/codemode/internal/wire"
+	"github.com/codemode/codemode/internal/workerproto"
 )
 
 func passPipes(command *exec.Cmd, pipes [3]*os.File) error {
@@ -17,7 +17,7 @@ func passPipes(command *exec.Cmd, pipes [3]*os.File) error {
 			return err
 		}
 	}
-	command.Env = append(command.Env, fmt.Sprintf("%s=%d %d %d", wire.WorkerEnv, handles[0], handles[1], handles[2]))
+	command.Env = append(command.Env, fmt.Sprintf("%s=%d %d %d", workerproto.WorkerEnv, handles[0], handles[1], handles[2]))
 	// In a group of its own, a worker does not get the console's Ctrl-C. What that means is for its parent to say.
 	command.SysProcAttr = &syscall.SysProcAttr{AdditionalInheritedHandles: handles, CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
 	return nil

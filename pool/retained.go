@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/request"
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/size"
-	"github.com/codemode/codemode/internal/wire"
+	"github.com/codemode/codemode/internal/workerproto"
 )
 
 // An execution is a run that ended with handles, and so keeps its worker and its isolate.
@@ -95,7 +95,7 @@ func (k *retained) errEnded() error {
 	if k.isClosed() {
 		return errClosed()
 	}
-	return request.Fault(codemode.FaultUnknownExecution, "no such execution is retained: it was released, idled too long, made room for a newer one, or met a bound")
+	return dispatch.Fault(codemode.FaultUnknownExecution, "no such execution is retained: it was released, idled too long, made room for a newer one, or met a bound")
 }
 
 // begin waits for an execution's turn.
@@ -109,7 +109,7 @@ func (k *retained) begin(ctx context.Context, e *execution) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-patience.C:
-		return request.Fault(codemode.FaultQueueOverflow, "the execution was still busy with other invocations after %v", k.config.QueueTimeout)
+		return dispatch.Fault(codemode.FaultQueueOverflow, "the execution was still busy with other invocations after %v", k.config.QueueTimeout)
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -165,9 +165,9 @@ func (p *Pool) Invoke(ctx context.Context, invocation codemode.Invocation) (code
 		return r.result, err
 	}
 	if ctx.Value(invokingKey{e}) != nil {
-		return r.result, request.Invalid("an execution cannot be invoked from inside its own tool call")
+		return r.result, dispatch.Invalid("an execution cannot be invoked from inside its own tool call")
 	}
-	r.ctx, r.grant, r.kind, r.revoked = context.WithValue(ctx, invokingKey{e}, true), e.grant, wire.TypeInvoke, e.ended
+	r.ctx, r.grant, r.kind, r.revoked = context.WithValue(ctx, invokingKey{e}, true), e.grant, workerproto.TypeInvoke, e.ended
 	if r.message, err = invocationMessage(&invocation, &e.grant.limits); err != nil {
 		return r.result, err
 	}
@@ -189,9 +189,9 @@ func (p *Pool) Invoke(ctx context.Context, invocation codemode.Invocation) (code
 
 func invocationMessage(invocation *codemode.Invocation, limits *codemode.Limits) ([]byte, error) {
 	if invocation.Handle.ID < 1 {
-		return nil, request.Invalid("there is no handle %d", invocation.Handle.ID)
+		return nil, dispatch.Invalid("there is no handle %d", invocation.Handle.ID)
 	}
-	checked, err := request.Arguments(invocation.Args, limits.Nesting)
+	checked, err := dispatch.Arguments(invocation.Args, limits.Nesting)
 	if err != nil {
 		return nil, err
 	}
@@ -204,9 +204,9 @@ func invocationMessage(invocation *codemode.Invocation, limits *codemode.Limits)
 	}
 	args = append(args, ']')
 	if int64(len(args)) > limits.Payload {
-		return nil, request.Invalid("the arguments are over the payload limit of %s", size.Format(limits.Payload))
+		return nil, dispatch.Invalid("the arguments are over the payload limit of %s", size.Format(limits.Payload))
 	}
-	return wire.Encode(&wire.Invoke{Handle: invocation.Handle.ID, Args: string(args)}), nil
+	return workerproto.Encode(&workerproto.Invoke{Handle: invocation.Handle.ID, Args: string(args)}), nil
 }
 
 // Release ends a retained execution. See [codemode.Executor].

@@ -5,10 +5,10 @@ import (
 	"sync"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/outbound"
-	"github.com/codemode/codemode/internal/request"
 	"github.com/codemode/codemode/internal/size"
-	"github.com/codemode/codemode/internal/wire"
+	"github.com/codemode/codemode/internal/workerproto"
 )
 
 // pipeRoom is what any system's empty pipe takes without blocking.
@@ -20,7 +20,7 @@ type run struct {
 	pool    *Pool
 	ctx     context.Context
 	depth   int
-	kind    wire.Type // of the frame that starts it
+	kind    workerproto.Type // of the frame that starts it
 	message []byte
 	news    chan struct{}   // tells the caller of a log, or of the end
 	revoked <-chan struct{} // for an invocation, closed if its execution is ended
@@ -162,7 +162,7 @@ func (r *run) workerExited(exit WorkerExit) {
 	case ExitClosed:
 		r.end(nil, errClosed())
 	default:
-		r.end(nil, request.Fault(codemode.FaultWorkerCrashed, "the run's worker died: %s", exit.Detail))
+		r.end(nil, dispatch.Fault(codemode.FaultWorkerCrashed, "the run's worker died: %s", exit.Detail))
 	}
 }
 

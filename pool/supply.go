@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/request"
-	"github.com/codemode/codemode/internal/wire"
+	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/workerproto"
 )
 
 // A supply keeps the workers: it starts them, matches the ready ones with admitted callers, and retires them.
@@ -48,7 +48,7 @@ const (
 type standing struct {
 	phase     phase
 	runs      int
-	grown     wire.Ready
+	grown     workerproto.Ready
 	idleSince time.Time
 	retiring  ExitReason // why it is being replaced, if it is
 	replaced  bool       // its replacement is ready
@@ -106,7 +106,7 @@ func (s *supply) resetting(w *worker) {
 }
 
 // ready is told that a worker has a fresh isolate.
-func (s *supply) ready(w *worker, told wire.Ready) {
+func (s *supply) ready(w *worker, told workerproto.Ready) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if w.phase == ending {
@@ -178,7 +178,7 @@ func (s *supply) exited(w *worker, exit *WorkerExit) {
 	case s.closed || was == ending:
 	case was == starting && len(s.wants) > 0:
 		// One caller for each failure, so that a worker that can never start is not started for ever.
-		s.wants[0].err = request.Fault(codemode.FaultUnavailable, "a worker could not start: %s", exit.Detail)
+		s.wants[0].err = dispatch.Fault(codemode.FaultUnavailable, "a worker could not start: %s", exit.Detail)
 		close(s.wants[0].met)
 		s.wants = s.wants[1:]
 	case w.runs > 0 && s.count(starting, idle, resetting) == 0,

@@ -13,13 +13,13 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/testbed"
-	"github.com/codemode/codemode/internal/wire"
+	"github.com/codemode/codemode/internal/workerproto"
 	"github.com/codemode/codemode/pool"
 )
 
-func frame(kind wire.Type, id uint32, parts ...[]byte) string {
+func frame(kind workerproto.Type, id uint32, parts ...[]byte) string {
 	var out bytes.Buffer
-	_ = wire.NewWriter(&out).Send(kind, id, parts...)
+	_ = workerproto.NewWriter(&out).Send(kind, id, parts...)
 	return hex.EncodeToString(out.Bytes())
 }
 
@@ -29,11 +29,11 @@ func TestWorkerIsNotTrusted(t *testing.T) {
 		t.Fatalf("%v: %s", err, output)
 	}
 	call := func(id uint32) string {
-		return frame(wire.TypeCall, id, wire.Encode(&wire.Call{Provider: "p", Tool: "wait"}), []byte("[]"))
+		return frame(workerproto.TypeCall, id, workerproto.Encode(&workerproto.Call{Provider: "p", Tool: "wait"}), []byte("[]"))
 	}
-	answer, done := frame(wire.TypeAnswer, 0, []byte("1")), frame(wire.TypeDone, 0)
+	answer, done := frame(workerproto.TypeAnswer, 0, []byte("1")), frame(workerproto.TypeDone, 0)
 	failure := func(kind, message string) string {
-		return frame(wire.TypeFailure, 0, wire.Encode(&wire.Failure{Kind: kind, Name: "Error", Message: message}))
+		return frame(workerproto.TypeFailure, 0, workerproto.Encode(&workerproto.Failure{Kind: kind, Name: "Error", Message: message}))
 	}
 	limits := codemode.Limits{Payload: 1000, Console: 10, Calls: 3, CallsInFlight: 2}
 
@@ -41,24 +41,24 @@ func TestWorkerIsNotTrusted(t *testing.T) {
 		testbed.WantValue(t, testbed.Run(t, testbed.New(t, pool.Config{WorkerPath: liar}), answer+done), "1")
 	})
 	for name, lies := range map[string]string{
-		"a frame of four gigabytes":     hex.EncodeToString([]byte{byte(wire.TypeAnswer), 0, 0, 0, 0, 255, 255, 255, 255}),
+		"a frame of four gigabytes":     hex.EncodeToString([]byte{byte(workerproto.TypeAnswer), 0, 0, 0, 0, 255, 255, 255, 255}),
 		"an unknown frame":              frame(200, 0),
-		"a frame of the pool's":         frame(wire.TypeReply, 1),
-		"an answer that is not JSON":    frame(wire.TypeAnswer, 0, []byte(`1,"error":null`)) + done,
+		"a frame of the pool's":         frame(workerproto.TypeReply, 1),
+		"an answer that is not JSON":    frame(workerproto.TypeAnswer, 0, []byte(`1,"error":null`)) + done,
 		"two answers":                   answer + answer + done,
 		"done without an answer":        done,
-		"ready in the middle of a run":  frame(wire.TypeReady, 0, wire.Encode(&wire.Ready{})),
+		"ready in the middle of a run":  frame(workerproto.TypeReady, 0, workerproto.Encode(&workerproto.Ready{})),
 		"a timeout of its own":          failure("timeout", "Execution timed out") + done,
 		"a failure without a message":   failure("throw", "") + done,
-		"a malformed failure":           frame(wire.TypeFailure, 0, []byte{200}),
-		"logs past the limit":           strings.Repeat(frame(wire.TypeLog, 0), 11),
-		"a log of no level":             frame(wire.TypeLog, 9, []byte("x")),
-		"two cuts":                      strings.Repeat(frame(wire.TypeCut, 0), 2),
+		"a malformed failure":           frame(workerproto.TypeFailure, 0, []byte{200}),
+		"logs past the limit":           strings.Repeat(frame(workerproto.TypeLog, 0), 11),
+		"a log of no level":             frame(workerproto.TypeLog, 9, []byte("x")),
+		"two cuts":                      strings.Repeat(frame(workerproto.TypeCut, 0), 2),
 		"too many calls in flight":      call(1) + call(2) + call(3),
 		"one call twice":                call(1) + call(1),
-		"a fetch that was not granted":  frame(wire.TypeFetch, 1, wire.Encode(&wire.Head{JSON: "{}"})),
-		"a drain before the answer":     frame(wire.TypeDrain, 0),
-		"an isolate kept without leave": answer + frame(wire.TypeDone, 1),
+		"a fetch that was not granted":  frame(workerproto.TypeFetch, 1, workerproto.Encode(&workerproto.Head{JSON: "{}"})),
+		"a drain before the answer":     frame(workerproto.TypeDrain, 0),
+		"an isolate kept without leave": answer + frame(workerproto.TypeDone, 1),
 	} {
 		t.Run(name, func(t *testing.T) {
 			executor := testbed.New(t, pool.Config{WorkerPath: liar, Limits: limits})
@@ -72,7 +72,7 @@ func TestWorkerIsNotTrusted(t *testing.T) {
 
 	t.Run("false idleness does not stop the wall clock", func(t *testing.T) {
 		executor := testbed.New(t, pool.Config{WorkerPath: liar, Limits: codemode.Limits{Timeout: 300 * time.Millisecond, ComputeTimeout: 200 * time.Millisecond}})
-		lies := call(1) + frame(wire.TypeIdle, 0)
+		lies := call(1) + frame(workerproto.TypeIdle, 0)
 		testbed.WantError(t, testbed.Execute(t, executor, codemode.Request{Code: lies, Providers: providers(waitTool(nil))}), codemode.KindTimeout, "")
 		testbed.Eventually(t, "the kill", func() bool { return executor.Stats().Exits[pool.ExitKilled] == 1 })
 	})

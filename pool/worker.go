@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/codemode/codemode/internal/wire"
+	"github.com/codemode/codemode/internal/workerproto"
 )
 
 // readyTimeout is how long a worker has to start, and to make a fresh isolate after a run.
@@ -19,7 +19,7 @@ type worker struct {
 	supply    *supply
 	maxMemory int64 // the highest memory limit that its kernel cap allows
 	born      time.Time
-	hello     wire.Hello // set before it is first ready
+	hello     workerproto.Hello // set before it is first ready
 	standing
 
 	in       *listener
@@ -32,7 +32,7 @@ type worker struct {
 	available atomic.Bool
 
 	writeMu sync.Mutex
-	out     *wire.Writer
+	out     *workerproto.Writer
 	lastRun uint32
 
 	mu       sync.Mutex
@@ -64,7 +64,7 @@ func (w *worker) live() {
 		w.kill(ExitStartFailed, err.Error())
 	} else {
 		w.adopt(process)
-		_ = w.out.Send(wire.TypeSetup, wire.Version, wire.Encode(&wire.Setup{Memory: w.maxMemory, Unconfined: w.supply.config.Confinement == ConfineOff})) // if it is dead, reading says so
+		_ = w.out.Send(workerproto.TypeSetup, workerproto.Version, workerproto.Encode(&workerproto.Setup{Memory: w.maxMemory, Unconfined: w.supply.config.Confinement == ConfineOff})) // if it is dead, reading says so
 		w.in.listen()
 		reason, detail := process.reap()
 		if !w.wasReady {
@@ -90,8 +90,8 @@ func (w *worker) live() {
 var gone = &run{ended: true}
 
 func (w *worker) adopt(process *process) {
-	w.out = wire.NewWriter(process.toWorker)
-	w.in = &listener{worker: w, line: process.fromWorker, frames: wire.NewReader(process.fromWorker, w.frameLimit)}
+	w.out = workerproto.NewWriter(process.toWorker)
+	w.in = &listener{worker: w, line: process.fromWorker, frames: workerproto.NewReader(process.fromWorker, w.frameLimit)}
 	w.await(readyTimeout, ExitStartFailed)
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -101,41 +101,41 @@ func (w *worker) adopt(process *process) {
 }
 
 // receive takes one frame. An error costs the worker its life.
-func (w *worker) receive(frame wire.Frame) error {
+func (w *worker) receive(frame workerproto.Frame) error {
 	switch r := w.run.Load(); {
 	case w.hello.Engine == "":
 		return w.greet(frame)
-	case frame.Type == wire.TypeReady:
+	case frame.Type == workerproto.TypeReady:
 		return w.becomeReady(r, frame)
 	case r == nil:
-		return fmt.Errorf("%w: a frame of type %d outside a run", wire.ErrProtocol, frame.Type)
+		return fmt.Errorf("%w: a frame of type %d outside a run", workerproto.ErrProtocol, frame.Type)
 	default:
 		return r.receive(frame)
 	}
 }
 
 // frameLimit is asked before any room is made for a frame.
-func (w *worker) frameLimit(kind wire.Type) int64 {
+func (w *worker) frameLimit(kind workerproto.Type) int64 {
 	const small = 4 << 10
 	switch r := w.run.Load(); {
 	case r == nil:
-	case kind == wire.TypeLog:
+	case kind == workerproto.TypeLog:
 		return r.limits.Console
-	case kind == wire.TypeAnswer:
+	case kind == workerproto.TypeAnswer:
 		return r.limits.Payload
-	case kind == wire.TypeCall || kind == wire.TypeFetch || kind == wire.TypeFailure:
-		return r.limits.Payload + wire.Slack
+	case kind == workerproto.TypeCall || kind == workerproto.TypeFetch || kind == workerproto.TypeFailure:
+		return r.limits.Payload + workerproto.Slack
 	}
 	return small
 }
 
-func (w *worker) greet(frame wire.Frame) error {
+func (w *worker) greet(frame workerproto.Frame) error {
 	hello := &w.hello
-	if frame.Type != wire.TypeHello || frame.ID != wire.Version || wire.Decode(frame.Body, hello) != nil {
-		return fmt.Errorf("%w: %s is not a worker of this release", wire.ErrProtocol, w.supply.config.WorkerPath)
+	if frame.Type != workerproto.TypeHello || frame.ID != workerproto.Version || workerproto.Decode(frame.Body, hello) != nil {
+		return fmt.Errorf("%w: %s is not a worker of this release", workerproto.ErrProtocol, w.supply.config.WorkerPath)
 	}
 	if wanted := w.supply.config.Engine; hello.Engine != string(wanted) {
-		return fmt.Errorf("%w: %s is a worker for %q, not for %q", wire.ErrProtocol, w.supply.config.WorkerPath, hello.Engine, wanted)
+		return fmt.Errorf("%w: %s is a worker for %q, not for %q", workerproto.ErrProtocol, w.supply.config.WorkerPath, hello.Engine, wanted)
 	}
 	if refusal := checkConfinement(w.supply.config.Confinement, hello.Missing); refusal != "" {
 		w.kill(ExitStartFailed, refusal)
@@ -144,13 +144,13 @@ func (w *worker) greet(frame wire.Frame) error {
 	return nil
 }
 
-func (w *worker) becomeReady(r *run, frame wire.Frame) error {
-	var ready wire.Ready
-	if err := wire.Decode(frame.Body, &ready); err != nil {
+func (w *worker) becomeReady(r *run, frame workerproto.Frame) error {
+	var ready workerproto.Ready
+	if err := workerproto.Decode(frame.Body, &ready); err != nil {
 		return err
 	}
 	if w.available.Swap(true) || r != nil && !r.acknowledged() {
-		return fmt.Errorf("%w: ready out of turn", wire.ErrProtocol)
+		return fmt.Errorf("%w: ready out of turn", workerproto.ErrProtocol)
 	}
 	w.wasReady = true
 	w.run.Store(nil)
@@ -162,7 +162,7 @@ func (w *worker) becomeReady(r *run, frame wire.Frame) error {
 }
 
 // send writes a frame, unless wanted says no once it is this frame's turn. It blocks while the pipe is full.
-func (w *worker) send(wanted func() bool, kind wire.Type, id uint32, parts ...[]byte) {
+func (w *worker) send(wanted func() bool, kind workerproto.Type, id uint32, parts ...[]byte) {
 	w.writeMu.Lock()
 	defer w.writeMu.Unlock()
 	if wanted() {
@@ -175,7 +175,7 @@ func (w *worker) stop(id uint32, grace time.Duration) {
 	w.await(grace, ExitKilled)
 	go func() { // this ends with the process, at the latest
 		_, _ = w.process.control.Write(binary.LittleEndian.AppendUint32(nil, id))
-		w.send(func() bool { return true }, wire.TypeStop, id)
+		w.send(func() bool { return true }, workerproto.TypeStop, id)
 	}()
 }
 
@@ -190,7 +190,7 @@ func (w *worker) release() {
 	w.available.Store(false)
 	w.supply.resetting(w)
 	w.await(readyTimeout, ExitProtocol)
-	go w.send(func() bool { return true }, wire.TypeRelease, 0)
+	go w.send(func() bool { return true }, workerproto.TypeRelease, 0)
 }
 
 // await gives the worker that long to be heard from, in the place of whatever was awaited. "" awaits nothing.

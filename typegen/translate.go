@@ -6,12 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/codemode/codemode/internal/jsontree"
+	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
-	"github.com/codemode/codemode/internal/value"
 )
 
-type object = jsontree.Object
+type object = jsonx.Object
 
 // An expression is a TypeScript type. If it is a union or an intersection, it has an operator and operands.
 type expression struct {
@@ -75,12 +74,12 @@ type translator struct {
 }
 
 func (f *file) translator(prefix, rootName string, schema json.RawMessage) *translator {
-	root, _ := jsontree.Parse(schema, jsontree.SchemaDepth) // nil is translated as unknown
+	root, _ := jsonx.Parse(schema, jsonx.SchemaDepth) // nil is translated as unknown
 	return &translator{f, root, prefix, rootName, map[*object]string{}}
 }
 
 func (t *translator) translate(schema any) expression {
-	s := jsontree.AsObject(schema)
+	s := jsonx.AsObject(schema)
 	if schema == false || s.Get("not") == true || s.Object("not") != nil && len(s.Object("not").Keys()) == 0 {
 		return atom(never)
 	}
@@ -117,7 +116,7 @@ func (t *translator) own(s *object, composed bool) expression {
 		constants = []any{s.Get("const")}
 	}
 	for _, constant := range constants {
-		branches = append(branches, atom(jsontree.Format(constant)))
+		branches = append(branches, atom(jsonx.Format(constant)))
 	}
 	switch first, rest := s.Items(); {
 	case branches != nil && slices.Contains(types, "null"):
@@ -127,7 +126,7 @@ func (t *translator) own(s *object, composed bool) expression {
 	case types != nil:
 	case s.Has("properties") || s.Has("additionalProperties") || s.Has("patternProperties") || s.List("required") != nil:
 		types = []string{"object"}
-	case first != nil || jsontree.AsObject(rest) != nil:
+	case first != nil || jsonx.AsObject(rest) != nil:
 		types = []string{"array"}
 	default:
 		return atom(unknown)
@@ -176,7 +175,7 @@ func (t *translator) array(s *object) expression {
 
 func (t *translator) object(s *object, composed bool) expression {
 	properties := s.Object("properties")
-	if properties.Has(value.BinaryTag) {
+	if properties.Has(jsonx.BinaryTag) {
 		return atom("Uint8Array")
 	}
 	keys, required := slices.Clone(properties.Keys()), map[string]bool{}
@@ -242,7 +241,7 @@ func documentation(s *object) string {
 	}
 	for _, keyword := range []string{"default", "format", "pattern", "minimum", "maximum"} {
 		if n, _ := s.Number(keyword); s.Get(keyword) != nil && -1<<31 < n && n < 1<<31-1 { // wider bounds only describe a type
-			text += " @" + keyword + " " + names.Shorten(jsontree.Format(s.Get(keyword)))
+			text += " @" + keyword + " " + names.Shorten(jsonx.Format(s.Get(keyword)))
 		}
 	}
 	if s.Get("deprecated") == true {
@@ -254,8 +253,8 @@ func documentation(s *object) string {
 // reference returns the name of a referenced schema, which it declares the first time.
 func (t *translator) reference(ref string) expression {
 	const most = 2000 // each may be translated inside the one before
-	target := jsontree.Resolve(t.root, ref)
-	s := jsontree.AsObject(target)
+	target := jsonx.Resolve(t.root, ref)
+	s := jsonx.AsObject(target)
 	switch {
 	case s == nil:
 		return t.translate(target)
@@ -283,7 +282,7 @@ func (t *translator) reference(ref string) expression {
 func (t *translator) parts(s *object) []any {
 	parts := slices.Concat(s.List("allOf"), s.List("anyOf"), s.List("oneOf"))
 	if ref := s.Text("$ref"); ref != "" {
-		parts = append(parts, jsontree.Resolve(t.root, ref))
+		parts = append(parts, jsonx.Resolve(t.root, ref))
 	}
 	return parts
 }
@@ -295,18 +294,18 @@ func (t *translator) reaches(s, goal *object, seen map[*object]bool) bool {
 	}
 	seen[s] = true
 	return slices.ContainsFunc(t.parts(s), func(part any) bool {
-		return part == any(goal) || t.reaches(jsontree.AsObject(part), goal, seen)
+		return part == any(goal) || t.reaches(jsonx.AsObject(part), goal, seen)
 	})
 }
 
 // admitsEmpty reports whether a tool with this input can surely be called without an argument.
 func (t *translator) admitsEmpty(schema any, seen map[*object]bool) bool {
-	s := jsontree.AsObject(schema)
+	s := jsonx.AsObject(schema)
 	if s == nil || seen[s] {
 		return schema != false
 	}
 	seen[s] = true
-	if types := s.Texts("type"); len(s.Texts("required")) > 0 || s.Object("properties").Has(value.BinaryTag) ||
+	if types := s.Texts("type"); len(s.Texts("required")) > 0 || s.Object("properties").Has(jsonx.BinaryTag) ||
 		types != nil && !slices.Contains(types, "object") {
 		return false
 	}

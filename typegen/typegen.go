@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/jsontree"
+	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
 )
 
@@ -70,7 +70,7 @@ func key(name string) string {
 	if names.IsIdentifier(name) && name != "new" { // new(…) would declare a constructor
 		return name
 	}
-	return jsontree.Format(name)
+	return jsonx.Format(name)
 }
 
 // block puts lines between braces.

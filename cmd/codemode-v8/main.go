@@ -8,8 +8,8 @@ import (
 	"os"
 	"runtime"
 
-	"github.com/codemode/codemode/internal/engine/v8"
-	"github.com/codemode/codemode/internal/worker"
+	"github.com/codemode/codemode/internal/sandbox/engine/v8"
+	"github.com/codemode/codemode/internal/sandbox/worker"
 )
 
 // V8 measures the stack of the thread that it runs on, so main must stay on the first.

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/size"
-	"github.com/codemode/codemode/internal/value"
 )
 
 // longestHead bounds all of a request or a response but its body.
@@ -125,7 +125,7 @@ func isToken(text string) bool {
 	})
 }
 
-// narrow undoes value.Widen.
+// narrow undoes jsonx.Widen.
 func narrow(text string) string {
 	bytes := make([]byte, 0, len(text))
 	for _, c := range text {
@@ -137,7 +137,7 @@ func narrow(text string) string {
 // byteString returns a caller's text as it is if a header can hold its characters, and else its bytes.
 func byteString(text string) string {
 	if strings.ContainsFunc(text, func(c rune) bool { return c > 0xff }) {
-		return value.Widen(text)
+		return jsonx.Widen(text)
 	}
 	return text
 }

@@ -12,9 +12,9 @@ import (
 	"slices"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/request"
+	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/size"
-	"github.com/codemode/codemode/internal/value"
 )
 
 // A Gate is one run's way out. Its methods may be called concurrently.
@@ -30,9 +30,9 @@ type Gate struct {
 func New(mode codemode.Outbound, payload int64) (*Gate, error) {
 	switch {
 	case mode.Fetch != nil && mode.Native:
-		return nil, request.Invalid("outbound is either served by the caller or native, not both")
+		return nil, dispatch.Invalid("outbound is either served by the caller or native, not both")
 	case len(mode.AllowHosts) > 0 && !mode.Native:
-		return nil, request.Invalid("allowed hosts apply only to native outbound, which is not turned on")
+		return nil, dispatch.Invalid("allowed hosts apply only to native outbound, which is not turned on")
 	case mode.Fetch != nil:
 		return &Gate{payload: payload, serve: mode.Fetch}, nil
 	case !mode.Native:
@@ -40,7 +40,7 @@ func New(mode codemode.Outbound, payload int64) (*Gate, error) {
 	}
 	allowed, err := newPolicy(mode.AllowHosts)
 	if err != nil {
-		return nil, request.Invalid("%v", err)
+		return nil, dispatch.Invalid("%v", err)
 	}
 	return &Gate{payload: payload, native: newNetwork(allowed, payload)}, nil
 }
@@ -85,9 +85,9 @@ func (g *Gate) Exchange(ctx context.Context, head string, body []byte) (replyHea
 		return "", nil, failed("the response does not match the request's integrity")
 	}
 	if g.native != nil { // a network's bytes are each one character to the guest
-		reply.StatusText = value.Widen(reply.StatusText)
+		reply.StatusText = jsonx.Widen(reply.StatusText)
 		for i, header := range reply.Headers {
-			reply.Headers[i][1] = value.Widen(header[1])
+			reply.Headers[i][1] = jsonx.Widen(header[1])
 		}
 	} else {
 		reply.StatusText = byteString(reply.StatusText)

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	whatwg "github.com/codemode/codemode/internal/helper/url"
 	"github.com/codemode/codemode/internal/names"
+	whatwg "github.com/codemode/codemode/internal/sandbox/stdlib/url"
 	"github.com/codemode/codemode/internal/size"
 )
 

@@ -10,8 +10,8 @@ import (
 	"sync"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/names"
-	"github.com/codemode/codemode/internal/request"
 )
 
 // keptBytes is how much of each call's arguments, and of each request's URL, headers and body, a report holds.
@@ -28,7 +28,7 @@ type watch struct {
 }
 
 func (w *watch) attach(req *codemode.Request, open bool) error {
-	tools, err := request.NewTools(req)
+	tools, err := dispatch.NewTools(req)
 	if err != nil {
 		return err
 	}

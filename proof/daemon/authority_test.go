@@ -215,7 +215,7 @@ func TestTheClientLinksNoEngine(t *testing.T) {
 	list := exec.Command("go", "list", "-deps", "./client")
 	list.Dir = testbed.Root(t)
 	linked := string(must(list.Output()))
-	for _, heavy := range []string{"modernc.org", "esbuild", "/internal/engine", "/internal/worker", "/codemode/pool", "otel/sdk"} {
+	for _, heavy := range []string{"modernc.org", "esbuild", "/internal/sandbox/engine", "/internal/sandbox/worker", "/codemode/pool", "otel/sdk"} {
 		if strings.Contains(linked, heavy) || !strings.Contains(linked, "codemode/client") {
 			t.Errorf("the client links %s", heavy)
 		}

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/codemode/codemode/internal/confine"
+	"github.com/codemode/codemode/internal/sandbox/confine"
 	"github.com/codemode/codemode/internal/size"
 	"github.com/codemode/codemode/internal/testbed"
 )

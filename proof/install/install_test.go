@@ -80,7 +80,7 @@ func TestFromAnotherModule(t *testing.T) {
 func TestImportsPointDown(t *testing.T) {
 	for _, name := range []string{module, module + "/client"} {
 		for dependency := range strings.Lines(run(t, testbed.Root(t), nil, "go", "list", "-deps", name)) {
-			if strings.Contains(dependency, "/internal/engine") || strings.Contains(dependency, "esbuild") || strings.HasPrefix(dependency, "modernc.org") {
+			if strings.Contains(dependency, "/internal/sandbox/engine") || strings.Contains(dependency, "esbuild") || strings.HasPrefix(dependency, "modernc.org") {
 				t.Errorf("%s imports %s", name, dependency)
 			}
 		}

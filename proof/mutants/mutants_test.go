@@ -33,8 +33,8 @@ func family(folder, test string) []string {
 }
 
 const (
-	worker = "internal/worker/worker.go"
-	runJS  = "internal/guest/js/core/run.js"
+	worker = "internal/sandbox/worker/worker.go"
+	runJS  = "internal/sandbox/guest/js/core/run.js"
 )
 
 var guard = []string{"guard", "ENGINES=%s"}
@@ -54,8 +54,8 @@ var mutants = []mutant{{
 }, {
 	"a reopened memory path",
 	[]change{
-		{"internal/guest/js/core/language.js", "delete global.SharedArrayBuffer;", ""},
-		{"internal/guest/js/core/language.js", "delete global.WebAssembly;", ""},
+		{"internal/sandbox/guest/js/core/language.js", "delete global.SharedArrayBuffer;", ""},
+		{"internal/sandbox/guest/js/core/language.js", "delete global.WebAssembly;", ""},
 	},
 	family("./proof/memory", "TestMemory/%s/^(webassembly|growable)"), `wanted result "ReferenceError"|WORKER_CRASHED`,
 }, {

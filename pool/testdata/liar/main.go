@@ -8,25 +8,25 @@ import (
 	"os"
 	"time"
 
-	"github.com/codemode/codemode/internal/wire"
+	"github.com/codemode/codemode/internal/workerproto"
 )
 
 func main() {
 	pipe := os.NewFile(4, "to the pool")
-	in, out := wire.NewReader(os.NewFile(3, "from the pool"), func(wire.Type) int64 { return math.MaxInt32 }), wire.NewWriter(pipe)
-	hello := wire.Hello{Engine: "quickjs"}
+	in, out := workerproto.NewReader(os.NewFile(3, "from the pool"), func(workerproto.Type) int64 { return math.MaxInt32 }), workerproto.NewWriter(pipe)
+	hello := workerproto.Hello{Engine: "quickjs"}
 	if layer := os.Getenv("MISSING"); layer != "" {
-		hello.Missing = []wire.MissingLayer{{Layer: layer, Reason: "an old kernel"}}
+		hello.Missing = []workerproto.MissingLayer{{Layer: layer, Reason: "an old kernel"}}
 	}
-	out.Add(wire.TypeHello, wire.Version, wire.Encode(&hello))
-	_ = out.Send(wire.TypeReady, 0, wire.Encode(&wire.Ready{}))
+	out.Add(workerproto.TypeHello, workerproto.Version, workerproto.Encode(&hello))
+	_ = out.Send(workerproto.TypeReady, 0, workerproto.Encode(&workerproto.Ready{}))
 	for os.Getenv("DEAF") == "" {
 		frame, err := in.Read()
 		if err != nil {
 			return
 		}
-		var run wire.Run
-		if frame.Type == wire.TypeRun && wire.Decode(frame.Body, &run) == nil {
+		var run workerproto.Run
+		if frame.Type == workerproto.TypeRun && workerproto.Decode(frame.Body, &run) == nil {
 			lies, _ := hex.DecodeString(run.Code)
 			_, _ = pipe.Write(lies)
 		}

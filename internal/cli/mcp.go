@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/dispatch"
+	mcpserver "github.com/codemode/codemode/internal/mcp/server"
+	"github.com/codemode/codemode/pool"
+)
+
+func init() { commands = append(commands, newMCPCommand) }
+
+type mcpFlags struct {
+	poolFlags
+	grants
+	listening listenFlags
+	options   mcpserver.ServerOptions
+}
+
+func newMCPCommand() *cobra.Command {
+	var f mcpFlags
+	command := &cobra.Command{
+		Use:   "mcp --config FILE [--listen HOST:PORT]",
+		Short: "Offer an MCP client two tools, search and execute, in place of all its servers' tools",
+		Long: `Be an MCP server with two tools. search finds the tools of the servers in the file, and
+execute runs a program that calls them.
+
+The file is the one that MCP clients use, with "mcpServers" or "servers". The gateway speaks
+over standard input and output, or with --listen over streamable HTTP.`,
+		Example: `  codemode mcp --config mcp.json
+  codemode mcp --config mcp.json --read-only
+  codemode mcp --config mcp.json --confirm-tool 'github.delete_*' --listen 127.0.0.1:8080`,
+		Args: cobra.NoArgs,
+		RunE: f.run,
+	}
+	f.grants.addTo(command)
+	flags, policy := command.Flags(), &f.servers.policy
+	f.options = mcpserver.ServerOptions{
+		OutputTokens: mcpserver.DefaultOutputTokens, InlineTokens: mcpserver.DefaultInlineTokens, ConfirmTimeout: mcpserver.DefaultConfirmTimeout,
+	}
+	flags.StringSliceVar(&policy.Confirm, "confirm-tool", nil, "ask a person before each call of this `[SERVER.]TOOL` (repeatable)")
+	flags.BoolVar(&policy.ConfirmWrites, "confirm-writes", false, "ask a person before each call of a tool that is not marked read-only")
+	flags.Var(duration(&f.options.ConfirmTimeout), "confirm-timeout", "time that one run may wait for a person, beyond its timeout")
+	flags.Var(count(&f.options.OutputTokens), "max-output-tokens", "text of one answer to the model; the rest is cut")
+	flags.Var(count(&f.options.InlineTokens).orZero(), "max-inline-tokens", "declarations that are listed with execute; more must be searched for")
+	f.listening.addTo(command, "")
+	f.poolFlags.addTo(command)
+	return command
+}
+
+func (f *mcpFlags) run(command *cobra.Command, _ []string) error {
+	config, err := f.config()
+	switch {
+	case err != nil:
+		return err
+	case f.options.OutputTokens < mcpserver.MinOutputTokens:
+		return fmt.Errorf("--max-output-tokens must be at least %d", mcpserver.MinOutputTokens)
+	case f.listening.address == "" && (f.listening.tokenFile != "" || f.listening.certificate != ""):
+		return errors.New("--token-file and --tls-cert need --listen")
+	}
+	f.options.Limits = config.Limits
+	f.options.InlineTokens = max(f.options.InlineTokens, 1) // zero would be the default
+	if f.options.Outbound, err = f.outbound(); err != nil {
+		return err
+	}
+	policy, err := f.listening.policy(command)
+	if err != nil {
+		return err
+	}
+	executor, err := pool.New(config)
+	if err != nil {
+		return asUsage(err)
+	}
+	defer executor.Close()
+
+	// A client may leave, or never read standard error. Neither may keep us from stopping the servers.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	logs := newLogBuffer(command.ErrOrStderr())
+	defer logs.flush()
+	command.SetErr(logs)
+	g, err := f.servers.start(command, true)
+	if err != nil {
+		return err
+	}
+	defer g.Close()
+
+	server := g.NewServer(executor, f.options)
+	if f.listening.address == "" {
+		return server.ServeStdio(command.Context(), command.InOrStdin(), command.OutOrStdout())
+	}
+	listener, err := policy.Listen()
+	if err != nil {
+		return adviseOnExposure(err)
+	}
+	scheme := "http"
+	if policy.TLS != nil {
+		scheme = "https"
+	}
+	fmt.Fprintf(command.ErrOrStderr(), "codemode: listening on %s://%s/mcp\n", scheme, listener.Addr())
+	if err := server.Serve(command.Context(), listener, policy); err != nil {
+		return dispatch.Fault(codemode.FaultUnavailable, "the listener failed: %v", err)
+	}
+	return nil
+}

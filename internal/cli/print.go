@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/toolkit/excerpt"
+)
+
+// printJSON prints the object of `run --json`, and returns the exit status.
+func printJSON(out io.Writer, result codemode.Result, err error) error {
+	var printed any = result
+	var status error
+	fault, isFault := errors.AsType[*codemode.Fault](err)
+	switch {
+	case isFault:
+		printed, status = struct {
+			Fault *codemode.Fault `json:"fault"`
+			Logs  []codemode.Log  `json:"logs,omitempty"`
+		}{fault, result.Logs}, exitFault
+	case err != nil:
+		return err
+	case result.Error != nil:
+		status = exitFailed
+	}
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(printed); err != nil {
+		return errOutput(err)
+	}
+	return status
+}
+
+func errOutput(err error) error {
+	return &codemode.Fault{Code: codemode.FaultUnavailable, Message: "the result could not be written: " + err.Error()}
+}
+
+// printValue prints a short value on one line, and indents a longer one.
+func printValue(out io.Writer, value json.RawMessage) error {
+	const short, huge = 80, 256 << 10 // indenting multiplies the size of a deep value
+	if value == nil {
+		return nil
+	}
+	var indented bytes.Buffer
+	if len(value) > short && len(value) < huge && json.Indent(&indented, value, "", "  ") == nil {
+		value = indented.Bytes()
+	}
+	if _, err := fmt.Fprintln(out, harmless(string(value))); err != nil {
+		return errOutput(err)
+	}
+	return nil
+}
+
+func printLog(out io.Writer, log codemode.Log) {
+	prefix := ""
+	if log.Level == "warn" || log.Level == "error" {
+		prefix = "[" + log.Level + "] "
+	}
+	fmt.Fprintln(out, prefix+harmless(log.Text))
+}
+
+// harmless spells out control characters, with which a program could otherwise drive the terminal. The spelling is
+// JSON's, so JSON stays the same value.
+func harmless(text string) string {
+	isControl := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
+	if !strings.ContainsFunc(text, isControl) {
+		return text
+	}
+	var spelled strings.Builder
+	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+		if isControl(r) {
+			fmt.Fprintf(&spelled, `\u%04x`, r)
+		} else {
+			spelled.WriteRune(r)
+		}
+	}
+	return spelled.String()
+}
+
+// printFailure prints the error, its line of source with a caret, and the frames that led there.
+func printFailure(out io.Writer, failure *codemode.Error, name, code string) {
+	fmt.Fprintln(out, harmless(failure.Name+": "+failure.Message))
+	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(code, "\uFEFF")), "\n")
+	if failure.Line > 0 && failure.Line <= len(lines) {
+		number := strconv.Itoa(failure.Line)
+		margin := strings.Repeat(" ", len(number))
+		text, indent := pointAt(lines[failure.Line-1], failure.Column)
+		fmt.Fprintf(out, "%s--> %s:%d:%d\n", margin, name, failure.Line, failure.Column)
+		fmt.Fprintf(out, "%s | %s\n%s | %s^\n", number, harmless(text), margin, indent)
+	}
+	if frames := excerpt.Frames(failure); frames != "" {
+		frames = strings.NewReplacer("at program:", "at "+name+":", "(program:", "("+name+":").Replace("    " + frames)
+		fmt.Fprintln(out, harmless(frames))
+	}
+}
+
+// pointAt returns the part of a line around a column, and the space that puts a caret under that column.
+func pointAt(line string, column int) (text, indent string) {
+	const around = 60
+	runes, at := []rune(line), 0
+	for ; at < len(runes) && column > 1; at++ {
+		column -= utf16.RuneLen(runes[at])
+	}
+	before, after := string(runes[max(at-around, 0):at]), string(runes[at:min(at+around, len(runes))])
+	if at > around {
+		before = "…" + before
+	}
+	if at+around < len(runes) {
+		after += "…"
+	}
+	for _, r := range harmless(before) {
+		switch {
+		case r == '\t':
+			indent += "\t"
+		case unicode.Is(unicode.Mn, r):
+		case r >= 0x1F300 || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul):
+			indent += "  "
+		default:
+			indent += " "
+		}
+	}
+	return before + after, indent
+}

@@ -1,0 +1,186 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/textfile"
+	"github.com/codemode/codemode/pool"
+)
+
+func init() { commands = append(commands, newRunCommand) }
+
+type runFlags struct {
+	poolFlags
+	grants
+	code    string
+	modules []string
+	json    bool
+	echo    bool
+}
+
+func newRunCommand() *cobra.Command {
+	var f runFlags
+	command := &cobra.Command{
+		Use:   "run [FILE | - | -e CODE]",
+		Short: "Run one program",
+		Long: `Run one program, from a file, from standard input or from -e.
+
+Its logs go to standard error as they are written, and its value to standard output as JSON.
+The value is what it returns, its last expression or its default export.
+
+Exit status: 0 the program succeeded, 1 it failed, 2 wrong usage, 3 a fault of the executor.`,
+		Example: `  codemode run -e '[1, 2, 3].map((n) => n * 2)'
+  codemode run --echo -e 'await tools.echo({ hello: "world" })'
+  codemode run --json --timeout 2s --memory 64MiB task.ts
+  codemode run --module lib=./lib.js task.js`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: f.run,
+	}
+	flags := command.Flags()
+	flags.StringVarP(&f.code, "eval", "e", "", "run this `code`")
+	flags.BoolVar(&f.json, "json", false, "print one JSON object with the result, the logs and the error")
+	flags.BoolVar(&f.echo, "echo", false, "declare tools.echo, which returns its first argument")
+	flags.StringArrayVar(&f.modules, "module", nil, "let the program import a file: `NAME=FILE` (repeatable)")
+	f.grants.addTo(command)
+	f.poolFlags.addTo(command)
+	return command
+}
+
+// echo is the provider behind --echo.
+var echo = codemode.Provider{Name: "tools", Tools: []codemode.Tool{{
+	Name:        "echo",
+	Description: "Returns its first argument.",
+	Call: func(_ context.Context, args []json.RawMessage) (json.RawMessage, error) {
+		if len(args) == 0 {
+			return nil, nil
+		}
+		return args[0], nil
+	},
+}}}
+
+func (f *runFlags) run(command *cobra.Command, args []string) error {
+	config, err := f.config()
+	if err != nil {
+		return err
+	}
+	var req codemode.Request
+	name, err := f.read(command, args, config.Limits.Payload, &req)
+	if err != nil {
+		return err
+	}
+	release, err := f.grant(command, &req)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if f.echo {
+		req.Providers = append(req.Providers, echo)
+	}
+	if f.json {
+		result, err := runOnce(command.Context(), config, req)
+		return printJSON(command.OutOrStdout(), result, err)
+	}
+	req.OnLog = func(log codemode.Log) { printLog(command.ErrOrStderr(), log) }
+	result, err := runOnce(command.Context(), config, req)
+	if err != nil {
+		return err
+	}
+	if result.Error != nil {
+		printFailure(command.ErrOrStderr(), result.Error, name, req.Code)
+		return exitFailed
+	}
+	return printValue(command.OutOrStdout(), result.Value)
+}
+
+func runOnce(ctx context.Context, config pool.Config, req codemode.Request) (codemode.Result, error) {
+	config.MaxWorkers = 1
+	executor, err := pool.New(config)
+	if err != nil {
+		return codemode.Result{}, err
+	}
+	defer executor.Close()
+	return executor.Execute(ctx, req)
+}
+
+// read fills in the program and its modules, and returns what to call the program.
+func (f *runFlags) read(command *cobra.Command, args []string, limit int64, req *codemode.Request) (name string, err error) {
+	req.Modules = map[string]string{}
+	for _, pair := range f.modules {
+		name, path, _ := strings.Cut(pair, "=")
+		if _, doubled := req.Modules[name]; doubled {
+			return "", fmt.Errorf("--module names %q twice", name)
+		}
+		if name == "" || path == "" {
+			return "", fmt.Errorf("--module takes NAME=FILE, not %q", pair)
+		}
+		if req.Modules[name], err = readSource(path, limit); err != nil {
+			return "", err
+		}
+	}
+	switch inline := command.Flags().Changed("eval"); {
+	case inline && len(args) > 0:
+		return "", errors.New("give the program either with -e or as a file, not both")
+	case inline:
+		name, req.Code = "-e", f.code
+	case len(args) > 0 && args[0] != "-":
+		name = args[0]
+		req.Code, err = readSource(name, limit)
+	case len(args) == 0 && isTerminal(command.InOrStdin()):
+		return "", errors.New("there is no program: give a file, - for standard input, or -e CODE")
+	default:
+		name = "stdin"
+		text, readErr := readInput(command, limit)
+		req.Code, err = orTooLong(text, readErr, limit)
+	}
+	return name, err
+}
+
+func readSource(path string, limit int64) (string, error) {
+	text, err := textfile.ReadFile(path, limit)
+	return orTooLong(text, err, limit)
+}
+
+// orTooLong stands in for a source that was not read to its end, with one that the executor finds as wrong.
+func orTooLong(text string, err error, limit int64) (string, error) {
+	if errors.Is(err, textfile.ErrTooLong) {
+		return strings.Repeat(" ", int(limit)+1), nil
+	}
+	return text, err
+}
+
+// readInput reads standard input, but gives up at a signal.
+func readInput(command *cobra.Command, limit int64) (string, error) {
+	var text string
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if text, err = textfile.Read(command.InOrStdin(), limit); err != nil {
+			err = fmt.Errorf("standard input: %w", err)
+		}
+	}()
+	select {
+	case <-done:
+		return text, err
+	case <-command.Context().Done():
+		return "", command.Context().Err()
+	}
+}
+
+// isTerminal is also true of /dev/null, which holds no program either.
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode()&os.ModeCharDevice != 0
+}

@@ -1,3 +1,0 @@
-package all
-
-import _ "github.com/codemode/codemode/internal/helper/crypto" // crypto and node:crypto

@@ -1,0 +1,114 @@
+// The providers in the program's scope, and the tool calls made through them.
+
+const native = require("native");
+const { global, apply, define, Error, JSON, Object, Promise, Proxy, RangeError, Reflect, String, TypeError } = require("./intrinsics.js");
+const calls = require("./calls.js");
+const limits = require("./limits.js");
+const values = require("./values.js");
+
+/** @typedef {{ provider: string, tool: string, text: string, site: Error, resolve(value: unknown): void, refuse(error: unknown): void }} ToolCall */
+
+// Every tool call shares these, since a closure for each would cost more than the rest of a call on QuickJS.
+
+/** @this {ToolCall} */
+function send() {
+  const { text } = this;
+  this.text = "";
+  return native.call("call", this.provider, this.tool, text);
+}
+
+/**
+ * @this {ToolCall}
+ * @param {number} status
+ * @param {string} reply
+ */
+function settle(status, reply) {
+  if (status === values.Status.ERROR) throw new Error(reply);
+  this.resolve(values.decode(status, reply));
+}
+
+/**
+ * @this {ToolCall}
+ * @param {any} error
+ */
+function reject(error) {
+  this.refuse(require("./failure.js").ofTool(error, this.site, this.provider, this.tool));
+}
+
+/**
+ * Returns the JSON of arguments that are not all plain, or the error of the call.
+ * @param {unknown[]} args
+ */
+function encodeEach(args) {
+  let text = "[";
+  for (let i = 0; i < args.length; i++) {
+    const json = values.encode(args[i], `args[${i}]`, limits.payload - text.length, false) ?? "null";
+    if (typeof json !== "string") return json.kind === "value" ? new TypeError(json.message) : new RangeError(native.call("overPayload", "The call"));
+    text += i === 0 ? json : `,${json}`;
+  }
+  return `${text}]`;
+}
+
+/**
+ * @param {string} provider
+ * @param {string} tool
+ */
+function toolFunction(provider, tool) {
+  return {
+    [tool](/** @type {unknown[]} */ ...args) {
+      const site = new Error(); // by the time of the reply, the program's frames are gone
+      return new Promise((resolve, refuse) => {
+        const text = values.encodePlain(args, limits.payload) ?? encodeEach(args);
+        const call = { provider, tool, text: typeof text === "string" ? text : "", site, resolve, refuse, send, settle, reject, next: undefined };
+        if (typeof text !== "string") call.reject(text);
+        else if (calls.exhausted()) call.reject(new RangeError(`A run may make at most ${limits.calls} calls`));
+        else calls.enqueue(call);
+      });
+    },
+  }[tool];
+}
+
+/**
+ * These are looked for on any object that is awaited or serialised, which must call no tool.
+ * @param {string} name
+ */
+const isProtocol = (name) => name === "then" || name === "toJSON";
+
+/**
+ * A provider is an ordinary object. Its prototype answers for the names that it lacks, so that the caller's side
+ * hears of them and says what the nearest names are.
+ * @param {string} name
+ * @param {string[]} tools
+ * @param {[string, string][]} aliases
+ */
+function newProvider(name, tools, aliases) {
+  /** @type {ProxyHandler<object>} */
+  const undeclared = {
+    get(target, key, receiver) {
+      if (typeof key === "symbol" || (key in target && !isProtocol(key))) return Reflect.get(target, key, receiver);
+      return isProtocol(key) ? undefined : toolFunction(name, key);
+    },
+  };
+  const provider = Object.create(new Proxy({}, Object.setPrototypeOf(undeclared, null)));
+  for (let i = 0; i < tools.length; i++) {
+    if (!isProtocol(tools[i])) define(provider, tools[i], toolFunction(name, tools[i]), true);
+  }
+  for (let i = 0; i < aliases.length; i++) {
+    if (!isProtocol(aliases[i][0])) define(provider, aliases[i][0], provider[aliases[i][1]]);
+  }
+  return provider;
+}
+
+/** @param {string} declarations see workerproto.Run */
+function declare(declarations) {
+  const providers = JSON.parse(declarations);
+  for (let i = 0; i < providers.length; i++) {
+    define(global, providers[i][0], newProvider(providers[i][0], providers[i][1], providers[i][2]));
+  }
+}
+
+/** @type {(provider: unknown, tool: unknown, ...args: unknown[]) => Promise<unknown>} */
+const __callTool = (provider, tool, ...args) => apply(toolFunction(String(provider), String(tool)), undefined, args);
+define(global, "__callTool", __callTool);
+
+module.exports = { declare };

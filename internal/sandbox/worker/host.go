@@ -1,0 +1,193 @@
+package worker
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/codemode/codemode/internal/names"
+	"github.com/codemode/codemode/internal/sandbox/engine"
+	"github.com/codemode/codemode/internal/sandbox/stdlib"
+	_ "github.com/codemode/codemode/internal/sandbox/stdlib/all" // registers the helpers
+	"github.com/codemode/codemode/internal/size"
+	"github.com/codemode/codemode/internal/workerproto"
+)
+
+// A service is a Go function that the guest's library calls by name.
+type service struct {
+	arity int
+	serve func(r *run, args []engine.Value) (engine.Value, error)
+}
+
+var services = map[string]service{
+	"now":          {0, (*run).now},
+	"log":          {2, (*run).log},
+	"logRoom":      {0, (*run).logRoom},
+	"call":         {3, (*run).call},
+	"outbound":     {0, (*run).outbound},
+	"fetch":        {2, (*run).fetch},
+	"abort":        {1, (*run).abort},
+	"responseBody": {0, (*run).takeResponseBody},
+	"backlog":      {1, (*run).backlog},
+	"touched":      {1, (*run).touched},
+	"answer":       {2, (*run).answer},
+	"fail":         {5, (*run).failure},
+	"acquit":       {0, (*run).acquit},
+	"overPayload":  {1, (*run).overPayloadText},
+	"prelude":      {1, (*run).prelude},
+	"frames":       {1, (*run).frames},
+	"resolve":      {2, (*run).resolve},
+	"modules":      {0, (*run).moduleNames},
+	"script":       {1, (*run).script},
+	"plan":         {1, (*run).plan},
+}
+
+var nothing engine.Value
+
+// Room lets the longest log through, even where each of its characters takes three bytes.
+func (w *worker) Room() int64 {
+	if w.run == nil {
+		return workerproto.Slack
+	}
+	return max(w.run.Payload, 3*w.run.Console+workerproto.Slack)
+}
+
+func (w *worker) Serve(args []engine.Value) (engine.Value, error) {
+	if w.run == nil || w.run.done || w.run.over || len(args) == 0 {
+		return nothing, errors.New("no run is in progress")
+	}
+	if serve := stdlib.Find(args[0].Data); serve != nil {
+		return w.run.help(serve, args[1:])
+	}
+	found, ok := services[string(args[0].Data)]
+	if !ok || len(args)-1 < found.arity {
+		return nothing, fmt.Errorf("the worker has no service %q of %d arguments", names.Cut(args[0].Data, 64), len(args)-1)
+	}
+	return found.serve(w.run, args[1:])
+}
+
+func (r *run) help(serve stdlib.Func, args []engine.Value) (engine.Value, error) {
+	for _, arg := range args {
+		if !r.fits(arg) {
+			return nothing, errors.New(r.overPayload("The input"))
+		}
+	}
+	return (&stdlib.Call{Run: &r.helpers, Args: args}).Serve(serve)
+}
+
+// now returns the milliseconds since the run began.
+func (r *run) now([]engine.Value) (engine.Value, error) {
+	return engine.NumberOf(float64(time.Since(r.started)) / float64(time.Millisecond)), nil
+}
+
+// logRoom returns the bytes of console output that are left, or -1 once it has been cut.
+func (r *run) logRoom([]engine.Value) (engine.Value, error) {
+	return engine.NumberOf(max(r.Console-r.logged, -1)), nil
+}
+
+// log takes a level and a text, and returns what logRoom would. It writes at once, so that the log outlives a kill.
+func (r *run) log(args []engine.Value) (engine.Value, error) {
+	level, text, room := uint32(args[0].Number), args[1].Data, r.Console-r.logged
+	switch {
+	case room < 0:
+	case int64(len(text)) < room && args[1].Kind != engine.Oversized:
+		r.logged += int64(len(text)) + 1
+		r.out.Add(workerproto.TypeLog, level, text)
+	default:
+		if text = names.Cut(text, max(int(room)-1, 0)); len(text) > 0 {
+			r.out.Add(workerproto.TypeLog, level, text)
+		}
+		r.logged = r.Console + 1
+		r.out.Add(workerproto.TypeCut, 0)
+	}
+	return engine.NumberOf(max(r.Console-r.logged, -1)), r.out.Flush()
+}
+
+func (r *run) overPayload(what string) string {
+	return fmt.Sprintf("%s is over the payload limit of %s", what, size.Format(r.Payload))
+}
+
+func (r *run) overPayloadText(args []engine.Value) (engine.Value, error) {
+	return engine.StringOf(r.overPayload(string(args[0].Data))), nil
+}
+
+// fits reports whether values together are within the payload bound.
+func (r *run) fits(values ...engine.Value) bool {
+	total := 0
+	for _, v := range values {
+		if total += len(v.Data); v.Kind == engine.Oversized {
+			return false
+		}
+	}
+	return int64(total) <= r.Payload
+}
+
+// longestName bounds a provider's or a tool's name in a call.
+const longestName = 4096
+
+// call takes a provider, a tool and the JSON of the arguments, and returns the call's id. It writes at once, so that
+// the tool works while the guest does.
+func (r *run) call(args []engine.Value) (engine.Value, error) {
+	if !r.fits(args[0]) || !r.fits(args[1]) || len(args[0].Data) > longestName || len(args[1].Data) > longestName {
+		return nothing, fmt.Errorf("The name of a provider or a tool is over the limit of %d bytes", longestName)
+	}
+	if !r.fits(args[2]) {
+		return nothing, errors.New(r.overPayload("The call"))
+	}
+	r.calls++
+	head := workerproto.Encode(&workerproto.Call{Provider: string(args[0].Data), Tool: string(args[1].Data)})
+	return engine.NumberOf(r.calls), r.out.Send(workerproto.TypeCall, uint32(r.calls), head, args[2].Data)
+}
+
+// backlog takes the number of calls that wait in the isolate, which the pool names if the run ends before their turn.
+func (r *run) backlog(args []engine.Value) (engine.Value, error) {
+	r.out.Add(workerproto.TypeBacklog, uint32(args[0].Number))
+	return nothing, nil
+}
+
+// answer takes JSON or undefined, and whether any handles have been given out.
+func (r *run) answer(args []engine.Value) (engine.Value, error) {
+	if !r.fits(args[0]) {
+		r.fail(&workerproto.Failure{Kind: "payload", Name: "RangeError", Message: r.overPayload("The answer")}, true)
+		return nothing, nil
+	}
+	r.answered, r.hasHandles = true, r.hasHandles || args[1].Number != 0
+	r.out.Add(workerproto.TypeAnswer, 0, args[0].Data)
+	return nothing, nil
+}
+
+// failure takes a kind, a name, a message, the engine's frames, and whether the failure is final.
+func (r *run) failure(args []engine.Value) (engine.Value, error) {
+	failure := &workerproto.Failure{Kind: string(args[0].Data), Name: string(args[1].Data)}
+	switch {
+	case failure.Kind != "throw":
+		failure.Message = string(names.Cut(args[2].Data, workerproto.Slack/4))
+	case r.fits(args[2]):
+		failure.Message = string(args[2].Data)
+	default:
+		failure.Kind, failure.Name, failure.Message = "payload", "RangeError", r.overPayload("What the program threw")
+	}
+	if r.preludeOf != "" { // or its author would take it for the program's
+		failure.Message = fmt.Sprintf("The prelude of provider %q failed: %s", names.Shorten(r.preludeOf), failure.Message)
+	}
+	r.place(failure, string(args[3].Data))
+	r.fail(failure, args[4].Number != 0)
+	return nothing, nil
+}
+
+// acquit withdraws a failure that was not final: the rejection has been handled.
+func (r *run) acquit([]engine.Value) (engine.Value, error) {
+	r.failing = false
+	r.out.Add(workerproto.TypeFailure, 0)
+	return nothing, nil
+}
+
+// prelude takes an index, and returns the prelude that is to run now, or nothing once they all have.
+func (r *run) prelude(args []engine.Value) (engine.Value, error) {
+	if i := int(args[0].Number); i >= 0 && i < len(r.Preludes) {
+		r.preludeOf = r.Preludes[i].Name
+		return engine.StringOf(r.Preludes[i].Text), nil
+	}
+	r.preludeOf = ""
+	return nothing, nil
+}

@@ -1,0 +1,109 @@
+package worker
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/codemode/codemode/internal/names"
+	"github.com/codemode/codemode/internal/sandbox/engine"
+	"github.com/codemode/codemode/internal/workerproto"
+)
+
+const (
+	programName = "program"
+
+	// scriptPrefix comes before the name of a program or a module in the engine's own frames, whose positions are in
+	// the script. A frame without it has been placed already.
+	scriptPrefix = "guest:"
+
+	maxFrames = 10
+)
+
+// A frame is a line of a stack trace, in the text as submitted.
+type frame struct {
+	function, file string
+	line, column   int
+}
+
+func (f frame) String() string {
+	if f.function == "" {
+		return fmt.Sprintf("    at %s:%d:%d", f.file, f.line, f.column)
+	}
+	return fmt.Sprintf("    at %s (%s:%d:%d)", f.function, f.file, f.line, f.column)
+}
+
+// parseFrame reads "    at function (file:line:column)" or "    at file:line:column", as both engines write them.
+func parseFrame(text string) (f frame, ok bool) {
+	if text, ok = strings.CutPrefix(text, "    at "); !ok {
+		return f, false
+	}
+	text = strings.TrimPrefix(text, "async ")
+	if inner, named := strings.CutSuffix(text, ")"); named {
+		f.function, text, _ = strings.Cut(inner, " (")
+	}
+	for _, number := range []*int{&f.column, &f.line} {
+		colon := strings.LastIndexByte(text, ':')
+		n, err := strconv.Atoi(text[colon+1:])
+		if colon < 0 || err != nil || n < 1 {
+			return f, false
+		}
+		*number, text = n, text[:colon]
+	}
+	f.file, f.function = text, names.Shorten(f.function)
+	if f.function == "<anonymous>" || strings.Contains(f.function, "__codemode") {
+		f.function = ""
+	}
+	return f, true
+}
+
+// parseFrames keeps the frames that are in the program or its modules.
+func (r *run) parseFrames(stack string) (frames []frame) {
+	for line := range strings.SplitSeq(stack, "\n") {
+		f, ok := parseFrame(line)
+		name, raw := strings.CutPrefix(f.file, scriptPrefix)
+		unit, known := r.program, name == programName
+		if found := r.modules[name]; found != nil && !known {
+			unit, known = found.unit, true
+		}
+		if !ok || !known || raw && unit == nil {
+			continue
+		}
+		if f.file = name; raw {
+			f.line, f.column = unit.Position(r.engine.Position(unit.Script, f.line, f.column))
+		}
+		if frames = append(frames, f); len(frames) == maxFrames {
+			break
+		}
+	}
+	return frames
+}
+
+func joinFrames(frames []frame) string {
+	lines := make([]string, len(frames))
+	for i, f := range frames {
+		lines[i] = f.String()
+	}
+	return strings.Join(lines, "\n")
+}
+
+// frames takes the engine's frames, and returns those of the submitted text.
+func (r *run) frames(args []engine.Value) (engine.Value, error) {
+	return engine.StringOf(joinFrames(r.parseFrames(string(args[0].Data)))), nil
+}
+
+// place gives a failure its stack, and the position of its innermost frame in the program.
+func (r *run) place(failure *workerproto.Failure, stack string) {
+	frames := r.parseFrames(stack)
+	if len(frames) == 0 {
+		return
+	}
+	header := failure.Name + ": " + names.Cut(failure.Message, 1024) + "\n"
+	failure.Stack = names.Cut(header+joinFrames(frames), workerproto.Slack/2)
+	for _, f := range frames {
+		if f.file == programName {
+			failure.Line, failure.Column = f.line, f.column
+			return
+		}
+	}
+}

@@ -1,0 +1,106 @@
+package argcheck_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/codemode/codemode/internal/toolkit/argcheck"
+)
+
+// Each schema is followed by arguments, with what is wrong with them if anything is.
+const cases = `
+{"properties":{"path":{"type":"string"},"dryRun":{"type":"boolean"},"edits":{"items":{"properties":{"oldText":{}}}}},"required":["path"]}
+	{"path":"a","dryRun":true,"edits":[{"oldText":1}]}
+	{"path":"a","dry_run":true} => the argument has the unknown key "dry_run". Nearest: "dryRun"
+	{"Path":"a"} => unknown key "Path". Nearest: "path"
+	{"path":"a","edits":[{},{"old_text":""}]} => edits[1] has the unknown key "old_text"
+	{"path":"a","dryRun":"true"} => dryRun must be a boolean, not "true"
+	{"path":"a","dryRun":null} => dryRun must be a boolean, not null
+	null => lacks the key "path"
+	"a" => it takes one object: { path, dryRun, edits }
+{"properties":{}}
+	{"any":1}
+{"properties":{},"additionalProperties":false}
+	{"any":1} => unknown key "any"
+{"properties":{"a":{}},"additionalProperties":true}
+	{"b":1}
+{"properties":{"a":{}},"additionalProperties":{"type":"integer"}}
+	{"b":1.0,"c":12345678901234567890}
+	{"b":1.5} => b must be an integer, not 1.5
+{"properties":{"a":false},"patternProperties":{"^x-":{"type":"string"}}}
+	{"x-b":""}
+	{"y":""} => unknown key "y"
+	{"a":1} => a is not allowed
+{"allOf":[{"$ref":"#/$defs/a~1b"},{"properties":{"c":{}}}],"$defs":{"a/b":{"properties":{"a":{"enum":["x",2]}}}}}
+	{"a":2.0,"c":1}
+	{"a":"y"} => a must be "x" or 2, not "y"
+	{"d":1} => unknown key "d"
+{"oneOf":[{"properties":{"kind":{"const":"a"},"n":{"minimum":1}},"required":["kind"]},{"properties":{"kind":{"const":"b"},"s":{"maxLength":1}},"required":["kind","s"]}]}
+	{"kind":"b","s":"😀"}
+	{"kind":"b"} => lacks the key "s"
+	{"s":"ab","kind":"b"} => s must have at most 1 characters, not 2
+	{"kind":"a","n":0} => n must be at least 1, not 0
+	{"kind":"a","m":0} => unknown key "m"
+{"properties":{"a":{},"b":{}},"anyOf":[{"required":["a"]},{"required":["b"]}],"if":{},"then":{"properties":{"c":{}}}}
+	{"b":1,"c":1}
+	{} => lacks the key "a"
+{"properties":{"v":{"anyOf":[{"properties":{"k":{}},"type":"object"},{"type":"null"}]},"w":{"type":"string","nullable":true}}}
+	{"v":null,"w":null}
+	{"v":1} => v must be an object or null, not 1
+	{"v":{"j":1}} => v has the unknown key "j"
+{"properties":{"name":{"pattern":"^[a-z]+$"},"children":{"type":"array","maxItems":1,"items":{"$ref":"#"}}}}
+	{"children":[{"children":[{"name":"a"}]}]}
+	{"children":[{"children":[{"name":"A"}]}]} => children[0].children[0].name must match
+	{"children":[{},{}]} => at most 1 items
+{"properties":{"old":{"items":[{"type":"string"}],"additionalItems":false},"new":{"prefixItems":[{}],"items":{"exclusiveMaximum":3}}}}
+	{"old":["a"],"new":[9,2]}
+	{"old":["a",1]} => old[1] is not allowed
+	{"new":[9,3]} => new[1] must be less than 3
+{"$ref":"#","anyOf":[{"$ref":"#"}],"required":true,"properties":{"a":{"$ref":"https://example.com/a"},"b":{"type":"str","pattern":"(?=x)"},"c":7}}
+	{"a":1,"b":"y","c":1}
+	{"d":1} => unknown key "d"
+{"allOf":[{"$ref":"base.json"},{"properties":{"a":{"anyOf":[{"type":"string","nullable":true},{"type":"number"}]}}}]}
+	{"a":null,"fromBase":1}
+	{"a":true} => a must be a string or a number
+{
+	{"a":1}`
+
+func TestCheck(t *testing.T) {
+	var schema *argcheck.Schema
+	for line := range strings.Lines(cases[1:]) {
+		if line[0] != '\t' {
+			schema = argcheck.Compile([]byte(line))
+			continue
+		}
+		argument, want, wrong := strings.Cut(strings.TrimSpace(line), " => ")
+		sent, err := schema.Check([]json.RawMessage{[]byte(argument)})
+		if wrong && (err == nil || !strings.Contains(err.Error(), want)) || !wrong && string(sent) != argument {
+			t.Errorf("%s\ngot %v", line, err)
+		}
+	}
+}
+
+func TestUnionsCannotMultiplyWithoutEnd(t *testing.T) {
+	schema := argcheck.Compile([]byte(`{"anyOf":[{"properties":{"a":{"$ref":"#"}},"type":"object"},{"properties":{"a":{"$ref":"#"}},"type":"object"}]}`))
+	argument := strings.Repeat(`{"a":`, 100) + "1" + strings.Repeat("}", 100)
+	if _, err := schema.Check([]json.RawMessage{[]byte(argument)}); err == nil || !strings.Contains(err.Error(), "too many readings") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestUnknownKeysDoNotEachReadTheWholeSchema(t *testing.T) {
+	keys := func(prefix string, n int) string {
+		members := make([]string, n)
+		for i := range members {
+			members[i] = fmt.Sprintf(`"%s%d":{}`, prefix, i)
+		}
+		return "{" + strings.Join(members, ",") + "}"
+	}
+	schema, began := argcheck.Compile([]byte(`{"properties":`+keys("known", 1000)+`}`)), time.Now()
+	if _, err := schema.Check([]json.RawMessage{[]byte(keys("wrong", 20_000))}); err == nil || time.Since(began) > 10*time.Second {
+		t.Errorf("got %v after %v", err, time.Since(began))
+	}
+}

@@ -1,0 +1,145 @@
+package workerproto
+
+import "time"
+
+// Setup tells a new worker what it is to be.
+type Setup struct {
+	// Memory is the highest memory limit that any of its runs will have.
+	Memory int64
+
+	Unconfined bool
+}
+
+func (m *Setup) fields(c *codec) {
+	number(c, &m.Memory)
+	c.flag(&m.Unconfined)
+}
+
+// Hello says what a worker is. The frame's id is its [Version].
+type Hello struct {
+	Engine, EngineVersion string
+	Missing               []MissingLayer
+}
+
+// A MissingLayer is a layer of confinement that is not in force.
+type MissingLayer struct{ Layer, Reason string }
+
+func (m *Hello) fields(c *codec) {
+	c.text(&m.Engine)
+	c.text(&m.EngineVersion)
+	list(c, &m.Missing, func(c *codec, missing *MissingLayer) {
+		c.text(&missing.Layer)
+		c.text(&missing.Reason)
+	})
+}
+
+// Ready says that a worker can take a run.
+type Ready struct {
+	// Residue is the resident bytes that the process has gained since it was new.
+	Residue int64
+
+	// MinMemory is the least memory limit whose kernel cap would still leave a run its room, given the residue.
+	MinMemory int64
+}
+
+func (m *Ready) fields(c *codec) {
+	number(c, &m.Residue)
+	number(c, &m.MinMemory)
+}
+
+// A Source is JavaScript or TypeScript with a name.
+type Source struct{ Name, Text string }
+
+func sourceFields(c *codec, s *Source) {
+	c.text(&s.Name)
+	c.text(&s.Text)
+}
+
+// Run is a program and what the worker needs to run it. The clocks stay with the pool.
+type Run struct {
+	Memory, Payload, Console      int64
+	Nesting, Calls, CallsInFlight int
+	CryptoKeys, RandomBytes       int
+	Drain                         time.Duration
+
+	// ReportIdle asks for a [TypeIdle] whenever the guest waits, because a compute clock is running.
+	ReportIdle bool
+
+	// Spin says that the machine has cores to spare: see [Spinner].
+	Spin bool
+
+	// Outbound says that the guest may fetch.
+	Outbound bool
+
+	// Retain and Rich are the request's RetainHandles and RichValues.
+	Retain, Rich bool
+
+	Code string
+
+	// Providers is JSON for the guest: [[provider, [tool, …], [[alias, tool], …]], …].
+	Providers string
+
+	Preludes []Source // each named for its provider
+	Modules  []Source
+}
+
+func (m *Run) fields(c *codec) {
+	number(c, &m.Memory)
+	number(c, &m.Payload)
+	number(c, &m.Console)
+	number(c, &m.Nesting)
+	number(c, &m.Calls)
+	number(c, &m.CallsInFlight)
+	number(c, &m.CryptoKeys)
+	number(c, &m.RandomBytes)
+	number(c, &m.Drain)
+	c.flag(&m.Spin)
+	c.flag(&m.Outbound)
+	c.flag(&m.Retain)
+	c.flag(&m.Rich)
+	c.flag(&m.ReportIdle)
+	c.text(&m.Code)
+	c.text(&m.Providers)
+	list(c, &m.Preludes, sourceFields)
+	list(c, &m.Modules, sourceFields)
+}
+
+// Invoke calls a handle with a JSON array of arguments.
+type Invoke struct {
+	Handle int
+	Args   string
+}
+
+func (m *Invoke) fields(c *codec) {
+	number(c, &m.Handle)
+	c.text(&m.Args)
+}
+
+// Call names a tool. The JSON array of its arguments follows it in the frame.
+type Call struct{ Provider, Tool string }
+
+func (m *Call) fields(c *codec) {
+	c.text(&m.Provider)
+	c.text(&m.Tool)
+}
+
+// Head is all of an HTTP request or response but its body, as JSON that package outbound and the guest agree on.
+type Head struct{ JSON string }
+
+func (m *Head) fields(c *codec) { c.text(&m.JSON) }
+
+// Failure says how a program failed.
+type Failure struct {
+	Kind, Name, Message string
+	Line, Column        int
+	Stack               string
+}
+
+func (m *Failure) fields(c *codec) {
+	c.text(&m.Kind)
+	c.text(&m.Name)
+	c.text(&m.Message)
+	number(c, &m.Line)
+	number(c, &m.Column)
+	c.text(&m.Stack)
+}
