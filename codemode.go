@@ -43,6 +43,13 @@ type Request struct {
 	// concurrency, replies and errors holds for it too.
 	Dispatch func(ctx context.Context, call Call) (json.RawMessage, error)
 
+	// Stages see each tool call before its arguments are checked, the first outermost.
+	Stages []Stage
+
+	// Inputs are variables of the program, by name. Each name is an identifier that no provider has, and each value
+	// is JSON. They count as source against the payload limit.
+	Inputs map[string]json.RawMessage
+
 	// Modules maps the specifiers that the program may import or require to their source.
 	Modules map[string]string
 
@@ -57,23 +64,24 @@ type Request struct {
 	// alike, so that a JavaScript caller gets them as themselves. docs/programs.md has the format.
 	RichValues bool
 
+	// RecordCalls asks for [Result.Calls].
+	RecordCalls bool
+
+	// RunID, if not empty, names the run. Sending the same request again then goes on with that run, or returns its
+	// result again. RunID, Session and RetryOf need a [Resumer].
+	RunID string
+
+	// Session, if not empty, keeps the program's top-level names for the next run of that session, as a REPL does.
+	Session string
+
+	// RetryOf, if not empty, is the id of a failed run that Code mends. A write that completed there, with the same
+	// tool and arguments, is answered from the record and not made again.
+	RetryOf string
+
 	// Limits bound this run. A zero field takes the executor's setting.
 	Limits Limits
 
 	// OnLog, if not nil, gets each log as it is written, in order, on the goroutine that called Execute. A slow
 	// OnLog delays Execute's return, but not the guest, its deadline or its cancellation.
 	OnLog func(Log)
-}
-
-// A Call is one tool call, as the guest made it.
-type Call struct {
-	Provider string
-	Tool     string
-
-	// Args are the positional arguments, each valid JSON.
-	Args []json.RawMessage
-
-	// Index counts the run's tool calls from zero, in the order in which the guest made them. Calls start in that
-	// order and then run side by side; a dispatcher that must keep them in order can go by Index.
-	Index int
 }

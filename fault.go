@@ -11,6 +11,8 @@ const (
 	FaultInvalidRequest   FaultCode = "INVALID_REQUEST"   // the request is wrong, and will be wrong again
 	FaultUnknownExecution FaultCode = "UNKNOWN_EXECUTION" // the execution named is not retained
 	FaultClosed           FaultCode = "CLOSED"            // the executor was closed
+	FaultUnknownRun       FaultCode = "UNKNOWN_RUN"       // the run named is not kept, has expired, or is another identity's
+	FaultRunInProgress    FaultCode = "RUN_IN_PROGRESS"   // another caller or process has the run named
 )
 
 // A Fault is the executor's own trouble, as opposed to the program's.

@@ -22,6 +22,15 @@ type Result struct {
 	// Execution is the id of the retained execution that the answer's handles belong to, or "" if none is retained.
 	// It is unguessable, and whoever has it can invoke them.
 	Execution string `json:"execution,omitempty"`
+
+	// Calls are the run's tool calls in the order made, if [Request.RecordCalls] asked for them.
+	Calls []CallRecord `json:"calls,omitzero"`
+
+	// RunID is the id under which a [Resumer] keeps the run, or "" if it is not kept.
+	RunID string `json:"runId,omitempty"`
+
+	// Pending are the calls that await a decision, if the run has paused.
+	Pending []PendingCall `json:"pending,omitempty"`
 }
 
 // Decode stores the answer in the value that target points to, as [json.Unmarshal] does. If the program failed, it
@@ -63,7 +72,7 @@ type statsJSON struct {
 
 // MarshalJSON writes the duration in milliseconds.
 func (s Stats) MarshalJSON() ([]byte, error) {
-	return json.Marshal(statsJSON{s.Engine, float64(s.Duration.Microseconds()) / 1000, s.ToolCalls})
+	return json.Marshal(statsJSON{s.Engine, toMillis(s.Duration), s.ToolCalls})
 }
 
 // UnmarshalJSON reads what MarshalJSON writes.
@@ -72,8 +81,7 @@ func (s *Stats) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &read); err != nil {
 		return err
 	}
-	duration := time.Duration(read.DurationMs * float64(time.Millisecond)).Round(time.Microsecond)
-	*s = Stats{Engine: read.Engine, Duration: duration, ToolCalls: read.ToolCalls}
+	*s = Stats{Engine: read.Engine, Duration: fromMillis(read.DurationMs), ToolCalls: read.ToolCalls}
 	return nil
 }
 
@@ -89,6 +97,9 @@ const (
 	KindPayload Kind = "payload" // its source, its answer or what it threw is over the bound
 	KindValue   Kind = "value"   // its answer cannot be written as JSON
 	KindStalled Kind = "stalled" // it awaits something that nothing can settle
+
+	KindPaused   Kind = "paused"   // it awaits a decision on [Result.Pending], and can be resumed
+	KindMismatch Kind = "mismatch" // on replay it did not do what its journal says
 )
 
 // An Error is a program's own failure, written for the model that has to mend it.

@@ -23,6 +23,14 @@ type Provider struct {
 	// Prelude, if not empty, is JavaScript that runs in the guest before the program. It may give the provider
 	// members of its own. It has no more authority than the program, which can read and replace what it defines.
 	Prelude string
+
+	// OrderWrites serves a run's calls of the tools that are not ReadOnly one at a time, in the order in which the
+	// program made them. Without it, calls run side by side and may begin in any order.
+	OrderWrites bool
+
+	// Find, if not nil, returns the tool that a program means by a name, for a provider whose tools can change during
+	// a run. Tools then only says which names the program can list. Find may block, and its error is the call's.
+	Find func(ctx context.Context, name string) (Tool, error)
 }
 
 // A Tool is a function that a program can call. [NewTool] makes one from a typed Go function.
@@ -35,12 +43,24 @@ type Tool struct {
 	Description string
 
 	// InputSchema and OutputSchema are the JSON Schemas of the first argument and of the reply; nil means anything.
-	// They describe the tool. It is up to Call to enforce them.
+	// They only describe the tool, unless EnforceSchema is set.
 	InputSchema, OutputSchema json.RawMessage
+
+	// EnforceSchema refuses a call whose argument does not fit InputSchema. A key that the schema does not list is
+	// refused too, unless the schema allows others or lists none.
+	EnforceSchema bool
+
+	// ReadOnly says that the tool changes nothing, so a call of it may be sent again. Any other tool is taken to write.
+	ReadOnly bool
+
+	// NeedsApproval holds each call until the caller has approved it. On a [Resumer] the run pauses. Any other
+	// executor refuses the call.
+	NeedsApproval bool
 
 	// Call serves the tool. Calls run side by side, off the caller's goroutine, and ctx ends when the run does. The
 	// arguments are positional, each valid JSON, and chosen by the guest. A nil reply is undefined. An error or a panic
-	// reaches the guest as an Error that it can catch, with the message unchanged.
+	// reaches the guest as an Error that it can catch, with the message unchanged. A [ToolError] adds data to it.
+	// [CallFrom] returns the call's run, place and key.
 	//
 	// A program run from inside Call must be given ctx, or one derived from it: that is how the executor knows to
 	// use the room it keeps for nested runs.

@@ -76,6 +76,7 @@ func Invalid(format string, args ...any) *codemode.Fault {
 
 // Fault returns a fault that is retryable if its code is.
 func Fault(code codemode.FaultCode, format string, args ...any) *codemode.Fault {
-	retryable := code == codemode.FaultWorkerCrashed || code == codemode.FaultQueueOverflow || code == codemode.FaultUnavailable
+	retryable := code == codemode.FaultWorkerCrashed || code == codemode.FaultQueueOverflow || code == codemode.FaultUnavailable ||
+		code == codemode.FaultRunInProgress
 	return &codemode.Fault{Code: code, Message: fmt.Sprintf(format, args...), Retryable: retryable}
 }

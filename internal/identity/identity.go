@@ -14,6 +14,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/codemode/codemode"
 )
 
 // Anonymous is the identity of every caller where there is no [Hook].
@@ -136,15 +138,12 @@ func (p Policy) reject(w http.ResponseWriter, r *http.Request, status int, code 
 	_ = json.NewEncoder(w).Encode(map[string]any{"fault": fault}) // the caller may be gone
 }
 
-type key struct{}
-
 // With returns a context that carries an identity.
 func With(ctx context.Context, identity string) context.Context {
-	return context.WithValue(ctx, key{}, identity)
+	return codemode.WithIdentity(ctx, identity)
 }
 
 // From returns the identity that a context carries, or "".
 func From(ctx context.Context) string {
-	identity, _ := ctx.Value(key{}).(string)
-	return identity
+	return codemode.Identity(ctx)
 }

@@ -52,13 +52,14 @@ const (
 // A Status says how the guest is to read a reply.
 type Status byte
 
-// The forms of a reply.
+// The forms of a reply. Journals hold these numbers.
 const (
 	ReplyUndefined Status = iota
 	ReplyPlain            // JSON
 	ReplyRich             // JSON that needs a reviver
 	ReplyError            // a message
 	ReplyResponse         // a [Head] and the body
+	ReplyFailure          // the JSON of a journal.Failure
 )
 
 // Levels are the levels of logs.

@@ -1,0 +1,53 @@
+package codemode
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// A Resumer is an Executor that keeps a journal of its runs. So they can pause, be resumed, be mended and form
+// sessions. Package durable makes one of a pool, and a client of a daemon is one.
+type Resumer interface {
+	Executor
+
+	// Resume goes on with the run that request.RunID names, after recording the decisions on its pending calls, and
+	// returns as Execute does. The request grants the tools, the outbound mode and the limits anew. Its program is
+	// ignored, since the journal has that. Resuming a finished run returns its result again, and calls nothing.
+	Resume(ctx context.Context, request Request, decisions ...Decision) (Result, error)
+
+	// CloseSession ends a session, and forgets what it holds.
+	CloseSession(ctx context.Context, session string) error
+}
+
+// A PendingCall is a call that has not been sent, because it awaits a [Decision].
+type PendingCall struct {
+	// Index is the [Call.Place].
+	Index    int               `json:"index"`
+	Provider string            `json:"provider"`
+	Tool     string            `json:"tool"`
+	Args     []json.RawMessage `json:"args"`
+}
+
+// A Decision approves or denies a pending call. An approval holds for exactly the arguments that were shown.
+type Decision struct {
+	// Index is that of the [PendingCall].
+	Index   int  `json:"index"`
+	Approve bool `json:"approve"`
+
+	// Reason is in the error that the program gets for a denial.
+	Reason string `json:"reason,omitempty"`
+}
+
+type identityKey struct{}
+
+// WithIdentity returns a context whose runs belong to that identity. Kept runs, sessions and credentials of one
+// identity are out of reach of every other. A daemon sets it for each caller.
+func WithIdentity(ctx context.Context, identity string) context.Context {
+	return context.WithValue(ctx, identityKey{}, identity)
+}
+
+// Identity returns the identity that a context carries, or "".
+func Identity(ctx context.Context) string {
+	identity, _ := ctx.Value(identityKey{}).(string)
+	return identity
+}
