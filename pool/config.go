@@ -13,7 +13,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
-	"github.com/codemode/codemode/internal/sandbox/confine"
+	"github.com/codemode/codemode/internal/workerproto"
 )
 
 // An Engine is what runs a pool's programs.
@@ -141,7 +141,7 @@ func workersThatFit(memory int64) int {
 	if limit, err := memlimit.FromCgroup(); err == nil {
 		available = min(available, limit)
 	}
-	return int(min(max(available/4*3/uint64(confine.Growth(memory)+idleWorker), 1), 256))
+	return int(min(max(available/4*3/uint64(workerproto.Growth(memory)+idleWorker), 1), 256))
 }
 
 func findWorker(engine Engine, path string) (string, error) {

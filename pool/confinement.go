@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/codemode/codemode/internal/sandbox/confine"
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
@@ -51,7 +50,7 @@ func (p *Pool) Describe(ctx context.Context) (Description, error) {
 	}
 	defer p.supply.giveBack(w)
 	description := Description{Engine: p.config.Engine, EngineVersion: w.hello.EngineVersion}
-	for _, name := range confine.Names {
+	for _, name := range workerproto.Layers {
 		layer := Layer{Name: name, InForce: true}
 		for _, missing := range w.hello.Missing {
 			if missing.Layer == name {

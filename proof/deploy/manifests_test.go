@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/codemode/codemode/internal/sandbox/confine"
 	"github.com/codemode/codemode/internal/size"
 	"github.com/codemode/codemode/internal/testbed"
+	"github.com/codemode/codemode/internal/workerproto"
 )
 
 const (
@@ -182,7 +182,7 @@ func TestShapes(t *testing.T) {
 				return n
 			}
 			workers := number("max-workers") + number("max-depth") + number("max-retained")
-			need := workers*(confine.Growth(number("memory"))+newWorker) + 5*number("max-backlog") + daemonItself
+			need := workers*(workerproto.Growth(number("memory"))+newWorker) + 5*number("max-backlog") + daemonItself
 			if limit := parse(t, size.Parse, s.memory); limit < need || limit > need+need/8 {
 				t.Errorf("the memory limit is %s, and %d workers need %s", s.memory, workers, size.Format(need))
 			}

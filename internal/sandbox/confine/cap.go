@@ -3,10 +3,9 @@ package confine
 
 import (
 	"runtime/debug"
-)
 
-// Growth returns how far a worker may grow beyond its size when new, under a memory limit.
-func Growth(memory int64) int64 { return 2*memory + 32<<20 }
+	"github.com/codemode/codemode/internal/workerproto"
+)
 
 // A Cap bounds the growth of this process. Only Linux enforces it; elsewhere it only measures, and only Go's share.
 type Cap struct {
@@ -25,7 +24,7 @@ func NewCap(maxMemory, dormant int64) (*Cap, error) {
 		return nil, err
 	}
 	c.baseline = c.usage()
-	if err := c.limit(c.baseline.mapped+Growth(maxMemory)-dormant, true); err != nil {
+	if err := c.limit(c.baseline.mapped+workerproto.Growth(maxMemory)-dormant, true); err != nil {
 		return nil, err
 	}
 	return c, c.Set(maxMemory)
@@ -33,8 +32,8 @@ func NewCap(maxMemory, dormant int64) (*Cap, error) {
 
 // Set holds the process to the growth that a memory limit allows, which may be no more than NewCap's.
 func (c *Cap) Set(memory int64) error {
-	debug.SetMemoryLimit(Growth(memory) / 2) // so that Go's garbage does not take the guest's room
-	return c.limit(c.baseline.mapped+Growth(memory)-c.dormant, false)
+	debug.SetMemoryLimit(workerproto.Growth(memory) / 2) // so that Go's garbage does not take the guest's room
+	return c.limit(c.baseline.mapped+workerproto.Growth(memory)-c.dormant, false)
 }
 
 // Residue returns the resident bytes that the process has gained since it was new, once it has given back what it
@@ -47,7 +46,7 @@ func (c *Cap) Residue() (resident, minMemory int64) {
 		debug.FreeOSMemory()
 		now = c.usage()
 	}
-	return max(now.resident-c.baseline.resident, 0), max(2*(now.mapped-c.baseline.mapped+c.dormant-Growth(0)), 0)
+	return max(now.resident-c.baseline.resident, 0), max(2*(now.mapped-c.baseline.mapped+c.dormant-workerproto.Growth(0)), 0)
 }
 
 // A usage is a process's private memory, in bytes.

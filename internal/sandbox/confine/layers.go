@@ -1,17 +1,6 @@
 package confine
 
-// The names of the layers, in the order in which they are applied.
-const (
-	MemoryCap       = "memory cap"
-	NoCoreDumps     = "no core dumps"
-	NoPrivileges    = "no privileges"
-	LandlockFiles   = "landlock files"
-	LandlockNetwork = "landlock network"
-	Seccomp         = "seccomp"
-)
-
-// Names are all the layers.
-var Names = []string{MemoryCap, NoCoreDumps, NoPrivileges, LandlockFiles, LandlockNetwork, Seccomp}
+import "github.com/codemode/codemode/internal/workerproto"
 
 // Missing says, for each layer that is not in force, why not. A layer counts as in force only if the process has
 // seen it hold.
@@ -36,12 +25,12 @@ type Options struct {
 // threads and clocks, and nothing else.
 func Apply(options Options) Missing {
 	missing := Missing{}
-	missing.note(MemoryCap, errNoCap)
+	missing.note(workerproto.LayerMemoryCap, errNoCap)
 	if !options.Off {
 		apply(options, missing)
 		return missing
 	}
-	for _, layer := range Names[1:] {
+	for _, layer := range workerproto.Layers[1:] {
 		missing[layer] = "turned off"
 	}
 	return missing

@@ -8,17 +8,19 @@ import (
 
 	"golang.org/x/sys/unix"
 	"kernel.org/pub/linux/libs/security/libcap/psx"
+
+	"github.com/codemode/codemode/internal/workerproto"
 )
 
 func apply(options Options, missing Missing) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	missing.note(NoCoreDumps, forbidCoreDumps())
-	missing.note(NoPrivileges, dropPrivileges())
+	missing.note(workerproto.LayerNoCoreDumps, forbidCoreDumps())
+	missing.note(workerproto.LayerNoPrivileges, dropPrivileges())
 	files, network := landlock(landlockABI())
-	missing.note(LandlockFiles, files)
-	missing.note(LandlockNetwork, network)
-	missing.note(Seccomp, seccomp(options))
+	missing.note(workerproto.LayerLandlockFiles, files)
+	missing.note(workerproto.LayerLandlockNetwork, network)
+	missing.note(workerproto.LayerSeccomp, seccomp(options))
 }
 
 // forbidCoreDumps also keeps the user's other processes from attaching to this one. The limit alone would not stop a

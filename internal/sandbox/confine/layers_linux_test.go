@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/codemode/codemode/internal/workerproto"
 )
 
 const modeEnv = "CONFINE_TEST_WORKER"
@@ -71,15 +73,15 @@ func testWorker(mode, folder string) {
 	case "all", "off":
 		told.Missing = Apply(Options{Off: mode == "off"})
 	case "seccomp":
-		told.Missing.note(Seccomp, errors.Join(dropPrivileges(), seccomp(Options{})))
+		told.Missing.note(workerproto.LayerSeccomp, errors.Join(dropPrivileges(), seccomp(Options{})))
 	default:
 		abi := landlockABI()
 		if mode == "older landlock" {
 			abi = min(abi, abiAllThreads-1)
 		}
-		told.Missing.note(NoPrivileges, dropPrivileges())
+		told.Missing.note(workerproto.LayerNoPrivileges, dropPrivileges())
 		files, network := landlock(abi)
-		told.Missing.note(LandlockFiles, errors.Join(files, network))
+		told.Missing.note(workerproto.LayerLandlockFiles, errors.Join(files, network))
 	}
 	close(confined)
 	<-finished
@@ -113,7 +115,7 @@ func TestWorkerIsDenied(t *testing.T) {
 			if err != nil || json.Unmarshal(output, &told) != nil {
 				t.Fatalf("the test worker failed: %v: %s", err, output)
 			}
-			if delete(told.Missing, MemoryCap); mode != "off" && len(told.Missing) > 0 {
+			if delete(told.Missing, workerproto.LayerMemoryCap); mode != "off" && len(told.Missing) > 0 {
 				if os.Getenv("CODEMODE_VERIFY") != "" {
 					t.Fatalf("layers are missing: %v", told.Missing)
 				}

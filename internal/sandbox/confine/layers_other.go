@@ -2,8 +2,10 @@
 
 package confine
 
+import "github.com/codemode/codemode/internal/workerproto"
+
 func apply(_ Options, missing Missing) {
-	for _, layer := range Names[1:] {
+	for _, layer := range workerproto.Layers[1:] {
 		missing[layer] = "only on Linux"
 	}
 }

@@ -110,7 +110,7 @@ func (w *worker) start(newEngine EngineMaker) error {
 	}
 	hello := workerproto.Hello{Engine: w.engine.Name(), EngineVersion: w.engine.Version()}
 	missing := confine.Apply(confine.Options{Off: setup.Unconfined, Compiles: w.engine.Needs().Compiles})
-	for _, layer := range confine.Names {
+	for _, layer := range workerproto.Layers {
 		if reason := missing[layer]; reason != "" {
 			hello.Missing = append(hello.Missing, workerproto.MissingLayer{Layer: layer, Reason: reason})
 		}
