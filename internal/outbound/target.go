@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/codemode/codemode/internal/names"
-	whatwg "github.com/codemode/codemode/internal/sandbox/stdlib/url"
 	"github.com/codemode/codemode/internal/size"
+	"github.com/codemode/codemode/internal/weburl"
 )
 
 // An endpoint is a host in its one spelling, without brackets, and a port.
@@ -96,7 +96,7 @@ func cutPort(authority string) (host, port string, found bool) {
 
 // resolve reads a reference as the guest's URL does.
 func resolve(base, reference string) (target, error) {
-	href, err := whatwg.Resolve(base, reference)
+	href, err := weburl.Resolve(base, reference)
 	if err != nil {
 		return target{}, fmt.Errorf("%q is not a valid URL", names.Shorten(reference))
 	}

@@ -1,8 +1,9 @@
 package url
 
 import (
-	"cmp"
 	"strings"
+
+	"github.com/codemode/codemode/internal/weburl"
 )
 
 // A component is one of the parts of a URL that a URLPattern matches, in the order of url/pattern.js.
@@ -41,7 +42,7 @@ func (c *components) fill(which component, text string) {
 
 // resolve removes the components' delimiters, and takes from the base, which may be nil, those that come before the
 // first one given. A pattern inherits no credentials.
-func (c *components) resolve(base *record, isPattern bool) {
+func (c *components) resolve(base *weburl.URL, isPattern bool) {
 	c[protocol].text = strings.TrimSuffix(c[protocol].text, ":")
 	c[search].text = strings.TrimPrefix(c[search].text, "?")
 	c[hash].text = strings.TrimPrefix(c[hash].text, "#")
@@ -49,8 +50,8 @@ func (c *components) resolve(base *record, isPattern bool) {
 		return
 	}
 	inherited := [componentCount]string{
-		base.scheme, base.username, base.password, base.host, base.port, base.path,
-		strings.TrimPrefix(base.query, "?"), strings.TrimPrefix(base.fragment, "#"),
+		base.Scheme, base.Username, base.Password, base.Host, base.Port, base.Path,
+		strings.TrimPrefix(base.Query, "?"), strings.TrimPrefix(base.Fragment, "#"),
 	}
 	path := c[pathname].text
 	absolute := strings.HasPrefix(path, "/")
@@ -60,12 +61,12 @@ func (c *components) resolve(base *record, isPattern bool) {
 			inherited[i] = escapePattern(text)
 		}
 	}
-	if folder := inherited[pathname]; c[pathname].given && !absolute && !base.hasOpaquePath() {
+	if folder := inherited[pathname]; c[pathname].given && !absolute && !base.HasOpaquePath() {
 		c[pathname].text = folder[:strings.LastIndexByte(folder, '/')+1] + path
 	}
 	if !isPattern && !c[protocol].given && !c[hostname].given && !c[port].given && !c[username].given {
-		c.put(username, base.username)
-		c.fill(password, base.password)
+		c.put(username, base.Username)
+		c.fill(password, base.Password)
 	}
 	for _, which := range [...]component{protocol, hostname, port, pathname, search, hash} {
 		if c[which].given {
@@ -73,44 +74,6 @@ func (c *components) resolve(base *record, isPattern bool) {
 		}
 		c.put(which, inherited[which])
 	}
-}
-
-// canonicalize returns a component's text, which is not empty, as a URL with that scheme would have it. If the
-// scheme is not known, the URL is a special one with no default port.
-func canonicalize(which component, text, scheme string) (string, error) {
-	u := record{scheme: "https", hasHost: true}
-	clean := dropBreaks(text)
-	switch which {
-	case protocol:
-		parsed, err := parse(text+"://dummy.invalid/", nil)
-		if err != nil {
-			return "", err
-		}
-		return parsed.scheme, nil
-	case username, password:
-		return userinfoSet.escape(text), nil
-	case hostname:
-		err := u.setHost(clean, false)
-		return u.host, err
-	case port:
-		u.scheme = scheme
-		err := u.parsePort(leadingDigits(clean))
-		return u.port, err
-	case search:
-		return specialQuerySet.escape(clean), nil
-	case hash:
-		return fragmentSet.escape(clean), nil
-	}
-	switch {
-	case !isSpecial(cmp.Or(scheme, u.scheme)):
-		path, rest := cutBefore(clean, "?#")
-		return opaquePath(path, rest != ""), nil
-	case text[0] == '/':
-		u.startPath(clean)
-		return u.path, nil
-	}
-	u.startPath("/-" + clean) // so that it gains no slash, and a dot at its start is kept
-	return u.path[min(2, len(u.path)):], nil
 }
 
 // syntaxOf returns the syntax of a component's pattern, in a URL that can or cannot be special.
@@ -128,14 +91,14 @@ func syntaxOf(which component, pattern string, special bool) syntax {
 			return s
 		}
 	}
-	s.canonicalize = func(text string) (string, error) { return canonicalize(which, text, scheme) }
+	s.canonicalize = func(text string) (string, error) { return weburl.Canonicalize(which.String(), text, scheme) }
 	return s
 }
 
 // canonicalizeIPv6 takes any piece of an address.
 func canonicalizeIPv6(text string) (string, error) {
 	if strings.Trim(text, "0123456789abcdefABCDEF[]:") != "" {
-		return "", errInvalid
+		return "", weburl.ErrInvalid
 	}
 	return strings.ToLower(text), nil
 }

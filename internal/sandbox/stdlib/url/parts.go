@@ -15,7 +15,7 @@ type part struct {
 }
 
 func (p part) isFixed() bool { return p.name == "" }
-func (p part) isNamed() bool { return p.name != "" && !isDigit(p.name[0]) }
+func (p part) isNamed() bool { return p.name != "" && (p.name[0] < '0' || p.name[0] > '9') }
 
 const fullWildcard = ".*"
 

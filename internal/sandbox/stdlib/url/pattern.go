@@ -8,6 +8,7 @@ import (
 
 	"github.com/codemode/codemode/internal/sandbox/engine"
 	"github.com/codemode/codemode/internal/sandbox/stdlib"
+	"github.com/codemode/codemode/internal/weburl"
 )
 
 // separator parts the fields of a reply. A pattern can have a line break, but outside names it is ASCII.
@@ -19,7 +20,7 @@ type question string
 func (q question) Error() string { return string(q) }
 
 // readComponents reads a base and then the eight components, from the start of the arguments.
-func readComponents(call *stdlib.Call) (c components, base *record, err error) {
+func readComponents(call *stdlib.Call) (c components, base *weburl.URL, err error) {
 	texts, err := readTexts(call, wholeArg)
 	if err != nil {
 		return c, nil, err
@@ -28,7 +29,7 @@ func readComponents(call *stdlib.Call) (c components, base *record, err error) {
 		c[which].text, c[which].given = texts[1+which], call.Arg(1+int(which)).Kind == engine.String
 	}
 	if call.Arg(0).Kind == engine.String {
-		if base, err = parse(texts[0], nil); err != nil {
+		if base, err = weburl.Parse(texts[0], nil); err != nil {
 			err = fmt.Errorf("%w: the base of a URLPattern", err)
 		}
 	}
@@ -44,11 +45,11 @@ func serveComponents(call *stdlib.Call) (engine.Value, error) {
 	var texts [componentCount]string
 	for which := range componentCount {
 		if texts[which] = c[which].text; err == nil && given[which].given && texts[which] != "" {
-			texts[which], err = canonicalize(which, texts[which], texts[protocol])
+			texts[which], err = weburl.Canonicalize(which.String(), texts[which], texts[protocol])
 		}
 	}
 	switch {
-	case errors.Is(err, errInvalid):
+	case errors.Is(err, weburl.ErrInvalid):
 		return engine.Value{}, nil
 	case err != nil:
 		return engine.Value{}, err
@@ -88,7 +89,7 @@ func (k compiler) compile() (fields []string, err error) {
 		}
 	}
 	c.resolve(base, true)
-	if number, _ := defaultPort(c[protocol].text); number == c[port].text {
+	if number, _ := weburl.DefaultPort(c[protocol].text); number == c[port].text {
 		c[port].text = ""
 	}
 	for which := range componentCount {
@@ -150,7 +151,7 @@ func (k compiler) isSpecial(pattern string) (bool, error) {
 	case k.Arg(answerArg).Kind == engine.Boolean:
 		return k.Bool(answerArg), nil
 	case slices.Equal(parts, []part{{value: parts[0].value}}):
-		return isSpecial(parts[0].value), nil
+		return weburl.IsSpecial(parts[0].value), nil
 	}
 	return false, question(regexpOf(parts))
 }

@@ -1,8 +1,7 @@
 // Package url stands behind the guest's URL and URLPattern.
 //
-// The parser is our own. The Go libraries for these standards lag behind the public test vectors, and compile a
-// pattern to Go's regular expressions where the standard has JavaScript's. Every function here takes time in
-// proportion to its input, but for Punycode, whose input has a small bound of its own. Nothing is kept between calls.
+// Package weburl parses URLs. Patterns are compiled here, since the Go libraries compile them to Go's regular
+// expressions where the standard has JavaScript's. Nothing is kept between calls.
 package url
 
 import (
@@ -12,6 +11,7 @@ import (
 
 	"github.com/codemode/codemode/internal/sandbox/engine"
 	"github.com/codemode/codemode/internal/sandbox/stdlib"
+	"github.com/codemode/codemode/internal/weburl"
 )
 
 func init() {
@@ -24,20 +24,20 @@ func init() {
 // serveParse takes an input and perhaps a base, and returns the URL's fields, or undefined if it is none.
 func serveParse(call *stdlib.Call) (engine.Value, error) {
 	texts, err := readTexts(call, 2)
-	var u, base *record
+	var u, base *weburl.URL
 	if err == nil && call.Arg(1).Kind == engine.String {
-		base, err = parse(texts[1], nil)
+		base, err = weburl.Parse(texts[1], nil)
 	}
 	if err == nil {
-		u, err = parse(texts[0], base)
+		u, err = weburl.Parse(texts[0], base)
 	}
 	switch {
-	case errors.Is(err, errInvalid):
+	case errors.Is(err, weburl.ErrInvalid):
 		return engine.Value{}, nil
 	case err != nil:
 		return engine.Value{}, err
 	}
-	return u.fields(), nil
+	return fields(u), nil
 }
 
 // serveSet takes a URL's fields, an attribute and its value, and returns the new fields.
@@ -48,16 +48,19 @@ func serveSet(call *stdlib.Call) (engine.Value, error) {
 	}
 	f := strings.SplitN(texts[0], "\n", 10)
 	if len(f) != 9 {
-		return engine.Value{}, errInvalid
+		return engine.Value{}, weburl.ErrInvalid
 	}
-	u := record{f[0], f[1], f[2], f[3], f[4], f[5], f[6], f[7], strings.HasPrefix(f[8], f[0]+"://")}
-	u.set(texts[1], texts[2])
-	return u.fields(), nil
+	u := weburl.URL{
+		Scheme: f[0], Username: f[1], Password: f[2], Host: f[3], Port: f[4], Path: f[5], Query: f[6], Fragment: f[7],
+		HasHost: strings.HasPrefix(f[8], f[0]+"://"),
+	}
+	u.Set(texts[1], texts[2])
+	return fields(&u), nil
 }
 
 // fields returns a line for each part, in the order of url/record.js. No part can have a line break.
-func (u *record) fields() engine.Value {
-	return engine.StringOf(strings.Join([]string{u.scheme, u.username, u.password, u.host, u.port, u.path, u.query, u.fragment, u.head()}, "\n"))
+func fields(u *weburl.URL) engine.Value {
+	return engine.StringOf(strings.Join([]string{u.Scheme, u.Username, u.Password, u.Host, u.Port, u.Path, u.Query, u.Fragment, u.Head()}, "\n"))
 }
 
 // sizeLimit bounds a URL. Parsing copies one several times, outside the meter.
@@ -75,7 +78,7 @@ func readTexts(call *stdlib.Call, count int) ([]string, error) {
 			return nil, tooLong(call)
 		}
 		texts[i] = call.Text(i)
-		if room -= pathSet.size(texts[i]); room < 0 {
+		if room -= weburl.EscapedSize(texts[i]); room < 0 {
 			return nil, tooLong(call)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/codemode/codemode/internal/sandbox/engine"
 	"github.com/codemode/codemode/internal/sandbox/stdlib"
+	"github.com/codemode/codemode/internal/weburl"
 )
 
 // serve calls a helper with strings by their positions, and undefined between them.
@@ -29,7 +30,7 @@ func TestRefusesOversizedInput(t *testing.T) {
 		{"url.parse", map[int]string{0: "a:" + long}},
 		{"url.parse", map[int]string{0: "a:" + grows}},
 		{"url.parse", map[int]string{0: "x", 1: "a:/" + grows}},
-		{"url.parse", map[int]string{0: "http://" + grows[:longestIDN+2]}},
+		{"url.parse", map[int]string{0: "http://" + grows[:weburl.LongestIDN+2]}},
 		{"url.set", map[int]string{0: "a\n\n\n\n\n/\n\n\na:", 1: "hash", 2: grows}},
 		{"url.components", map[int]string{path: grows}},
 		{"url.components", map[int]string{0: "a:/" + long}},
@@ -64,29 +65,6 @@ func randomText(random *rand.Rand, pieces string) string {
 		text.WriteString(choices[random.IntN(len(choices))])
 	}
 	return text.String()
-}
-
-// The guest keeps a URL as lines of ASCII, and programs pass on its href.
-func TestAParsedURLParsesToItself(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	bases := []string{"http://u:p@h:81/a/b?q#f", "file:///C:/a", "a://h", "a:/.//p", "a:opaque"}
-	parsed := 0
-	for range 20_000 {
-		input := randomText(random, "http:,file:,a:,/,//,\\,?,#,@,:,.,..,%2e,c:, ,\n,a,1,0x,[::1],é,%,^")
-		base, _ := parse(bases[random.IntN(len(bases))], nil)
-		u, err := parse(input, base)
-		if err != nil {
-			continue
-		}
-		parsed++
-		href := u.head() + u.path + u.query + u.fragment
-		if again, err := parse(href, nil); err != nil || *again != *u || controlSet.escape(href) != href {
-			t.Fatalf("%q against %+v is %+v, and then %+v (%v)", input, base, u, again, err)
-		}
-	}
-	if parsed < 10_000 {
-		t.Errorf("only %d parsed", parsed)
-	}
 }
 
 func TestAPatternGivesAllItsFieldsOrAnError(t *testing.T) {

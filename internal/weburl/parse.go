@@ -1,4 +1,9 @@
-package url
+// Package weburl parses URLs as the WHATWG standard does. The guest's URL and the caller's check of a fetch both use
+// it, so that the two cannot read one text in two ways.
+//
+// The parser is our own, since the Go libraries lag behind the public test vectors. Every function takes time in
+// proportion to its input, but for Punycode, whose input has a small bound of its own.
+package weburl
 
 import (
 	"bytes"
@@ -7,17 +12,18 @@ import (
 	"strings"
 )
 
-// A record is a URL, with each part as it is serialized.
-type record struct {
-	scheme, username, password, host, port, path string
-	query, fragment                              string // with their ? and #, or empty if there is none
-	hasHost                                      bool   // an empty host is still a host
+// A URL has each part as it is serialized.
+type URL struct {
+	Scheme, Username, Password, Host, Port, Path string
+	Query, Fragment                              string // with their ? and #, or empty if there is none
+	HasHost                                      bool   // an empty host is still a host
 }
 
-var errInvalid = errors.New("Invalid URL")
+// ErrInvalid says that a text is no URL, in the words that the guest sees.
+var ErrInvalid = errors.New("Invalid URL")
 
-// defaultPort returns a scheme's port, and whether the scheme is one of the special ones.
-func defaultPort(scheme string) (port string, special bool) {
+// DefaultPort returns a scheme's port, and whether the scheme is one of the special ones.
+func DefaultPort(scheme string) (port string, special bool) {
 	switch scheme {
 	case "http", "ws":
 		return "80", true
@@ -29,46 +35,48 @@ func defaultPort(scheme string) (port string, special bool) {
 	return "", scheme == "file"
 }
 
-func isSpecial(scheme string) bool {
-	_, special := defaultPort(scheme)
+// IsSpecial reports whether the standard gives a scheme rules of its own, as it does http.
+func IsSpecial(scheme string) bool {
+	_, special := DefaultPort(scheme)
 	return special
 }
 
-func (u *record) hasOpaquePath() bool { return !u.hasHost && !strings.HasPrefix(u.path, "/") }
+// HasOpaquePath reports whether the path is one text with no segments, as in mailto:a@b.
+func (u *URL) HasOpaquePath() bool { return !u.HasHost && !strings.HasPrefix(u.Path, "/") }
 
 // slashes returns the characters that part a path's segments.
-func (u *record) slashes() string {
-	if isSpecial(u.scheme) {
+func (u *URL) slashes() string {
+	if IsSpecial(u.Scheme) {
 		return `/\`
 	}
 	return "/"
 }
 
 // cutSlash removes one slash from the start of a text.
-func (u *record) cutSlash(text string) (rest string, found bool) {
+func (u *URL) cutSlash(text string) (rest string, found bool) {
 	if text != "" && strings.IndexByte(u.slashes(), text[0]) >= 0 {
 		return text[1:], true
 	}
 	return text, false
 }
 
-// parse is the standard's basic URL parser. Where that walks through states, this cuts the input at its delimiters,
+// Parse is the standard's basic URL parser. Where that walks through states, this cuts the input at its delimiters,
 // and so takes linear time. The base may be nil.
-func parse(input string, base *record) (*record, error) {
+func Parse(input string, base *URL) (*URL, error) {
 	input = dropBreaks(strings.TrimFunc(input, func(r rune) bool { return r <= ' ' }))
 	input, fragment := cutBefore(input, "#")
 	input, query := cutBefore(input, "?")
 	scheme, rest, absolute := cutScheme(input)
 	if !absolute {
-		if base == nil || base.hasOpaquePath() && (input != "" || query != "" || fragment == "") {
-			return nil, errInvalid
+		if base == nil || base.HasOpaquePath() && (input != "" || query != "" || fragment == "") {
+			return nil, ErrInvalid
 		}
-		scheme = base.scheme
-	} else if base != nil && (base.scheme != scheme || !isSpecial(scheme)) {
+		scheme = base.Scheme
+	} else if base != nil && (base.Scheme != scheme || !IsSpecial(scheme)) {
 		base = nil
 	}
 
-	u := &record{scheme: scheme}
+	u := &URL{Scheme: scheme}
 	afterOne, oneSlash := u.cutSlash(rest)
 	afterTwo, twoSlashes := u.cutSlash(afterOne)
 	var err error
@@ -77,27 +85,28 @@ func parse(input string, base *record) (*record, error) {
 		*u = *base
 	case scheme == "file":
 		err = u.parseFile(rest, base)
-	case isSpecial(scheme) && (twoSlashes || base == nil):
+	case IsSpecial(scheme) && (twoSlashes || base == nil):
 		err = u.parseAuthority(strings.TrimLeft(rest, `/\`))
 	case twoSlashes:
 		err = u.parseAuthority(afterTwo)
 	case base != nil:
 		*u = *base
-		if u.query = ""; oneSlash {
-			u.path = ""
+		u.Query = ""
+		if oneSlash {
+			u.Path = ""
 		} else {
-			u.path = string(u.shorten([]byte(u.path)))
+			u.Path = string(u.shorten([]byte(u.Path)))
 		}
 		u.appendPath(afterOne)
 	case oneSlash:
 		u.appendPath(afterOne)
 	default:
-		u.path = opaquePath(rest, query != "" || fragment != "")
+		u.Path = opaquePath(rest, query != "" || fragment != "")
 	}
 	if query != "" {
 		u.setQuery(query)
 	}
-	u.fragment = fragmentSet.escape(fragment)
+	u.Fragment = fragmentSet.escape(fragment)
 	return u, err
 }
 
@@ -115,16 +124,16 @@ func cutScheme(text string) (scheme, rest string, found bool) {
 }
 
 // parseAuthority parses credentials, a host and a port, and the path after them.
-func (u *record) parseAuthority(text string) error {
+func (u *URL) parseAuthority(text string) error {
 	authority, path := cutBefore(text, u.slashes())
 	at := strings.LastIndexByte(authority, '@')
 	if at >= 0 {
 		username, password, _ := strings.Cut(authority[:at], ":")
-		u.username, u.password = userinfoSet.escape(username), userinfoSet.escape(password)
+		u.Username, u.Password = userinfoSet.escape(username), userinfoSet.escape(password)
 	}
 	host, port, _ := cutPort(authority[at+1:])
 	if host == "" && authority != "" {
-		return errInvalid
+		return ErrInvalid
 	}
 	if err := u.parseHost(host); err != nil {
 		return err
@@ -150,25 +159,25 @@ func cutPort(text string) (host, port string, found bool) {
 	return text, "", false
 }
 
-func (u *record) parsePort(digits string) error {
+func (u *URL) parsePort(digits string) error {
 	number, err := strconv.ParseUint(digits, 10, 16)
 	if err != nil {
-		return errInvalid
+		return ErrInvalid
 	}
-	u.port = strconv.FormatUint(number, 10)
+	u.Port = strconv.FormatUint(number, 10)
 	u.dropDefaultPort()
 	return nil
 }
 
-func (u *record) dropDefaultPort() {
-	if port, _ := defaultPort(u.scheme); port == u.port {
-		u.port = ""
+func (u *URL) dropDefaultPort() {
+	if port, _ := DefaultPort(u.Scheme); port == u.Port {
+		u.Port = ""
 	}
 }
 
 // parseFile parses what follows "file:". The base is a file URL, or nil.
-func (u *record) parseFile(text string, base *record) error {
-	u.hasHost = true
+func (u *URL) parseFile(text string, base *URL) error {
+	u.HasHost = true
 	afterOne, oneSlash := u.cutSlash(text)
 	if afterTwo, twoSlashes := u.cutSlash(afterOne); twoSlashes {
 		if startsWithDrive(afterTwo) {
@@ -180,13 +189,13 @@ func (u *record) parseFile(text string, base *record) error {
 		return u.parseHost(host)
 	}
 	if base != nil {
-		u.host = base.host
+		u.Host = base.Host
 		switch {
 		case startsWithDrive(afterOne):
 		case !oneSlash:
-			u.path = string(u.shorten([]byte(base.path)))
-		case startsWithDrive(base.path[1:]) && base.path[2] == ':':
-			u.path = base.path[:3]
+			u.Path = string(u.shorten([]byte(base.Path)))
+		case startsWithDrive(base.Path[1:]) && base.Path[2] == ':':
+			u.Path = base.Path[:3]
 		}
 	}
 	u.appendPath(afterOne)
@@ -200,16 +209,17 @@ func startsWithDrive(path string) bool {
 }
 
 // startPath replaces the path.
-func (u *record) startPath(text string) {
-	if u.path = ""; text != "" || isSpecial(u.scheme) || !u.hasHost {
+func (u *URL) startPath(text string) {
+	u.Path = ""
+	if text != "" || IsSpecial(u.Scheme) || !u.HasHost {
 		text, _ = u.cutSlash(text)
 		u.appendPath(text)
 	}
 }
 
 // appendPath adds segments to the path, and resolves those that are dots.
-func (u *record) appendPath(text string) {
-	path := append(make([]byte, 0, len(u.path)+len(text)+1), u.path...)
+func (u *URL) appendPath(text string) {
+	path := append(make([]byte, 0, len(u.Path)+len(text)+1), u.Path...)
 	for slashes := u.slashes(); ; text = text[1:] {
 		var segment string
 		segment, text = cutBefore(text, slashes)
@@ -218,7 +228,7 @@ func (u *record) appendPath(text string) {
 			path = u.shorten(path)
 		}
 		switch {
-		case dots == 0 && len(path) == 0 && u.scheme == "file" && startsWithDrive(segment):
+		case dots == 0 && len(path) == 0 && u.Scheme == "file" && startsWithDrive(segment):
 			path = append(path, '/', segment[0], ':')
 		case dots == 0:
 			path = append(append(path, '/'), pathSet.escape(segment)...)
@@ -226,7 +236,7 @@ func (u *record) appendPath(text string) {
 			path = append(path, '/')
 		}
 		if text == "" {
-			u.path = string(path)
+			u.Path = string(path)
 			return
 		}
 	}
@@ -243,8 +253,8 @@ func countDots(segment string) int {
 }
 
 // shorten removes a path's last segment, unless that is all that it has and is a file's drive.
-func (u *record) shorten(path []byte) []byte {
-	if u.scheme == "file" && len(path) == 3 && isLetter(path[1]) && path[2] == ':' {
+func (u *URL) shorten(path []byte) []byte {
+	if u.Scheme == "file" && len(path) == 3 && isLetter(path[1]) && path[2] == ':' {
 		return path
 	}
 	return path[:max(bytes.LastIndexByte(path, '/'), 0)]
@@ -260,30 +270,30 @@ func opaquePath(text string, followed bool) string {
 	return path
 }
 
-func (u *record) setQuery(text string) {
-	if isSpecial(u.scheme) {
-		u.query = specialQuerySet.escape(text)
+func (u *URL) setQuery(text string) {
+	if IsSpecial(u.Scheme) {
+		u.Query = specialQuerySet.escape(text)
 	} else {
-		u.query = querySet.escape(text)
+		u.Query = querySet.escape(text)
 	}
 }
 
-// head returns the serialized URL up to its path.
-func (u *record) head() string {
+// Head returns the serialized URL up to its path.
+func (u *URL) Head() string {
 	switch {
-	case !u.hasHost && strings.HasPrefix(u.path, "//"):
-		return u.scheme + ":/." // or its first segment would read as a host
-	case !u.hasHost:
-		return u.scheme + ":"
+	case !u.HasHost && strings.HasPrefix(u.Path, "//"):
+		return u.Scheme + ":/." // or its first segment would read as a host
+	case !u.HasHost:
+		return u.Scheme + ":"
 	}
 	var credentials, port string
-	if u.password != "" {
-		credentials = u.username + ":" + u.password + "@"
-	} else if u.username != "" {
-		credentials = u.username + "@"
+	if u.Password != "" {
+		credentials = u.Username + ":" + u.Password + "@"
+	} else if u.Username != "" {
+		credentials = u.Username + "@"
 	}
-	if u.port != "" {
-		port = ":" + u.port
+	if u.Port != "" {
+		port = ":" + u.Port
 	}
-	return u.scheme + "://" + credentials + u.host + port
+	return u.Scheme + "://" + credentials + u.Host + port
 }

@@ -1,4 +1,4 @@
-package url
+package weburl
 
 import (
 	"encoding/hex"
@@ -31,6 +31,9 @@ func (s escapeSet) size(text string) int {
 	}
 	return size
 }
+
+// EscapedSize returns the length that a text has once it is escaped as a path.
+func EscapedSize(text string) int { return pathSet.size(text) }
 
 func (s escapeSet) escape(text string) string {
 	size := s.size(text)

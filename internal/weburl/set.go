@@ -1,59 +1,59 @@
-package url
+package weburl
 
 import "strings"
 
-// set is the setter of one of URL's attributes. A value that does not parse changes nothing.
-func (u *record) set(attribute, value string) {
+// Set is the setter of one of URL's attributes. A value that does not parse changes nothing.
+func (u *URL) Set(attribute, value string) {
 	clean := dropBreaks(value)
-	hasAuthority := u.host != "" && u.scheme != "file"
+	hasAuthority := u.Host != "" && u.Scheme != "file"
 	switch {
 	case attribute == "protocol":
 		u.setScheme(clean)
 	case attribute == "username" && hasAuthority:
-		u.username = userinfoSet.escape(value)
+		u.Username = userinfoSet.escape(value)
 	case attribute == "password" && hasAuthority:
-		u.password = userinfoSet.escape(value)
-	case (attribute == "host" || attribute == "hostname") && !u.hasOpaquePath():
+		u.Password = userinfoSet.escape(value)
+	case (attribute == "host" || attribute == "hostname") && !u.HasOpaquePath():
 		_ = u.setHost(clean, attribute == "host")
 	case attribute == "port" && hasAuthority && value == "":
-		u.port = ""
+		u.Port = ""
 	case attribute == "port" && hasAuthority:
 		_ = u.parsePort(leadingDigits(clean))
-	case attribute == "pathname" && !u.hasOpaquePath():
+	case attribute == "pathname" && !u.HasOpaquePath():
 		u.startPath(clean)
 	case attribute == "search" && value == "":
-		u.query = ""
+		u.Query = ""
 	case attribute == "search":
 		u.setQuery("?" + dropBreaks(strings.TrimPrefix(value, "?")))
 	case attribute == "hash" && value == "":
-		u.fragment = ""
+		u.Fragment = ""
 	case attribute == "hash":
-		u.fragment = "#" + fragmentSet.escape(dropBreaks(strings.TrimPrefix(value, "#")))
+		u.Fragment = "#" + fragmentSet.escape(dropBreaks(strings.TrimPrefix(value, "#")))
 	}
 }
 
-func (u *record) hasCredentialsOrPort() bool {
-	return u.username != "" || u.password != "" || u.port != ""
+func (u *URL) hasCredentialsOrPort() bool {
+	return u.Username != "" || u.Password != "" || u.Port != ""
 }
 
-func (u *record) setScheme(text string) {
+func (u *URL) setScheme(text string) {
 	scheme, _, found := cutScheme(text + ":")
-	if !found || isSpecial(scheme) != isSpecial(u.scheme) ||
-		scheme == "file" && u.hasCredentialsOrPort() || u.scheme == "file" && u.host == "" {
+	if !found || IsSpecial(scheme) != IsSpecial(u.Scheme) ||
+		scheme == "file" && u.hasCredentialsOrPort() || u.Scheme == "file" && u.Host == "" {
 		return
 	}
-	u.scheme = scheme
+	u.Scheme = scheme
 	u.dropDefaultPort()
 }
 
-func (u *record) setHost(text string, withPort bool) error {
+func (u *URL) setHost(text string, withPort bool) error {
 	text, _ = cutBefore(text, u.slashes()+"?#")
-	if u.scheme == "file" {
+	if u.Scheme == "file" {
 		return u.parseHost(text)
 	}
 	host, port, hasPort := cutPort(text)
 	if hasPort && !withPort || host == "" && (hasPort || u.hasCredentialsOrPort()) {
-		return errInvalid
+		return ErrInvalid
 	}
 	if err := u.parseHost(host); err != nil || !hasPort {
 		return err

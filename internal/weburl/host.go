@@ -1,4 +1,4 @@
-package url
+package weburl
 
 import (
 	"encoding/binary"
@@ -16,29 +16,31 @@ import (
 
 const forbiddenInHost = "\x00\t\n\r #/:<>?@[\\]^|"
 
-// longestIDN bounds a domain that needs Punycode, whose time is quadratic. The DNS allows 253 bytes.
-const longestIDN = 4096
+// LongestIDN bounds a domain that needs Punycode, whose time is quadratic. The DNS allows 253 bytes.
+const LongestIDN = 4096
 
-var errLongIDN = fmt.Errorf("Invalid URL: its international domain name is over %d bytes", longestIDN)
+var errLongIDN = fmt.Errorf("Invalid URL: its international domain name is over %d bytes", LongestIDN)
 
 // parseHost sets the host, unless the text is none.
-func (u *record) parseHost(text string) error {
+func (u *URL) parseHost(text string) error {
 	var host string
 	var err error
 	switch {
 	case strings.HasPrefix(text, "["):
 		host, err = parseIPv6(text)
-	case !isSpecial(u.scheme):
-		if host = controlSet.escape(text); strings.ContainsAny(text, forbiddenInHost) {
-			err = errInvalid
+	case !IsSpecial(u.Scheme):
+		host = controlSet.escape(text)
+		if strings.ContainsAny(text, forbiddenInHost) {
+			err = ErrInvalid
 		}
-	case text != "" || u.scheme != "file":
-		if host, err = parseDomain(unescape(text)); host == "localhost" && u.scheme == "file" {
+	case text != "" || u.Scheme != "file":
+		host, err = parseDomain(unescape(text))
+		if host == "localhost" && u.Scheme == "file" {
 			host = ""
 		}
 	}
 	if err == nil {
-		u.host, u.hasHost = host, true
+		u.Host, u.HasHost = host, true
 	}
 	return err
 }
@@ -51,19 +53,20 @@ func parseDomain(domain string) (string, error) {
 	switch {
 	case !strings.ContainsFunc(domain, func(r rune) bool { return r >= utf8.RuneSelf }):
 		domain = strings.ToLower(domain)
-	case len(domain) > longestIDN:
+	case len(domain) > LongestIDN:
 		return "", errLongIDN
 	default:
 		var err error
-		if domain, err = profile().ToASCII(strings.Map(remap, domain)); err == nil {
+		domain, err = profile().ToASCII(strings.Map(remap, domain))
+		if err == nil {
 			_, err = profile().ToUnicode(domain) // ToASCII misses a letter that is right-to-left only once mapped
 		}
 		if err != nil {
-			return "", errInvalid
+			return "", ErrInvalid
 		}
 	}
 	if domain == "" || strings.ContainsAny(domain, forbiddenInHost+"%") || controlSet.size(domain) > len(domain) {
-		return "", errInvalid
+		return "", ErrInvalid
 	}
 	trimmed := strings.TrimSuffix(domain, ".")
 	last := trimmed[strings.LastIndexByte(trimmed, '.')+1:]
@@ -101,7 +104,7 @@ func parseIPv4(text string) (string, error) {
 			bits, shift = 32-8*i, 0
 		}
 		if !ok || i > 3 || number >= 1<<bits {
-			return "", errInvalid
+			return "", ErrInvalid
 		}
 		address |= uint32(number << shift)
 	}
@@ -129,7 +132,7 @@ func parseIPv6(text string) (string, error) {
 	address, err := netip.ParseAddr(inner)
 	switch {
 	case !closed || err != nil || !address.Is6() || address.Zone() != "":
-		return "", errInvalid
+		return "", ErrInvalid
 	case address.Is4In6(): // Go would write it with dots
 		b := address.As16()
 		return fmt.Sprintf("[::ffff:%x:%x]", binary.BigEndian.Uint16(b[12:]), binary.BigEndian.Uint16(b[14:])), nil
