@@ -10,29 +10,29 @@ import (
 	"github.com/codemode/codemode/internal/dispatch"
 )
 
-// An admission decides which callers may run now. There are MaxWorkers common seats, and one more for each depth of
-// nesting. A run at the greatest depth waits for no other, so its seat always comes free, and so then do the rest.
+// An admission decides which callers may run now. There are MaxWorkers common slots, and one more for each depth of
+// nesting. A run at the greatest depth waits for no other, so its slot always comes free, and so then do the rest.
 type admission struct {
 	config  *Config
 	closing <-chan struct{}
 
 	mu       sync.Mutex
-	common   int               // the common seats taken
-	reserved map[int]bool      // the depths whose own seat is taken
+	common   int               // the common slots taken
+	reserved map[int]bool      // the depths whose own slot is taken
 	queues   map[int][]*caller // by depth, oldest first
 	queued   int
 }
 
-// A seat is zero if it is a common one, and otherwise the depth that it is kept for.
-type seat int
+// A slot is zero if it is a common one, and otherwise the depth that it is kept for.
+type slot int
 
-type caller struct{ granted chan seat }
+type caller struct{ granted chan slot }
 
 func newAdmission(config *Config, closing <-chan struct{}) *admission {
 	return &admission{config: config, closing: closing, reserved: map[int]bool{}, queues: map[int][]*caller{}}
 }
 
-func (a *admission) enter(ctx context.Context, depth int) (seat, error) {
+func (a *admission) enter(ctx context.Context, depth int) (slot, error) {
 	taken, waiting, err := a.join(depth)
 	if waiting == nil {
 		return taken, err
@@ -55,8 +55,8 @@ func (a *admission) enter(ctx context.Context, depth int) (seat, error) {
 	return 0, err
 }
 
-// join takes a seat, or else a place in the queue.
-func (a *admission) join(depth int) (seat, *caller, error) {
+// join takes a slot, or else a place in the queue.
+func (a *admission) join(depth int) (slot, *caller, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	switch {
@@ -65,17 +65,17 @@ func (a *admission) join(depth int) (seat, *caller, error) {
 		return 0, nil, nil
 	case depth > 0 && !a.reserved[depth]:
 		a.reserved[depth] = true
-		return seat(depth), nil, nil
+		return slot(depth), nil, nil
 	case len(a.queues[depth]) >= a.config.QueueSize: // each depth has its own, so that new callers cannot fail runs in progress
 		return 0, nil, dispatch.Fault(codemode.FaultQueueOverflow, "all %d workers are busy, and %d callers are waiting", a.config.MaxWorkers, a.queued)
 	}
-	waiting := &caller{make(chan seat, 1)}
+	waiting := &caller{make(chan slot, 1)}
 	a.queues[depth] = append(a.queues[depth], waiting)
 	a.queued++
 	return 0, waiting, nil
 }
 
-// withdraw returns false if the caller has been given a seat meanwhile.
+// withdraw returns false if the caller has been given a slot meanwhile.
 func (a *admission) withdraw(depth int, waiting *caller) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -87,8 +87,8 @@ func (a *admission) withdraw(depth int, waiting *caller) bool {
 	return i >= 0
 }
 
-// leave passes a seat on. A common one goes to the deepest caller, since other runs are waiting for that one.
-func (a *admission) leave(taken seat) {
+// leave passes a slot on. A common one goes to the deepest caller, since other runs are waiting for that one.
+func (a *admission) leave(taken slot) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	next := -1

@@ -44,11 +44,11 @@ type Layer struct {
 
 // Describe reports on a worker, and starts one if none is ready. So it also shows whether the pool can serve.
 func (p *Pool) Describe(ctx context.Context) (Description, error) {
-	w, err := p.supply.take(ctx, p.config.Limits.Memory)
+	w, err := p.workers.take(ctx, p.config.Limits.Memory)
 	if err != nil {
 		return Description{}, err
 	}
-	defer p.supply.giveBack(w)
+	defer p.workers.giveBack(w)
 	description := Description{Engine: p.config.Engine, EngineVersion: w.hello.EngineVersion}
 	for _, name := range workerproto.Layers {
 		layer := Layer{Name: name, InForce: true}

@@ -17,7 +17,7 @@ type want struct {
 }
 
 // take returns a ready worker that can give a run that much memory.
-func (s *supply) take(ctx context.Context, memory int64) (*worker, error) {
+func (s *workerSet) take(ctx context.Context, memory int64) (*worker, error) {
 	wanted := &want{memory: memory, met: make(chan struct{})}
 	s.mu.Lock()
 	s.wants = append(s.wants, wanted)
@@ -43,7 +43,7 @@ func (s *supply) take(ctx context.Context, memory int64) (*worker, error) {
 }
 
 // giveBack takes a worker that was not used after all.
-func (s *supply) giveBack(w *worker) {
+func (s *workerSet) giveBack(w *worker) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	w.runs--
@@ -61,14 +61,14 @@ func (w *worker) fits(memory int64) bool {
 
 // match gives idle workers to those who want one. For the rest it counts on the workers that are about to be ready,
 // and starts more only if those are too few.
-func (s *supply) match() {
+func (s *workerSet) match() {
 	if s.closed || len(s.wants) == 0 {
 		return
 	}
 	var coming []*worker
 	launching := 0
 	s.wants = slices.DeleteFunc(s.wants, s.meet)
-	for _, w := range s.workers {
+	for _, w := range s.all {
 		if w.phase == starting {
 			launching++
 		}
@@ -97,7 +97,7 @@ func (s *supply) match() {
 	}
 }
 
-func (s *supply) meet(wanted *want) bool {
+func (s *workerSet) meet(wanted *want) bool {
 	for i, w := range slices.Backward(s.idle) {
 		if !w.fits(wanted.memory) {
 			continue
@@ -118,7 +118,7 @@ func (s *supply) meet(wanted *want) bool {
 // weighWait starts a spare worker once callers in a row have spent a while waiting for isolates to be made. Workers
 // then take turns, and make their isolates on other cores. A wait outside the range below is a mere hand-over, or
 // a worker recovering from a bound.
-func (s *supply) weighWait(met *want) {
+func (s *workerSet) weighWait(met *want) {
 	const shortest, longest, tolerated = 300 * time.Microsecond, 10 * time.Millisecond, 12 * time.Millisecond
 	if met.since.IsZero() {
 		s.waited = 0

@@ -19,7 +19,7 @@ import (
 type Pool struct {
 	config    Config
 	admission *admission
-	supply    *supply
+	workers   *workerSet
 	retained  *retained
 	closing   chan struct{}
 	closeOnce sync.Once
@@ -34,7 +34,7 @@ func New(config Config) (*Pool, error) {
 		return nil, err
 	}
 	p := &Pool{config: config, closing: make(chan struct{})}
-	p.admission, p.supply = newAdmission(&p.config, p.closing), newSupply(&p.config, p.closing)
+	p.admission, p.workers = newAdmission(&p.config, p.closing), newWorkerSet(&p.config, p.closing)
 	p.retained = &retained{config: &p.config, isClosed: p.isClosed, executions: map[string]*execution{}}
 	return p, nil
 }
@@ -45,23 +45,23 @@ func (p *Pool) Execute(ctx context.Context, req codemode.Request) (result codemo
 	if err != nil {
 		return r.result, err
 	}
-	if r.grant, err = newGrant(&req, p.config.Limits); err != nil {
+	if r.settings, err = newSettings(&req, p.config.Limits); err != nil {
 		return r.result, err
 	}
 	var fits bool
-	if r.message, fits = r.runMessage(&req, p.supply.hasSpareCores(1)); !fits {
+	if r.message, fits = r.runMessage(&req, p.workers.hasSpareCores(1)); !fits {
 		r.result.Error = &codemode.Error{Kind: codemode.KindPayload, Name: "RangeError", Message: "The source is over the payload limit of " + size.Format(r.limits.Payload)}
 		return r.result, nil
 	}
-	seat, err := p.admission.enter(ctx, r.depth)
+	slot, err := p.admission.enter(ctx, r.depth)
 	if err != nil {
 		return r.result, err
 	}
-	defer p.admission.leave(seat)
-	p.supply.running.Add(1)
-	defer p.supply.running.Add(-1)
+	defer p.admission.leave(slot)
+	p.workers.running.Add(1)
+	defer p.workers.running.Add(-1)
 	for started := false; !started; {
-		w, err := p.supply.take(ctx, r.limits.Memory)
+		w, err := p.workers.take(ctx, r.limits.Memory)
 		if err != nil {
 			return r.result, err
 		}
@@ -69,7 +69,7 @@ func (p *Pool) Execute(ctx context.Context, req codemode.Request) (result codemo
 	}
 	defer func() { // even if OnLog panics, or the worker would be kept for nobody
 		if r.isKept() {
-			result.Execution = p.retained.keep(r.worker, r.grant)
+			result.Execution = p.retained.keep(r.worker, r.settings)
 		}
 	}()
 	return r.wait(req.OnLog)
@@ -107,6 +107,6 @@ func errClosed() error { return dispatch.Fault(codemode.FaultClosed, "the pool i
 func (p *Pool) Close() error {
 	p.closeOnce.Do(func() { close(p.closing) })
 	p.retained.close()
-	p.supply.close()
+	p.workers.close()
 	return nil
 }

@@ -16,7 +16,7 @@ import (
 type process struct {
 	command           *exec.Cmd
 	toWorker, control *os.File
-	fromWorker        *line
+	fromWorker        *readPipe
 	stderr            head
 	killed            sync.Once
 }
@@ -26,7 +26,7 @@ func startProcess(config *Config) (*process, error) {
 	var theirs [3]*os.File
 	var errs [3]error
 	theirs[0], p.toWorker, errs[0] = os.Pipe()
-	p.fromWorker, theirs[1], errs[1] = newLine()
+	p.fromWorker, theirs[1], errs[1] = newReadPipe()
 	theirs[2], p.control, errs[2] = os.Pipe()
 	defer closeAll(theirs[:]...)
 

@@ -15,11 +15,11 @@ import (
 
 // An execution is a run that ended with handles, and so keeps its worker and its isolate.
 type execution struct {
-	id     string
-	worker *worker
-	grant  *grant
-	turn   chan struct{} // holds a token while an invocation runs
-	ended  chan struct{}
+	id       string
+	worker   *worker
+	settings *settings
+	turn     chan struct{} // holds a token while an invocation runs
+	ended    chan struct{}
 
 	// The lock of retained guards these.
 	lastUsed time.Time
@@ -44,8 +44,8 @@ func newID() string {
 }
 
 // keep retains a worker. At the cap it ends the execution that has been unused for longest.
-func (k *retained) keep(w *worker, granted *grant) string {
-	e := &execution{id: newID(), worker: w, grant: granted, turn: make(chan struct{}, 1), ended: make(chan struct{}), lastUsed: time.Now()}
+func (k *retained) keep(w *worker, granted *settings) string {
+	e := &execution{id: newID(), worker: w, settings: granted, turn: make(chan struct{}, 1), ended: make(chan struct{}), lastUsed: time.Now()}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if len(k.executions) >= k.config.MaxRetained {
@@ -167,8 +167,8 @@ func (p *Pool) Invoke(ctx context.Context, invocation codemode.Invocation) (code
 	if ctx.Value(invokingKey{e}) != nil {
 		return r.result, dispatch.Invalid("an execution cannot be invoked from inside its own tool call")
 	}
-	r.ctx, r.grant, r.kind, r.revoked = context.WithValue(ctx, invokingKey{e}, true), e.grant, workerproto.TypeInvoke, e.ended
-	if r.message, err = invocationMessage(&invocation, &e.grant.limits); err != nil {
+	r.ctx, r.settings, r.kind, r.revoked = context.WithValue(ctx, invokingKey{e}, true), e.settings, workerproto.TypeInvoke, e.ended
+	if r.message, err = invocationMessage(&invocation, &e.settings.limits); err != nil {
 		return r.result, err
 	}
 	if err := p.retained.begin(ctx, e); err != nil {
@@ -176,8 +176,8 @@ func (p *Pool) Invoke(ctx context.Context, invocation codemode.Invocation) (code
 	}
 	var result codemode.Result
 	defer func() { p.retained.finish(e, r.isKept()) }()
-	p.supply.running.Add(1)
-	defer p.supply.running.Add(-1)
+	p.workers.running.Add(1)
+	defer p.workers.running.Add(-1)
 	if !r.start(e.worker) {
 		return r.result, p.retained.errEnded()
 	}

@@ -16,7 +16,7 @@ const pipeRoom = 4000
 
 // A run is one call of Execute. The worker's goroutine, the tools', the clock's and the caller's all act on it.
 type run struct {
-	*grant
+	*settings
 	pool    *Pool
 	ctx     context.Context
 	depth   int
@@ -187,7 +187,7 @@ func (r *run) end(failure *codemode.Error, err error) {
 	r.ended = true
 	r.clock.timer.Stop()
 	if !r.kept {
-		r.pool.supply.resetting(r.worker)
+		r.pool.workers.resetting(r.worker)
 	}
 	if !r.done {
 		r.worker.stop(r.id, r.limits.Grace)

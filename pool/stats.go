@@ -66,11 +66,11 @@ type WorkerExit struct {
 func (p *Pool) Stats() Stats {
 	stats := Stats{MaxWorkers: p.config.MaxWorkers, Retained: p.retained.count()}
 	stats.Running, stats.Queued = p.admission.counts()
-	s := p.supply
+	s := p.workers
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	stats.Runs, stats.Started, stats.Exits = s.runs, s.started, maps.Clone(s.exits)
-	for _, w := range s.workers {
+	for _, w := range s.all {
 		stats.Workers = append(stats.Workers, WorkerStats{PID: w.pid(), Runs: w.runs, Idle: w.phase == idle})
 	}
 	return stats

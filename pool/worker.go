@@ -16,14 +16,14 @@ const readyTimeout = 20 * time.Second
 
 // A worker is the pool's end of one child process. Nothing that the process sends is trusted.
 type worker struct {
-	supply    *supply
+	set       *workerSet
 	maxMemory int64 // the highest memory limit that its kernel cap allows
 	born      time.Time
 	hello     workerproto.Hello // set before it is first ready
 	standing
 
-	in       *listener
-	wasReady bool // the listener's lock guards this
+	in       *frameReader
+	wasReady bool // the reader's lock guards this
 
 	// run is set from when a caller starts one until the worker is ready again.
 	run atomic.Pointer[run]
@@ -43,8 +43,8 @@ type worker struct {
 	due      time.Time
 }
 
-func newWorker(s *supply, maxMemory int64) *worker {
-	w := &worker{supply: s, maxMemory: maxMemory, born: time.Now()}
+func newWorker(s *workerSet, maxMemory int64) *worker {
+	w := &worker{set: s, maxMemory: maxMemory, born: time.Now()}
 	w.watchdog = time.AfterFunc(time.Hour, w.expire)
 	return w
 }
@@ -59,12 +59,12 @@ func (w *worker) pid() int {
 
 // live is the worker's goroutine: it starts the process, reads it to its end, and reaps it.
 func (w *worker) live() {
-	process, err := startProcess(w.supply.config)
+	process, err := startProcess(w.set.config)
 	if err != nil {
 		w.kill(ExitStartFailed, err.Error())
 	} else {
 		w.adopt(process)
-		_ = w.out.Send(workerproto.TypeSetup, workerproto.Version, workerproto.Encode(&workerproto.Setup{Memory: w.maxMemory, Unconfined: w.supply.config.Confinement == ConfineOff})) // if it is dead, reading says so
+		_ = w.out.Send(workerproto.TypeSetup, workerproto.Version, workerproto.Encode(&workerproto.Setup{Memory: w.maxMemory, Unconfined: w.set.config.Confinement == ConfineOff})) // if it is dead, reading says so
 		w.in.listen()
 		reason, detail := process.reap()
 		if !w.wasReady {
@@ -77,11 +77,11 @@ func (w *worker) live() {
 	w.mu.Lock()
 	exit := w.exit
 	w.mu.Unlock()
-	w.supply.exited(w, &exit)
+	w.set.exited(w, &exit)
 	if r := w.run.Swap(gone); r != nil {
 		r.workerExited(exit)
 	}
-	if tell := w.supply.config.OnWorkerExit; tell != nil {
+	if tell := w.set.config.OnWorkerExit; tell != nil {
 		tell(exit)
 	}
 }
@@ -91,7 +91,7 @@ var gone = &run{ended: true}
 
 func (w *worker) adopt(process *process) {
 	w.out = workerproto.NewWriter(process.toWorker)
-	w.in = &listener{worker: w, line: process.fromWorker, frames: workerproto.NewReader(process.fromWorker, w.frameLimit)}
+	w.in = &frameReader{worker: w, pipe: process.fromWorker, frames: workerproto.NewReader(process.fromWorker, w.frameLimit)}
 	w.await(readyTimeout, ExitStartFailed)
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -132,12 +132,12 @@ func (w *worker) frameLimit(kind workerproto.Type) int64 {
 func (w *worker) greet(frame workerproto.Frame) error {
 	hello := &w.hello
 	if frame.Type != workerproto.TypeHello || frame.ID != workerproto.Version || workerproto.Decode(frame.Body, hello) != nil {
-		return fmt.Errorf("%w: %s is not a worker of this release", workerproto.ErrProtocol, w.supply.config.WorkerPath)
+		return fmt.Errorf("%w: %s is not a worker of this release", workerproto.ErrProtocol, w.set.config.WorkerPath)
 	}
-	if wanted := w.supply.config.Engine; hello.Engine != string(wanted) {
-		return fmt.Errorf("%w: %s is a worker for %q, not for %q", workerproto.ErrProtocol, w.supply.config.WorkerPath, hello.Engine, wanted)
+	if wanted := w.set.config.Engine; hello.Engine != string(wanted) {
+		return fmt.Errorf("%w: %s is a worker for %q, not for %q", workerproto.ErrProtocol, w.set.config.WorkerPath, hello.Engine, wanted)
 	}
-	if refusal := checkConfinement(w.supply.config.Confinement, hello.Missing); refusal != "" {
+	if refusal := checkConfinement(w.set.config.Confinement, hello.Missing); refusal != "" {
 		w.kill(ExitStartFailed, refusal)
 		return errors.New(refusal)
 	}
@@ -156,7 +156,7 @@ func (w *worker) becomeReady(r *run, frame workerproto.Frame) error {
 	w.run.Store(nil)
 	// From here the watchdog cannot kill it. If it just has, the worker is about to be reaped.
 	if w.await(0, ""); !w.isKilled() {
-		w.supply.ready(w, ready)
+		w.set.ready(w, ready)
 	}
 	return nil
 }
@@ -188,7 +188,7 @@ func (w *worker) keep() {
 // release has a worker give up the isolate that it kept.
 func (w *worker) release() {
 	w.available.Store(false)
-	w.supply.resetting(w)
+	w.set.resetting(w)
 	w.await(readyTimeout, ExitProtocol)
 	go w.send(func() bool { return true }, workerproto.TypeRelease, 0)
 }

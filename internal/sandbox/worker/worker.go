@@ -37,11 +37,11 @@ func Main(newEngine EngineMaker) {
 }
 
 type worker struct {
-	in     *inbox
-	out    *workerproto.Writer
-	engine engine.Engine
-	cap    *confine.Cap
-	habits habits
+	in            *inbox
+	out           *workerproto.Writer
+	engine        engine.Engine
+	cap           *confine.Cap
+	recentModules recentModules
 
 	isolate   engine.Isolate // fresh between runs
 	memory    int64          // its limit

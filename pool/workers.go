@@ -12,8 +12,8 @@ import (
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
-// A supply keeps the workers: it starts them, matches the ready ones with admitted callers, and retires them.
-type supply struct {
+// A workerSet keeps the workers: it starts them, matches the ready ones with admitted callers, and retires them.
+type workerSet struct {
 	config     *Config
 	closing    <-chan struct{}
 	goroutines sync.WaitGroup
@@ -21,7 +21,7 @@ type supply struct {
 	cores      int32
 
 	mu      sync.Mutex
-	workers []*worker // all whose processes have not been reaped
+	all     []*worker // all whose processes have not been reaped
 	idle    []*worker // the ready ones, the latest last
 	wants   []*want   // oldest first
 	reaper  *time.Timer
@@ -33,7 +33,7 @@ type supply struct {
 	exits   map[ExitReason]uint64
 }
 
-// A phase is where a worker is in its life, as the supply sees it.
+// A phase is where a worker is in its life, as the set sees it.
 type phase int
 
 const (
@@ -44,7 +44,7 @@ const (
 	ending
 )
 
-// standing is what the supply knows of a worker. The supply's lock guards it.
+// standing is what the set knows of a worker. The set's lock guards it.
 type standing struct {
 	phase     phase
 	runs      int
@@ -55,8 +55,8 @@ type standing struct {
 	replaces  *worker
 }
 
-func newSupply(config *Config, closing <-chan struct{}) *supply {
-	s := &supply{config: config, closing: closing, cores: int32(runtime.GOMAXPROCS(0)), exits: map[ExitReason]uint64{}}
+func newWorkerSet(config *Config, closing <-chan struct{}) *workerSet {
+	s := &workerSet{config: config, closing: closing, cores: int32(runtime.GOMAXPROCS(0)), exits: map[ExitReason]uint64{}}
 	s.reaper = time.AfterFunc(time.Hour, s.reap)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -67,18 +67,18 @@ func newSupply(config *Config, closing <-chan struct{}) *supply {
 }
 
 // hasSpareCores reports whether each run, with that many more, could have a core at both ends of its pipes.
-func (s *supply) hasSpareCores(more int32) bool { return 2*(s.running.Load()+more) <= s.cores }
+func (s *workerSet) hasSpareCores(more int32) bool { return 2*(s.running.Load()+more) <= s.cores }
 
-func (s *supply) spawn(memory int64) *worker {
+func (s *workerSet) spawn(memory int64) *worker {
 	w := newWorker(s, max(memory, s.config.Limits.Memory))
-	s.workers = append(s.workers, w)
+	s.all = append(s.all, w)
 	s.started++
 	s.goroutines.Go(w.live)
 	return w
 }
 
 // retire starts a worker's replacement.
-func (s *supply) retire(w *worker, why ExitReason) {
+func (s *workerSet) retire(w *worker, why ExitReason) {
 	if w.retiring == "" && !s.closed {
 		w.retiring = why
 		s.spawn(w.maxMemory).replaces = w
@@ -86,18 +86,18 @@ func (s *supply) retire(w *worker, why ExitReason) {
 }
 
 // dismiss ends a worker that has no run.
-func (s *supply) dismiss(w *worker, why ExitReason) {
+func (s *workerSet) dismiss(w *worker, why ExitReason) {
 	s.forget(w)
 	w.kill(why, "")
 }
 
-func (s *supply) forget(w *worker) {
+func (s *workerSet) forget(w *worker) {
 	w.phase = ending
 	s.idle = slices.DeleteFunc(s.idle, func(other *worker) bool { return other == w })
 }
 
 // resetting is told that a worker's run has ended.
-func (s *supply) resetting(w *worker) {
+func (s *workerSet) resetting(w *worker) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if w.phase == busy {
@@ -106,7 +106,7 @@ func (s *supply) resetting(w *worker) {
 }
 
 // ready is told that a worker has a fresh isolate.
-func (s *supply) ready(w *worker, told workerproto.Ready) {
+func (s *workerSet) ready(w *worker, told workerproto.Ready) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if w.phase == ending {
@@ -126,7 +126,7 @@ func (s *supply) ready(w *worker, told workerproto.Ready) {
 	s.rest(w)
 }
 
-func (s *supply) rest(w *worker) {
+func (s *workerSet) rest(w *worker) {
 	if w.replaced {
 		s.dismiss(w, w.retiring)
 	} else {
@@ -141,7 +141,7 @@ func (s *supply) rest(w *worker) {
 }
 
 // reap ends the workers that have idled too long, and sets itself for the next.
-func (s *supply) reap() {
+func (s *workerSet) reap() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for s.reaping = false; !s.closed && len(s.idle) > 0 && s.count(starting, idle, busy, resetting) > s.config.MinWorkers; {
@@ -154,8 +154,8 @@ func (s *supply) reap() {
 	}
 }
 
-func (s *supply) count(phases ...phase) (n int) {
-	for _, w := range s.workers {
+func (s *workerSet) count(phases ...phase) (n int) {
+	for _, w := range s.all {
 		if slices.Contains(phases, w.phase) {
 			n++
 		}
@@ -164,12 +164,12 @@ func (s *supply) count(phases ...phase) (n int) {
 }
 
 // exited is told that a worker's process is gone.
-func (s *supply) exited(w *worker, exit *WorkerExit) {
+func (s *workerSet) exited(w *worker, exit *WorkerExit) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	was := w.phase
 	s.forget(w)
-	s.workers = slices.DeleteFunc(s.workers, func(other *worker) bool { return other == w })
+	s.all = slices.DeleteFunc(s.all, func(other *worker) bool { return other == w })
 	s.exits[exit.Reason]++
 	exit.Runs = w.runs
 	switch {
@@ -188,11 +188,11 @@ func (s *supply) exited(w *worker, exit *WorkerExit) {
 	s.match()
 }
 
-func (s *supply) close() {
+func (s *workerSet) close() {
 	s.mu.Lock()
 	s.closed = true
 	s.reaper.Stop()
-	for _, w := range s.workers {
+	for _, w := range s.all {
 		s.dismiss(w, ExitClosed)
 	}
 	s.mu.Unlock()

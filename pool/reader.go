@@ -7,11 +7,11 @@ import (
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
-// A listener reads a worker's frames. The worker's goroutine is always there to do it, but waking that takes longer
+// A frameReader reads a worker's frames. The worker's goroutine is always there to do it, but waking that takes longer
 // than a short turn of the guest. So a goroutine that has just written to the worker may visit, and read what comes back.
-type listener struct {
+type frameReader struct {
 	worker *worker
-	line   *line
+	pipe   *readPipe
 
 	mu      sync.Mutex // held by whoever reads
 	frames  *workerproto.Reader
@@ -25,7 +25,7 @@ type listener struct {
 type task func() task
 
 // listen is the part of the worker's goroutine. It serves frames until there is an error.
-func (l *listener) listen() {
+func (l *frameReader) listen() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for l.err == nil {
@@ -33,16 +33,16 @@ func (l *listener) listen() {
 			l.serveFrame()
 			continue
 		}
-		l.line.setBell(true)
+		l.pipe.arm(true)
 		l.mu.Unlock()
-		l.line.sleep()
-		if l.mu.Lock(); l.err == nil && workerproto.Readable(l.line.pipe) {
+		l.pipe.sleep()
+		if l.mu.Lock(); l.err == nil && workerproto.Readable(l.pipe.fd) {
 			l.serveFrame()
 		}
 	}
 }
 
-func (l *listener) serveFrame() {
+func (l *frameReader) serveFrame() {
 	frame, err := l.frames.Read()
 	if err == nil {
 		l.willing = l.willing && !l.frames.Buffered()
@@ -55,9 +55,9 @@ func (l *listener) serveFrame() {
 
 // visit reads a run's frames for as long as they come quickly, if a core is free for that. It never blocks, and stops
 // when the run's caller has news or a call needs the core. A visitor that can serve calls may be given one to serve.
-func (l *listener) visit(r *run, canServe bool) (taken task) {
+func (l *frameReader) visit(r *run, canServe bool) (taken task) {
 	const mostReads = 32 // or a worker could keep a caller from its context
-	if !l.worker.supply.hasSpareCores(0) || !l.mu.TryLock() {
+	if !l.worker.set.hasSpareCores(0) || !l.mu.TryLock() {
 		return nil
 	}
 	defer l.mu.Unlock()
@@ -67,15 +67,15 @@ func (l *listener) visit(r *run, canServe bool) (taken task) {
 	if !wanted() || !l.spinner.Due() {
 		return nil
 	}
-	l.line.setBell(false)
-	for reads := 0; reads < mostReads && wanted() && l.spinner.Spin(l.line.pipe); reads++ {
+	l.pipe.arm(false)
+	for reads := 0; reads < mostReads && wanted() && l.spinner.Spin(l.pipe.fd); reads++ {
 		for l.err = l.frames.Fill(); l.err == nil && l.frames.Arrived(); {
 			l.willing = canServe
 			l.serveFrame()
 		}
 	}
-	if l.line.setBell(true); l.err != nil {
-		l.line.wake()
+	if l.pipe.arm(true); l.err != nil {
+		l.pipe.wake()
 	}
 	taken, l.taken, l.willing = l.taken, nil, false
 	return taken
@@ -83,7 +83,7 @@ func (l *listener) visit(r *run, canServe bool) (taken task) {
 
 // start has a call served, for whoever is reading. A visitor takes only a call that is alone in flight, and by then the
 // bell is set again: however long the tool takes, the worker is heard.
-func (l *listener) start(serve task, alone bool) {
+func (l *frameReader) start(serve task, alone bool) {
 	if l.willing && alone {
 		l.taken = serve
 		return

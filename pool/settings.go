@@ -10,16 +10,16 @@ import (
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
-// A grant is what a request allows, checked. A retained execution's invocations share it.
-type grant struct {
+// settings are what a request allows, checked. A retained execution's invocations share it.
+type settings struct {
 	limits   codemode.Limits // ComputeTimeout is zero if it cannot run out first
 	tools    *dispatch.Tools
 	outbound codemode.Outbound
 	retain   bool
 }
 
-func newGrant(req *codemode.Request, defaults codemode.Limits) (_ *grant, err error) {
-	g := &grant{outbound: req.Outbound, retain: req.RetainHandles}
+func newSettings(req *codemode.Request, defaults codemode.Limits) (_ *settings, err error) {
+	g := &settings{outbound: req.Outbound, retain: req.RetainHandles}
 	if g.limits, err = dispatch.Limits(req.Limits, defaults); err != nil {
 		return nil, err
 	}
@@ -38,10 +38,10 @@ func newGrant(req *codemode.Request, defaults codemode.Limits) (_ *grant, err er
 	return g, err
 }
 
-func (g *grant) mayFetch() bool { return g.outbound.Fetch != nil || g.outbound.Native }
+func (g *settings) mayFetch() bool { return g.outbound.Fetch != nil || g.outbound.Native }
 
 // runMessage returns the frame that starts a request, or false if its source is over the payload bound.
-func (g *grant) runMessage(req *codemode.Request, spin bool) ([]byte, bool) {
+func (g *settings) runMessage(req *codemode.Request, spin bool) ([]byte, bool) {
 	l := &g.limits
 	message := workerproto.Run{
 		Memory: l.Memory, Payload: l.Payload, Console: l.Console, Nesting: l.Nesting, Calls: l.Calls, CallsInFlight: l.CallsInFlight,

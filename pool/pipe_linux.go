@@ -1,0 +1,86 @@
+package pool
+
+import (
+	"errors"
+	"io"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A readPipe is the pipe from a worker. Go's poller would wake a thread for each write to it, even with no goroutine
+// waiting. So the poller has only the poller, an epoll descriptor that rings once for the pipe each time that it is set.
+type readPipe struct {
+	fd       uintptr
+	poller   *os.File
+	pollerFD int
+	raw      syscall.RawConn
+}
+
+// newReadPipe also returns the worker's end.
+func newReadPipe() (*readPipe, *os.File, error) {
+	var ends [2]int
+	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
+		return nil, nil, os.NewSyscallError("pipe2", err)
+	}
+	p, theirs := &readPipe{fd: uintptr(ends[0])}, os.NewFile(uintptr(ends[1]), "to the pool")
+	var err error
+	if p.pollerFD, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err == nil {
+		err = errors.Join(unix.SetNonblock(ends[0], true), unix.SetNonblock(p.pollerFD, true),
+			unix.EpollCtl(p.pollerFD, unix.EPOLL_CTL_ADD, ends[0], &unix.EpollEvent{Events: unix.EPOLLONESHOT}))
+		p.poller = os.NewFile(uintptr(p.pollerFD), "poller")
+		p.raw, _ = p.poller.SyscallConn()                         // only a nil file has none
+		err = errors.Join(err, p.poller.SetDeadline(time.Time{})) // which fails if the poller has not taken it
+	}
+	if err != nil {
+		p.close()
+		closeAll(theirs)
+		return nil, nil, os.NewSyscallError("epoll", err)
+	}
+	return p, theirs, nil
+}
+
+func (p *readPipe) Read(buffer []byte) (int, error) {
+	for {
+		n, err := unix.Read(int(p.fd), buffer)
+		switch {
+		case n > 0:
+			return n, nil
+		case err == nil:
+			return 0, io.EOF
+		case errors.Is(err, unix.EAGAIN):
+			p.arm(true)
+			p.sleep()
+		case !errors.Is(err, unix.EINTR):
+			return 0, err
+		}
+	}
+}
+
+// arm says whether bytes on the line, now or later, end a sleep.
+func (p *readPipe) arm(on bool) {
+	event := unix.EpollEvent{Events: unix.EPOLLONESHOT}
+	if on {
+		event.Events |= unix.EPOLLIN
+	}
+	_ = unix.EpollCtl(p.pollerFD, unix.EPOLL_CTL_MOD, int(p.fd), &event) // both are open, and this allocates nothing
+}
+
+// sleep returns when the poller has rung, or once wake has been called.
+func (p *readPipe) sleep() {
+	_ = p.raw.Read(func(poller uintptr) bool {
+		var events [1]unix.EpollEvent
+		n, _ := unix.EpollWait(int(poller), events[:], 0)
+		return n != 0
+	})
+}
+
+// wake ends this sleep and all later ones.
+func (p *readPipe) wake() { _ = p.poller.SetDeadline(time.Unix(1, 0)) }
+
+func (p *readPipe) close() {
+	closeAll(p.poller)
+	_ = unix.Close(int(p.fd))
+}
