@@ -13,6 +13,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/jsonx"
 )
 
 // The codes of JSON-RPC errors.
@@ -28,7 +29,7 @@ const (
 // FaultCancelled answers a run that was cancelled. In Go that is a context's error, so only the protocol has it.
 const FaultCancelled codemode.FaultCode = "CANCELLED"
 
-const maxID = 256
+const maxID = jsonx.MaxID
 
 // A Message is a request, a notification or a response, as read.
 type Message struct {
@@ -87,27 +88,16 @@ func isID(id json.RawMessage) bool {
 // Salvage finds, at the start of a message that cannot be used, its id and whether it is a response. Since each side
 // has its own ids, one is of no use, and is left nil, unless the message also shows which kind it is.
 func Salvage(data []byte) (id json.RawMessage, isResponse bool) {
-	decoder := json.NewDecoder(bytes.NewReader(data[:min(len(data), 4096)]))
-	if open, _ := decoder.Token(); open != json.Delim('{') {
+	var envelope jsonx.Envelope
+	envelope.Skim(data[:min(len(data), 4096)])
+	isRequest := envelope.HasMethod || envelope.HasParams
+	if isRequest == envelope.HasOutcome {
 		return nil, false
 	}
-	isRequest := false
-	for {
-		key, err := decoder.Token()
-		isRequest = isRequest || key == "method" || key == "params"
-		isResponse = isResponse || key == "result" || key == "error"
-		var value json.RawMessage
-		if err != nil || decoder.Decode(&value) != nil {
-			break
-		}
-		if key == "id" && isID(value) && utf8.Valid(value) {
-			id = value
-		}
+	if !isID(envelope.ID) {
+		return nil, envelope.HasOutcome
 	}
-	if isRequest == isResponse {
-		return nil, false
-	}
-	return id, isResponse
+	return envelope.ID, envelope.HasOutcome
 }
 
 // Decode reads JSON that may have no field that target lacks. what names it in the error, an INVALID_REQUEST.
@@ -122,7 +112,7 @@ func Decode(what string, data []byte, target any) error {
 	case *Reply:
 		built = 1
 	}
-	if isTooWide(data, built) {
+	if jsonx.HasMoreItems(data, built, maxItems) {
 		return dispatch.Invalid("%s has more than %d providers, tools, modules or other items", what, maxItems)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
@@ -138,29 +128,6 @@ func Decode(what string, data []byte, target any) error {
 
 // maxItems bounds what decoding builds from a text such as [{},{},{},…], which would be thirty times its size.
 const maxItems = 100_000
-
-func isTooWide(data []byte, toDepth int) bool {
-	if len(data) < 2*maxItems {
-		return false
-	}
-	items, depth, inString := 0, 0, false
-	for i := 0; i < len(data) && items <= maxItems; i++ {
-		switch b := data[i]; {
-		case b == '"':
-			inString = !inString
-		case inString && b == '\\':
-			i++
-		case inString:
-		case b == '[' || b == '{':
-			depth++
-		case b == ']' || b == '}':
-			depth--
-		case b == ',' && depth <= toDepth:
-			items++
-		}
-	}
-	return items > maxItems
-}
 
 // explain puts an error of encoding/json in terms of JSON, and not of Go.
 func explain(what string, err error) string {

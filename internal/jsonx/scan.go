@@ -25,6 +25,7 @@ type scanner struct {
 	err   error
 }
 
+// at returns zero past the end, which is no part of any token.
 func (s *scanner) at(i int) byte {
 	if i < len(s.text) {
 		return s.text[i]
@@ -33,7 +34,7 @@ func (s *scanner) at(i int) byte {
 }
 
 func (s *scanner) space(i int) int {
-	for c := s.at(i); c <= ' ' && (c == ' ' || c == '\n' || c == '\t' || c == '\r'); c = s.at(i) {
+	for s.at(i) <= ' ' && isSpace(s.at(i)) { // the first test settles most bytes
 		i++
 	}
 	return i
@@ -65,25 +66,32 @@ func (s *scanner) word(i int, word string) (int, bool) {
 }
 
 func (s *scanner) container(i int, closer byte) (end int, ok bool) {
-	if s.room--; s.room < 0 {
+	s.room--
+	if s.room < 0 {
 		s.err = ErrTooDeep
 		return i, false
 	}
 	split := s.split
-	s.split = false
-	if i = s.space(i + 1); s.at(i) != closer {
-		for {
-			if closer == '}' {
-				if i, ok = s.key(i); !ok {
-					return i, false
-				}
+	s.split = false // only the outermost array is split
+	i = s.space(i + 1)
+	more := s.at(i) != closer
+	for more {
+		if closer == '}' {
+			i, ok = s.key(i)
+			if !ok {
+				return i, false
 			}
-			if end, ok = s.value(i); !ok || split && !s.note(i, end) {
-				return end, false
-			}
-			if i = s.space(end); s.at(i) != ',' {
-				break
-			}
+		}
+		end, ok = s.value(i)
+		if !ok {
+			return end, false
+		}
+		if split && !s.note(i, end) {
+			return end, false
+		}
+		i = s.space(end)
+		more = s.at(i) == ','
+		if more {
 			i = s.space(i + 1)
 		}
 	}
@@ -91,6 +99,7 @@ func (s *scanner) container(i int, closer byte) (end int, ok bool) {
 	return i + 1, s.at(i) == closer
 }
 
+// note records where an argument is, unless there are too many.
 func (s *scanner) note(start, end int) bool {
 	if len(s.items) == MaxArguments {
 		s.err = fmt.Errorf("it has more than %d arguments", MaxArguments)
@@ -135,8 +144,10 @@ func (s *scanner) plain(i int) int {
 }
 
 func (s *scanner) string(i int) (int, bool) {
-	for i++; ; {
-		if i = s.plain(i); s.at(i) != '\\' {
+	i++ // the opening quote
+	for {
+		i = s.plain(i)
+		if s.at(i) != '\\' {
 			return i + 1, s.at(i) == '"'
 		}
 		switch s.at(i + 1) {
@@ -144,7 +155,8 @@ func (s *scanner) string(i int) (int, bool) {
 			i += 2
 		default:
 			var ok bool
-			if i, ok = s.escape(i); !ok {
+			i, ok = s.escape(i)
+			if !ok {
 				return i, false
 			}
 		}
@@ -170,6 +182,7 @@ func (s *scanner) escape(i int) (int, bool) {
 	return i + size, true
 }
 
+// unit reads the UTF-16 code unit of a \u escape.
 func (s *scanner) unit(i int) (rune, bool) {
 	if i+6 > len(s.text) || s.text[i] != '\\' || s.text[i+1] != 'u' {
 		return 0, false
@@ -191,12 +204,15 @@ func (s *scanner) number(i int) (int, bool) {
 		end, ok = s.digits(end + 1)
 	}
 	if ok && s.at(end)|0x20 == 'e' {
-		if end++; s.at(end) == '+' || s.at(end) == '-' {
+		end++
+		if s.at(end) == '+' || s.at(end) == '-' {
 			end++
 		}
 		end, ok = s.digits(end)
 	}
-	s.rich = s.rich || end == whole && end-i > safeDigits
+	if end == whole && end-i > safeDigits {
+		s.rich = true
+	}
 	return end, ok
 }
 

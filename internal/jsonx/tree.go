@@ -51,7 +51,8 @@ func parse(decoder *json.Decoder, depth int) (any, error) {
 	items, object := []any{}, &Object{}
 	for decoder.More() {
 		if opening == '{' {
-			if token, err = decoder.Token(); err != nil {
+			token, err = decoder.Token()
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -65,7 +66,8 @@ func parse(decoder *json.Decoder, depth int) (any, error) {
 			items = append(items, value)
 		}
 	}
-	if _, err = decoder.Token(); opening == '[' {
+	_, err = decoder.Token() // the closing bracket
+	if opening == '[' {
 		return items, err
 	}
 	return object, err
@@ -158,7 +160,8 @@ func appendTree(text []byte, tree any) []byte {
 	case *Object:
 		text = append(text, '{')
 		for _, key := range tree.Keys() {
-			text = append(appendTree(append(appendTree(text, key), ':'), tree.Get(key)), ',')
+			text = append(appendTree(text, key), ':')
+			text = append(appendTree(text, tree.Get(key)), ',')
 		}
 		return append(bytes.TrimSuffix(text, []byte(",")), '}')
 	}

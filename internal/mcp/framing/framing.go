@@ -8,6 +8,8 @@ import (
 	"bytes"
 	"errors"
 	"io"
+
+	"github.com/codemode/codemode/internal/jsonx"
 )
 
 // A Message is a line, an event's data or a body. It need not be JSON.
@@ -16,7 +18,7 @@ type Message struct {
 	Text []byte
 	Size int64
 
-	skimmer
+	envelope jsonx.Envelope
 }
 
 // A Filter returns what to pass on in a message's place, or nil to drop it.
@@ -31,11 +33,12 @@ type collector struct {
 
 func (c *collector) Write(data []byte) (int, error) {
 	m := &c.message
-	if m.Size += int64(len(data)); m.Size <= c.limit {
+	m.Size += int64(len(data))
+	if m.Size <= c.limit {
 		m.Text = append(m.Text, data...)
 	} else {
-		m.skim(m.Text)
-		m.skim(data)
+		m.envelope.Skim(m.Text)
+		m.envelope.Skim(data)
 		m.Text = nil
 	}
 	return len(data), nil
@@ -44,7 +47,8 @@ func (c *collector) Write(data []byte) (int, error) {
 func (c *collector) flush() []byte {
 	m := c.message
 	c.message = Message{}
-	if m.Text = bytes.TrimSpace(bytes.TrimPrefix(m.Text, []byte("\uFEFF"))); len(m.Text) == 0 && m.Size <= c.limit {
+	m.Text = bytes.TrimSpace(bytes.TrimPrefix(m.Text, []byte("\uFEFF")))
+	if len(m.Text) == 0 && m.Size <= c.limit {
 		return nil
 	}
 	return c.filter(&m)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
 )
 
@@ -28,7 +29,7 @@ func Fit(value json.RawMessage, size int) json.RawMessage {
 		// Sizes grow with the scale almost everywhere, so this finds one that fits and is nearly the largest.
 		var best []byte
 		sort.Search(size/2, func(scale int) bool {
-			c := cutter{scanner: scanner{text: value}, scale: scale + 1, size: size}
+			c := cutter{Cursor: jsonx.Cursor{Text: value}, scale: scale + 1, size: size}
 			fits := c.value(depth)
 			if fits {
 				best = c.out
@@ -53,18 +54,18 @@ func Text(text string, size int) string {
 
 // A cutter copies a value at one scale: that many items of each array, and keys and characters in proportion.
 type cutter struct {
-	scanner
+	jsonx.Cursor
 	scale, size int
 	out         []byte
 }
 
 // value reports whether all still fits.
 func (c *cutter) value(depth int) bool {
-	switch opening := c.peek(); {
+	switch opening := c.Peek(); {
 	case opening != '[' && opening != '{':
-		c.scalar(c.skip())
+		c.scalar(c.Skip())
 	case depth == 0:
-		c.out = fmt.Appendf(c.out, `"…[cut: %d bytes]"`, len(c.skip()))
+		c.out = fmt.Appendf(c.out, `"…[cut: %d bytes]"`, len(c.Skip()))
 	default:
 		return c.container(opening, depth)
 	}
@@ -92,10 +93,12 @@ func (c *cutter) container(opening byte, depth int) bool {
 	}
 	c.out = append(c.out, opening)
 	count := 0
-	for c.at++; c.more(); count++ {
+	c.Enter()
+	for ; c.More(); count++ {
 		if count >= kept {
-			if c.skip(); opening == '{' {
-				c.skip()
+			c.Skip()
+			if opening == '{' {
+				c.Skip()
 			}
 			continue
 		}
@@ -103,7 +106,7 @@ func (c *cutter) container(opening byte, depth int) bool {
 			c.out = append(c.out, ',')
 		}
 		if opening == '{' {
-			c.scalar(c.skip())
+			c.scalar(c.Skip())
 			c.out = append(c.out, ':')
 		}
 		if !c.value(depth - 1) {
@@ -113,7 +116,7 @@ func (c *cutter) container(opening byte, depth int) bool {
 	if count > kept {
 		c.out = fmt.Appendf(c.out, note, count-kept)
 	}
-	c.out = append(c.out, c.text[c.at-1])
+	c.out = append(c.out, c.Text[c.At-1])
 	return len(c.out) <= c.size
 }
 

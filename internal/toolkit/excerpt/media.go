@@ -23,28 +23,29 @@ func Images(text json.RawMessage, take func(Image) (note string)) json.RawMessag
 	if !bytes.Contains(text, []byte(`"mimeType"`)) && !bytes.Contains(text, []byte(jsonx.BinaryTag)) {
 		return text
 	}
-	f := finder{scanner: scanner{text: text}, take: take}
+	f := finder{Cursor: jsonx.Cursor{Text: text}, take: take}
 	f.value()
 	return append(f.out, text[f.copied:]...)
 }
 
 type finder struct {
-	scanner
+	jsonx.Cursor
 	take   func(Image) string
 	out    []byte
 	copied int
 }
 
 func (f *finder) value() {
-	switch f.peek() {
+	switch f.Peek() {
 	case '[':
-		for f.at++; f.more(); {
+		f.Enter()
+		for f.More() {
 			f.value()
 		}
 	case '{':
 		f.object()
 	default:
-		f.skip()
+		f.Skip()
 	}
 }
 
@@ -52,15 +53,16 @@ func (f *finder) object() {
 	var data []byte
 	var end int
 	declared := false
-	for f.at++; f.more(); {
-		key := string(f.skip())
-		if f.peek() != '"' {
+	f.Enter()
+	for f.More() {
+		key := string(f.Skip())
+		if f.Peek() != '"' {
 			f.value()
 			continue
 		}
-		switch text := f.skip(); key {
+		switch text := f.Skip(); key {
 		case `"data"`, `"blob"`:
-			data, end = text, f.at
+			data, end = text, f.At
 		case `"mimeType"`:
 			declared = declared || bytes.HasPrefix(text, []byte(`"image`))
 		case `"` + jsonx.BinaryTag + `"`:
@@ -69,7 +71,7 @@ func (f *finder) object() {
 	}
 	if start := end - len(data); declared && data != nil && start >= f.copied {
 		if image, ok := decodeImage(data); ok {
-			f.out = append(append(f.out, f.text[f.copied:start]...), jsonx.Marshal(f.take(image))...)
+			f.out = append(append(f.out, f.Text[f.copied:start]...), jsonx.Marshal(f.take(image))...)
 			f.copied = end
 		}
 	}
