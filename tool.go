@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/codemode/codemode/internal/callctx"
+	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/schema"
 )
 
@@ -39,8 +41,8 @@ type Tool struct {
 	// "list-orders" is also list_orders.
 	Name string
 
-	// Description is for the model. It may be empty.
-	Description string
+	// Title is a name for people, and Description is for the model. Both may be empty.
+	Title, Description string
 
 	// InputSchema and OutputSchema are the JSON Schemas of the first argument and of the reply; nil means anything.
 	// They only describe the tool, unless EnforceSchema is set.
@@ -83,7 +85,7 @@ func NewTool[In, Out any](name, description string, serve func(ctx context.Conte
 		OutputSchema: output.JSON(),
 		Call: func(ctx context.Context, args []json.RawMessage) (json.RawMessage, error) {
 			var in In
-			if err := input.Decode(args, &in); err != nil {
+			if err := decodeArgument(ctx, args, &in, input.Decode); err != nil {
 				return nil, fmt.Errorf("Invalid argument for tool %q: %w", name, err)
 			}
 			out, err := serve(ctx, in)
@@ -93,6 +95,19 @@ func NewTool[In, Out any](name, description string, serve func(ctx context.Conte
 			return encodeReply(name, out)
 		},
 	}
+}
+
+// decodeArgument reads an argument that may have the tags of [Request.RichValues]. They are kept only for a tool that
+// takes them, and whose own request asked for them.
+func decodeArgument[In any](ctx context.Context, args []json.RawMessage, in *In, decode func([]json.RawMessage, any) error) error {
+	if !jsonx.HasRichTags(args) {
+		return decode(args, in)
+	}
+	if ctx.Value(callctx.PlainKey{}) == nil && decode(args, in) == nil {
+		return nil
+	}
+	*in = *new(In)
+	return decode(jsonx.Plain(args), in)
 }
 
 func encodeReply(tool string, reply any) (json.RawMessage, error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/jsonx"
 	mcpclient "github.com/codemode/codemode/internal/mcp/client"
 	mcpconfig "github.com/codemode/codemode/internal/mcp/config"
 )
@@ -63,7 +64,7 @@ func (g *Gateway) grant(req *codemode.Request, r *run) {
 			return nil, err
 		}
 		if t.backend != nil || isBuiltin {
-			g.parse(call.Args, func() { t.args, call.Args = plainArguments(t.args), plainArguments(call.Args) })
+			g.parse(call.Args, func() { t.args, call.Args = jsonx.Plain(t.args), jsonx.Plain(call.Args) })
 		}
 		serving := others
 		switch {

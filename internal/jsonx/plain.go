@@ -1,28 +1,32 @@
-package mcpserver
+package jsonx
 
 import (
 	"bytes"
 	"encoding/json"
 	"slices"
 	"time"
-
-	"github.com/codemode/codemode/internal/jsonx"
 )
 
 // richTag marks a value that JSON lacks, under Request.RichValues.
 const richTag = "__codemode_value_v1__"
 
-// plainArguments returns arguments as they would be without RichValues. A server knows nothing of the tags, and
-// whoever grants the servers to a request need not know whether it will have them.
-func plainArguments(args []json.RawMessage) []json.RawMessage {
+// HasRichTags reports whether arguments may hold a tag of Request.RichValues.
+func HasRichTags(args []json.RawMessage) bool {
+	return slices.ContainsFunc(args, func(arg json.RawMessage) bool { return bytes.Contains(arg, []byte(richTag)) })
+}
+
+// Plain returns arguments as they would be without RichValues. A server knows nothing of the tags, and whoever grants
+// a tool to a request need not know whether it will have them.
+func Plain(args []json.RawMessage) []json.RawMessage {
 	plainArgs := make([]json.RawMessage, len(args))
 	for i, arg := range args {
-		if plainArgs[i] = arg; !bytes.Contains(arg, []byte(richTag)) {
+		plainArgs[i] = arg
+		if !bytes.Contains(arg, []byte(richTag)) {
 			continue
 		}
-		if tree, err := jsonx.Parse(arg, jsonx.ValueDepth); err == nil {
+		if tree, err := Parse(arg, ValueDepth); err == nil {
 			tree, _ = plain(tree)
-			plainArgs[i] = json.RawMessage(jsonx.Format(tree))
+			plainArgs[i] = json.RawMessage(Format(tree))
 		}
 	}
 	return plainArgs
@@ -34,16 +38,16 @@ func plain(tree any) (_ any, defined bool) {
 			items[i], _ = plain(items[i])
 		}
 	}
-	tagged := jsonx.AsObject(tree)
+	tagged := AsObject(tree)
 	if tagged == nil {
 		return tree, true
 	}
-	object := &jsonx.Object{}
+	object := &Object{}
 	add := func(key, value any) {
 		name, isString := key.(string)
 		if !isString {
 			key, _ = plain(key)
-			name = jsonx.Format(key)
+			name = Format(key)
 		}
 		if value, defined := plain(value); defined {
 			object.Set(name, value)
@@ -68,7 +72,7 @@ func plain(tree any) (_ any, defined bool) {
 	case "undefined":
 		return nil, false
 	case "Number", "BigInt":
-		digits, _ := jsonx.Parse([]byte(tagged.Text("data")), 0) // NaN and the infinities are null
+		digits, _ := Parse([]byte(tagged.Text("data")), 0) // NaN and the infinities are null
 		return digits, true
 	case "Date":
 		if ms, valid := tagged.Number("data"); valid {
