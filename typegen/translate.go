@@ -8,6 +8,7 @@ import (
 
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
+	"github.com/codemode/codemode/internal/toolkit/schemaref"
 )
 
 type object = jsonx.Object
@@ -69,13 +70,14 @@ func join(operator, neutral, absorbing string, operands []expression) expression
 type translator struct {
 	*file
 	root             any
+	refs             *schemaref.Index
 	prefix, rootName string
 	named            map[*object]string
 }
 
 func (f *file) translator(prefix, rootName string, schema json.RawMessage) *translator {
 	root, _ := jsonx.Parse(schema, jsonx.SchemaDepth) // nil is translated as unknown
-	return &translator{f, root, prefix, rootName, map[*object]string{}}
+	return &translator{f, root, schemaref.New(root), prefix, rootName, map[*object]string{}}
 }
 
 func (t *translator) translate(schema any) expression {
@@ -85,7 +87,7 @@ func (t *translator) translate(schema any) expression {
 	}
 	var parts []expression
 	if ref := s.Text("$ref"); ref != "" {
-		parts = append(parts, t.reference(ref))
+		parts = append(parts, t.reference(ref, t.refs.Target(s)))
 	}
 	for _, part := range s.List("allOf") {
 		parts = append(parts, t.translate(part))
@@ -251,9 +253,8 @@ func documentation(s *object) string {
 }
 
 // reference returns the name of a referenced schema, which it declares the first time.
-func (t *translator) reference(ref string) expression {
+func (t *translator) reference(ref string, target any) expression {
 	const most = 2000 // each may be translated inside the one before
-	target := jsonx.Resolve(t.root, ref)
 	s := jsonx.AsObject(target)
 	switch {
 	case s == nil:
@@ -281,8 +282,8 @@ func (t *translator) reference(ref string) expression {
 // parts returns the schemas that apply to the very value that s does.
 func (t *translator) parts(s *object) []any {
 	parts := slices.Concat(s.List("allOf"), s.List("anyOf"), s.List("oneOf"))
-	if ref := s.Text("$ref"); ref != "" {
-		parts = append(parts, jsonx.Resolve(t.root, ref))
+	if s.Text("$ref") != "" {
+		parts = append(parts, t.refs.Target(s))
 	}
 	return parts
 }

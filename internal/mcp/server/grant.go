@@ -108,7 +108,7 @@ func (g *Gateway) call(ctx context.Context, r *run, t target, p place) (json.Raw
 		return nil, err
 	}
 	var argument json.RawMessage
-	g.parse(t.args, func() { argument, err = tool.schema().Check(t.args) })
+	g.parse(t.args, func() { argument, err = tool.schema().Check(ctx, t.args) })
 	if err != nil {
 		return nil, fmt.Errorf("Invalid argument for %s, which was not called: %w", tool, err)
 	}

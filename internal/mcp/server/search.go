@@ -2,6 +2,7 @@ package mcpserver
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -27,7 +28,7 @@ func decodeArguments(schema string, text json.RawMessage, target any) error {
 	if len(text) > 0 {
 		args = append(args, text)
 	}
-	checked, err := argcheck.Compile(json.RawMessage(schema)).Check(args)
+	checked, err := argcheck.Compile(json.RawMessage(schema)).Check(context.Background(), args)
 	if err != nil {
 		return err
 	}

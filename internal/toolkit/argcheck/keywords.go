@@ -2,67 +2,99 @@ package argcheck
 
 import (
 	"encoding/json"
-	"fmt"
 	"math"
 	"slices"
-	"strings"
+	"strconv"
 	"unicode/utf8"
 
 	"github.com/codemode/codemode/internal/jsonx"
-	"github.com/codemode/codemode/internal/names"
 )
 
 // fitsItself checks the keywords that need no other schema.
-func (c *checker) fitsItself(s *object, value any, at *path) *mismatch {
-	var wanted []string
-	for _, name := range s.Texts("type") {
-		described, has := hasType(value, name)
-		if has {
-			wanted = nil
-			break
-		}
-		wanted = append(wanted, described)
-	}
-	constants := s.List("enum")
-	if s.Has("const") {
-		constants = []any{s.Get("const")}
-	}
-	nullByType := value == nil && slices.Contains(s.Texts("type"), "null") // schemas often leave it out of the enum
-	if len(constants) > 0 && !nullByType && !slices.ContainsFunc(constants, func(constant any) bool { return equal(constant, value) }) {
-		wanted = nil
-		for _, constant := range constants {
-			wanted = append(wanted, jsonx.Format(constant))
-		}
+func (c *checker) fitsItself(s *object, value json.RawMessage, at *path) *mismatch {
+	wanted := wantedConstants(s, value)
+	if wanted == nil {
+		wanted = wantedTypes(s, value)
 	}
 	if wanted != nil {
 		return unwanted(at, wanted, value)
 	}
 
-	switch value := value.(type) {
-	case json.Number:
-		n, _ := value.Float64()
-		if bound, ok := s.Number("exclusiveMinimum"); ok && n <= bound {
-			return wrong(at, "must be more than %v, not %v", s.Get("exclusiveMinimum"), n)
-		}
-		if bound, ok := s.Number("exclusiveMaximum"); ok && n >= bound {
-			return wrong(at, "must be less than %v, not %v", s.Get("exclusiveMaximum"), n)
-		}
-		return within(s, "minimum", "maximum", n, at, "must be %s %v, not %v")
-	case string:
-		// Go and JavaScript agree on what a pattern means only for ASCII.
-		length := utf8.RuneCountInString(value)
-		if source := s.Text("pattern"); source != "" && length == len(value) {
-			if compiled := c.pattern(source); compiled != nil && !compiled.MatchString(value) {
-				return wrong(at, "must match /%s/", source)
-			}
-		}
-		return within(s, "minLength", "maxLength", float64(length), at, "must have %s %v characters, not %v")
-	case []any:
-		return within(s, "minItems", "maxItems", float64(len(value)), at, "must have %s %v items, not %v")
-	case *object:
-		return within(s, "minProperties", "maxProperties", float64(len(value.Keys())), at, "must have %s %v keys, not %v")
+	switch {
+	case isNumber(value):
+		return fitsNumber(s, number(value), at)
+	case value[0] == '"' && (s.Has("pattern") || s.Has("minLength") || s.Has("maxLength")):
+		return c.fitsString(s, jsonx.Unquote(value), at)
+	case value[0] == '[' && (s.Has("minItems") || s.Has("maxItems")):
+		return within(s, "minItems", "maxItems", float64(count(value)), at, "must have %s %v items, not %v")
+	case value[0] == '{' && (s.Has("minProperties") || s.Has("maxProperties")):
+		return within(s, "minProperties", "maxProperties", float64(count(value)), at, "must have %s %v keys, not %v")
 	}
 	return nil
+}
+
+// wantedTypes describes the schema's types, if the value has none of them.
+func wantedTypes(s *object, value json.RawMessage) (wanted []string) {
+	for _, name := range s.Texts("type") {
+		if hasType(value, name) {
+			return nil
+		}
+		switch name {
+		case "null":
+			wanted = append(wanted, name)
+		case "integer", "array", "object":
+			wanted = append(wanted, "an "+name)
+		default:
+			wanted = append(wanted, "a "+name)
+		}
+	}
+	return wanted
+}
+
+// wantedConstants spells the schema's constants, if the value is none of them.
+func wantedConstants(s *object, value json.RawMessage) (wanted []string) {
+	constants := s.List("enum")
+	if s.Has("const") {
+		constants = []any{s.Get("const")}
+	}
+	if len(constants) == 0 {
+		return nil
+	}
+	if isNull(value) && slices.Contains(s.Texts("type"), "null") { // schemas often leave it out of the enum
+		return nil
+	}
+	if slices.ContainsFunc(constants, func(constant any) bool { return equal(constant, value) }) {
+		return nil
+	}
+	for _, constant := range constants {
+		wanted = append(wanted, jsonx.Format(constant))
+	}
+	return wanted
+}
+
+func fitsNumber(s *object, n float64, at *path) *mismatch {
+	bound, bounded := s.Number("exclusiveMinimum")
+	if bounded && n <= bound {
+		return wrong(at, "must be more than %v, not %v", s.Get("exclusiveMinimum"), n)
+	}
+	bound, bounded = s.Number("exclusiveMaximum")
+	if bounded && n >= bound {
+		return wrong(at, "must be less than %v, not %v", s.Get("exclusiveMaximum"), n)
+	}
+	return within(s, "minimum", "maximum", n, at, "must be %s %v, not %v")
+}
+
+func (c *checker) fitsString(s *object, text string, at *path) *mismatch {
+	length := utf8.RuneCountInString(text)
+	source := s.Text("pattern")
+	// Go and JavaScript agree on what a pattern means only for ASCII.
+	if source != "" && length == len(text) {
+		compiled := c.pattern(source)
+		if compiled != nil && !compiled.MatchString(text) {
+			return wrong(at, "must match /%s/", source)
+		}
+	}
+	return within(s, "minLength", "maxLength", float64(length), at, "must have %s %v characters, not %v")
 }
 
 func within(s *object, least, most string, n float64, at *path, format string) *mismatch {
@@ -75,68 +107,72 @@ func within(s *object, least, most string, n float64, at *path, format string) *
 	return nil
 }
 
-func unwanted(at *path, wanted []string, value any) *mismatch {
-	return &mismatch{at, func() string {
-		const shown = 30
-		listed := strings.Join(wanted[:min(len(wanted), shown)], " or ")
-		if len(wanted) > shown {
-			listed += fmt.Sprintf(" or one of %d more", len(wanted)-shown)
-		}
-		return fmt.Sprintf("must be %s, not %s", listed, describe(value))
-	}, wanted}
+// count returns the items of an array, or the members of an object.
+func count(value json.RawMessage) (n int) {
+	for range jsonx.Items(value) {
+		n++
+	}
+	for range jsonx.Members(value) {
+		n++
+	}
+	return n
 }
 
-func describe(value any) string {
-	switch value.(type) {
-	case []any:
-		return "an array"
-	case *object:
-		return "an object"
-	}
-	return names.Shorten(jsonx.Format(value))
+func isNumber(value json.RawMessage) bool {
+	return value[0] == '-' || '0' <= value[0] && value[0] <= '9'
+}
+
+func number(value json.RawMessage) float64 {
+	n, _ := strconv.ParseFloat(string(value), 64) // one that is too large is an infinity
+	return n
 }
 
 // hasType is true of a type that JSON Schema does not have.
-func hasType(value any, name string) (described string, has bool) {
+func hasType(value json.RawMessage, name string) bool {
 	switch name {
 	case "null":
-		return name, value == nil
+		return isNull(value)
 	case "boolean":
-		_, has = value.(bool)
+		return value[0] == 't' || value[0] == 'f'
 	case "string":
-		_, has = value.(string)
+		return value[0] == '"'
 	case "number":
-		_, has = value.(json.Number)
+		return isNumber(value)
 	case "integer":
-		digits, isNumber := value.(json.Number)
-		n, _ := digits.Float64()
-		return "an integer", isNumber && n == math.Trunc(n)
+		return isNumber(value) && number(value) == math.Trunc(number(value))
 	case "array":
-		_, has = value.([]any)
-		return "an array", has
+		return value[0] == '['
 	case "object":
-		_, has = value.(*object)
-		return "an object", has
-	default:
-		has = true
+		return value[0] == '{'
 	}
-	return "a " + name, has
+	return true
 }
 
-func equal(a, b any) bool {
-	switch a := a.(type) {
+// equal compares a constant of a schema with a value.
+func equal(constant any, value json.RawMessage) bool {
+	switch constant := constant.(type) {
+	case nil:
+		return isNull(value)
+	case bool:
+		return string(value) == strconv.FormatBool(constant)
+	case string:
+		const longestEscape = len(`\u0000`)
+		return value[0] == '"' && len(value) <= longestEscape*len(constant)+2 && jsonx.Unquote(value) == constant
 	case json.Number:
-		digits, ok := b.(json.Number)
-		x, _ := a.Float64()
-		y, _ := digits.Float64()
-		return ok && x == y
+		return isNumber(value) && number(value) == number(json.RawMessage(constant))
 	case []any:
-		items, ok := b.([]any)
-		return ok && slices.EqualFunc(a, items, equal)
-	case *object:
-		other := jsonx.AsObject(b)
-		differs := func(key string) bool { return !other.Has(key) || !equal(a.Get(key), other.Get(key)) }
-		return other != nil && len(a.Keys()) == len(other.Keys()) && !slices.ContainsFunc(a.Keys(), differs)
+		for i, item := range jsonx.Items(value) {
+			if i >= len(constant) || !equal(constant[i], item) {
+				return false
+			}
+		}
+		return value[0] == '[' && count(value) == len(constant)
 	}
-	return a == b
+	members := jsonx.AsObject(constant)
+	for key, member := range jsonx.Members(value) {
+		if !members.Has(key) || !equal(members.Get(key), member) {
+			return false
+		}
+	}
+	return value[0] == '{' && count(value) == len(members.Keys())
 }
