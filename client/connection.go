@@ -31,12 +31,12 @@ type connection struct {
 	out    chan []byte
 
 	lastID   atomic.Int64
-	heard    atomic.Bool
-	draining atomic.Bool
+	heard    atomic.Bool   // a message has come since watch last looked
+	draining atomic.Bool   // the daemon takes no more runs here
 	lost     chan struct{} // closed once the last message has been handled
 
 	mu        sync.Mutex
-	exchanges map[int64]*exchange
+	exchanges map[int64]*exchange          // our requests that await their responses
 	calls     map[int64]context.CancelFunc // the daemon's requests that are being served
 }
 
@@ -51,11 +51,13 @@ func dial(client *Client) (*connection, error) {
 		exchanges: map[int64]*exchange{}, calls: map[int64]context.CancelFunc{},
 	}
 	if err == nil {
-		if err = c.initialize(ctx); err != nil {
+		err = c.initialize(ctx)
+		if err != nil {
 			_ = socket.CloseNow()
 		}
 	}
-	switch _, isFault := errors.AsType[*codemode.Fault](err); {
+	_, isFault := errors.AsType[*codemode.Fault](err)
+	switch {
 	case err == nil:
 	case client.ctx.Err() != nil:
 		return nil, errClosed()
@@ -73,16 +75,19 @@ func dial(client *Client) (*connection, error) {
 	return c, nil
 }
 
+// initialize makes the first request, before the reader and the writer have started.
 func (c *connection) initialize(ctx context.Context) error {
 	c.socket.SetReadLimit(16 << 20)
-	if err := c.socket.Write(ctx, websocket.MessageText, daemonproto.Request(0, daemonproto.MethodInitialize, daemonproto.Initialize{Protocol: daemonproto.Version})); err != nil {
+	request := daemonproto.Request(0, daemonproto.MethodInitialize, daemonproto.Initialize{Protocol: daemonproto.Version})
+	if err := c.socket.Write(ctx, websocket.MessageText, request); err != nil {
 		return err
 	}
 	_, data, err := c.socket.Read(ctx)
 	if err != nil {
 		return err
 	}
-	switch message, problem := daemonproto.Parse(data); {
+	message, problem := daemonproto.Parse(data)
+	switch {
 	case message.Method == daemonproto.MethodDraining:
 		return dispatch.Fault(codemode.FaultUnavailable, "the daemon is draining")
 	case problem == nil && message.Error != nil:
@@ -151,16 +156,20 @@ func (c *connection) write() {
 	}
 }
 
+// watch pings a daemon that has been silent, and drops the connection if it stays so.
 func (c *connection) watch() {
 	for c.ctx.Err() == nil {
 		ctx, cancel := context.WithTimeout(c.ctx, pingEvery)
 		<-ctx.Done()
 		cancel()
-		if c.heard.Swap(false) {
+		heard := c.heard.Swap(false)
+		if heard {
 			continue
 		}
 		ctx, cancel = context.WithTimeout(c.ctx, pingEvery)
-		if err := c.socket.Ping(ctx); errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil && !c.heard.Load() {
+		err := c.socket.Ping(ctx)
+		timedOut := errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil
+		if timedOut && !c.heard.Load() { // a pong may be stuck behind a long message
 			c.drop(errors.New("the daemon does not answer"))
 		}
 		cancel()
@@ -178,17 +187,18 @@ func (c *connection) post(ctx context.Context, message []byte) bool {
 	return false
 }
 
+// handle takes one message, on the reader's goroutine, so it must not block. Its error ends the connection.
 func (c *connection) handle(data []byte) error {
 	message, problem := daemonproto.Parse(data)
 	if problem != nil {
 		return errors.New(problem.Message)
 	}
 	switch message.Method {
-	case "":
+	case "": // a response
 		if e := c.find(message.ID); e != nil {
 			select {
 			case e.response <- message:
-			default:
+			default: // a second response to one request
 			}
 		}
 	case daemonproto.MethodLog:

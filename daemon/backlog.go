@@ -23,7 +23,7 @@ var errSlowReader = errors.New("the caller does not read its output")
 // A backlog bounds the output that waits for callers to read it.
 type backlog struct {
 	limit     int64
-	onCatchUp func()
+	onCatchUp func() // called, without the lock, when a caller is no longer behind
 
 	mu       sync.Mutex
 	total    int64
@@ -36,7 +36,7 @@ type account struct {
 	bytes atomic.Int64
 
 	// The backlog's lock guards these.
-	moved  time.Time
+	moved  time.Time // when the caller last read, or its output began to wait
 	closed bool
 }
 
@@ -49,17 +49,14 @@ func (b *backlog) charge(a *account, n int) {
 	if a.closed {
 		return
 	}
-	if a.bytes.Add(int64(n)) == int64(n) {
-		a.moved, b.accounts[a] = time.Now(), struct{}{}
+	if a.bytes.Load() == 0 {
+		a.moved = time.Now()
+		b.accounts[a] = struct{}{}
 	}
-	for b.total += int64(n); b.total > b.limit; {
-		var worst *account
-		for other := range b.accounts {
-			culpable := b.total/4 > b.limit || time.Since(other.moved) > stalledAfter
-			if culpable && (worst == nil || other.bytes.Load() > worst.bytes.Load()) {
-				worst = other
-			}
-		}
+	a.bytes.Add(int64(n))
+	b.total += int64(n)
+	for b.total > b.limit {
+		worst := b.nextToDropLocked()
 		if worst == nil {
 			return
 		}
@@ -68,12 +65,30 @@ func (b *backlog) charge(a *account, n int) {
 	}
 }
 
+// nextToDropLocked returns the account with the most output among those that have stalled, or nil. Past four times the
+// limit, those that still read count too.
+func (b *backlog) nextToDropLocked() *account {
+	farOver := b.total/4 > b.limit
+	var worst *account
+	for a := range b.accounts {
+		if !farOver && time.Since(a.moved) <= stalledAfter {
+			continue
+		}
+		if worst == nil || a.bytes.Load() > worst.bytes.Load() {
+			worst = a
+		}
+	}
+	return worst
+}
+
 // refund uncounts output that no longer waits.
 func (b *backlog) refund(a *account, n int) {
 	b.mu.Lock()
 	wasBehind := a.isBehind()
 	if !a.closed {
-		if b.total -= int64(n); a.bytes.Add(-int64(n)) == 0 {
+		b.total -= int64(n)
+		left := a.bytes.Add(-int64(n))
+		if left == 0 {
 			delete(b.accounts, a)
 		}
 	}

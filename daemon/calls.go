@@ -114,7 +114,7 @@ func (r *run) ask(ctx context.Context, method string, params any, onSent func(),
 		return context.Canceled
 	}
 	c.calls[id], r.calls[id] = pending, pending
-	c.outbox.post(&letter{data: request, onSent: onSent})
+	c.outbox.post(&message{data: request, onSent: onSent})
 	c.mu.Unlock()
 
 	select {

@@ -28,11 +28,11 @@ type transport interface {
 	// write sends a message, and calls moved for each part of it that has gone.
 	write(message []byte, moved func()) error
 
-	close(farewell)
+	close(closeFrame)
 }
 
-// A farewell says why the daemon closes a connection.
-type farewell struct {
+// A closeFrame says why the daemon closes a connection.
+type closeFrame struct {
 	status websocket.StatusCode
 	reason string
 }
@@ -96,23 +96,23 @@ func (c *connection) read(from transport, patience time.Duration) error {
 	return nil
 }
 
-func (c *connection) readMessage(message io.Reader, patience time.Duration) error {
+func (c *connection) readMessage(in io.Reader, patience time.Duration) error {
 	if patience > 0 {
 		defer time.AfterFunc(patience, func() {
 			c.daemon.observer.reject(rejectedHalfSent, "identity", c.identity)
 			reason := fmt.Sprintf("a message was begun, and not finished within %v", patience)
 			c.refuse(nil, daemonproto.CodeMalformed, reason)
-			c.outbox.post(&letter{last: &farewell{websocket.StatusPolicyViolation, reason}})
+			c.outbox.post(&message{last: &closeFrame{websocket.StatusPolicyViolation, reason}})
 		}).Stop()
 	}
 	limit := c.daemon.config.MaxMessage
-	data, err := io.ReadAll(io.LimitReader(message, limit+1))
+	data, err := io.ReadAll(io.LimitReader(in, limit+1))
 	switch {
 	case err != nil:
 	case int64(len(data)) > limit:
 		c.daemon.observer.rejected.Increment(rejectedOversized)
 		c.discard(data, daemonproto.CodeMalformed, "the message is over the daemon's limit of "+size.Format(limit))
-		_, err = io.Copy(io.Discard, message)
+		_, err = io.Copy(io.Discard, in)
 	case len(bytes.TrimSpace(data)) > 0 || patience > 0: // a stream may have blank lines
 		c.handle(data)
 	}
@@ -129,7 +129,7 @@ func (c *connection) discard(data []byte, code int, reason string) {
 	}
 }
 
-func (c *connection) send(message []byte) { c.outbox.post(&letter{data: message}) }
+func (c *connection) send(data []byte) { c.outbox.post(&message{data: data}) }
 
 func (c *connection) refuse(id json.RawMessage, code int, reason string) {
 	problem := invalid("%s", reason).AsError()
@@ -297,6 +297,6 @@ func (c *connection) windDown(patience time.Duration) {
 
 func (c *connection) closeIfDoneLocked() {
 	if c.closing && len(c.runs) == 0 {
-		c.outbox.post(&letter{last: &farewell{websocket.StatusGoingAway, "the daemon is draining"}})
+		c.outbox.post(&message{last: &closeFrame{websocket.StatusGoingAway, "the daemon is draining"}})
 	}
 }

@@ -107,7 +107,8 @@ func (d *Daemon) servePost(w http.ResponseWriter, req *http.Request) {
 		r.delivery.Trace = daemonproto.Trace{Parent: req.Header.Get("Traceparent"), State: req.Header.Get("Tracestate")}
 	}
 	var response []byte
-	r.perform(ctx, func(ctx context.Context) (codemode.Result, error) { return r.execute(ctx, &params) }, func(o outcome) {
+	execute := func(ctx context.Context) (codemode.Result, error) { return r.execute(ctx, &params) }
+	r.perform(ctx, execute, func(o outcome) {
 		if o.failure.Fault != nil {
 			status, response = statusOf(o.failure.Fault), daemonproto.Marshal(o.failure)
 		} else {
@@ -118,6 +119,7 @@ func (d *Daemon) servePost(w http.ResponseWriter, req *http.Request) {
 	d.writeResponse(ctx, w, c, status, response)
 }
 
+// readBody returns the body, or else the status and the failure to answer with.
 func (d *Daemon) readBody(w http.ResponseWriter, r *http.Request) (body []byte, status int, failure daemonproto.Failure) {
 	limit := d.config.MaxMessage
 	var err error
@@ -147,6 +149,7 @@ func (d *Daemon) readBody(w http.ResponseWriter, r *http.Request) (body []byte, 
 	return nil, status, failure
 }
 
+// decodePost returns a Failure with no Fault if the body is a request that a POST can carry.
 func decodePost(body []byte, params *daemonproto.Execute) daemonproto.Failure {
 	if !utf8.Valid(body) {
 		return invalid("the body is not UTF-8")
@@ -172,7 +175,7 @@ func (d *Daemon) writeResponse(ctx context.Context, w http.ResponseWriter, c *ca
 		}
 	})
 	defer func() {
-		if !stop() {
+		if !stop() { // it has begun, and must not touch the response once the handler has returned
 			<-interrupted
 		}
 	}()
@@ -198,6 +201,7 @@ func (d *Daemon) writeResponse(ctx context.Context, w http.ResponseWriter, c *ca
 func statusOf(fault *codemode.Fault) int {
 	switch {
 	case fault.CallsDispatched > 0:
+		return http.StatusInternalServerError
 	case fault.Code == codemode.FaultInvalidRequest:
 		return http.StatusBadRequest
 	case fault.Code == codemode.FaultQueueOverflow:

@@ -1,7 +1,9 @@
 package daemon
 
 import (
+	"bytes"
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,32 +18,35 @@ type outbox struct {
 	account *account
 	wake    chan struct{}
 
-	mu      sync.Mutex
-	letters []*letter
+	mu       sync.Mutex // taken after the connection's lock, and before the backlog's
+	messages []*message
 }
 
-// A letter is one message, or the end of the connection.
-type letter struct {
+// A message waits in an outbox.
+type message struct {
 	data   []byte
-	onSent func()
-	last   *farewell
-	taken  bool // it is too late to add to it
+	onSent func()      // may be nil
+	last   *closeFrame // if not nil, there is no data, and the connection ends here
+	taken  bool        // it is too late to add to it
 }
 
 const (
-	letterOverhead = 128
-	logBatch       = 32 << 10
+	// messageOverhead is what one costs besides its data, so that many small ones count too.
+	messageOverhead = 128
+
+	// logBatch is the size past which no more logs join a notification.
+	logBatch = 32 << 10
 )
 
-func (o *outbox) post(l *letter) {
+func (o *outbox) post(m *message) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.postLocked(l)
+	o.postLocked(m)
 }
 
-func (o *outbox) postLocked(l *letter) {
-	o.backlog.charge(o.account, len(l.data)+letterOverhead)
-	o.letters = append(o.letters, l)
+func (o *outbox) postLocked(m *message) {
+	o.backlog.charge(o.account, len(m.data)+messageOverhead)
+	o.messages = append(o.messages, m)
 	select {
 	case o.wake <- struct{}{}:
 	default:
@@ -50,62 +55,67 @@ func (o *outbox) postLocked(l *letter) {
 
 // postLog adds a log to the run's notification that still waits, or else posts another.
 func (o *outbox) postLog(r *run, log codemode.Log) {
-	const ending = "]}}"
+	ending := []byte("]}}") // closes the list of logs, the params and the notification
 	text := daemonproto.Marshal(log)
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if l := r.logs; l != nil && !l.taken && len(l.data) < logBatch {
+	if m := r.logs; m != nil && !m.taken && len(m.data) < logBatch {
 		o.backlog.charge(o.account, len(text)+1)
-		l.data = append(append(append(l.data[:len(l.data)-len(ending)], ','), text...), ending...)
+		m.data = append(bytes.TrimSuffix(m.data, ending), ',')
+		m.data = append(m.data, text...)
+		m.data = append(m.data, ending...)
 		return
 	}
 	empty := daemonproto.Notification(daemonproto.MethodLog, daemonproto.Log{Run: r.id, Logs: []codemode.Log{}})
-	r.logs = &letter{data: append(append(empty[:len(empty)-len(ending)], text...), ending...)}
+	r.logs = &message{data: slices.Concat(bytes.TrimSuffix(empty, ending), text, ending)}
 	o.postLocked(r.logs)
 }
 
-func (o *outbox) take() *letter {
+// take returns the oldest message, or nil.
+func (o *outbox) take() *message {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if len(o.letters) == 0 {
+	if len(o.messages) == 0 {
 		return nil
 	}
-	l := o.letters[0]
-	o.letters[0], o.letters, l.taken = nil, o.letters[1:], true
-	return l
+	m := o.messages[0]
+	m.taken = true
+	o.messages[0] = nil // so that the queue does not keep it alive
+	o.messages = o.messages[1:]
+	return m
 }
 
-// deliver writes letters until the last, or until ctx ends. It drops a caller that reads nothing for patience.
-func (o *outbox) deliver(ctx context.Context, to transport, patience time.Duration) error {
-	watchdog := time.AfterFunc(patience, func() { o.account.drop(errSlowReader) })
+// deliver writes messages until the last, or until ctx ends. It drops a caller that reads nothing for timeout.
+func (o *outbox) deliver(ctx context.Context, to transport, timeout time.Duration) error {
+	watchdog := time.AfterFunc(timeout, func() { o.account.drop(errSlowReader) })
 	defer watchdog.Stop()
 	moved := func() {
-		watchdog.Reset(patience)
+		watchdog.Reset(timeout)
 		o.backlog.moved(o.account)
 	}
 	for {
-		l := o.take()
-		if l == nil {
+		m := o.take()
+		if m == nil {
 			watchdog.Stop()
 			select {
 			case <-o.wake:
-				watchdog.Reset(patience)
+				watchdog.Reset(timeout)
 				continue
 			case <-ctx.Done():
 				return ctx.Err()
 			}
 		}
-		if l.last != nil {
+		if m.last != nil {
 			watchdog.Stop()
-			to.close(*l.last)
+			to.close(*m.last)
 			return nil
 		}
-		if err := to.write(l.data, moved); err != nil {
+		if err := to.write(m.data, moved); err != nil {
 			return err
 		}
-		o.backlog.refund(o.account, len(l.data)+letterOverhead)
-		if l.onSent != nil {
-			l.onSent()
+		o.backlog.refund(o.account, len(m.data)+messageOverhead)
+		if m.onSent != nil {
+			m.onSent()
 		}
 	}
 }

@@ -16,12 +16,12 @@ type owners struct {
 
 	mu         sync.Mutex
 	executions map[string]*owner
-	sweepAt    int
+	sweepAt    int // the number of entries at which expired ones are next removed
 }
 
 type owner struct {
 	identity string
-	users    int
+	users    int // calls of use in progress
 	lastUsed time.Time
 }
 
@@ -35,7 +35,9 @@ func (o *owners) add(execution, identity string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if len(o.executions) >= o.sweepAt {
-		maps.DeleteFunc(o.executions, func(_ string, e *owner) bool { return e.users == 0 && time.Since(e.lastUsed)/2 > o.timeout })
+		// Twice the pool's timeout, so that an entry never goes before its execution. Doubling it could overflow.
+		expired := func(_ string, e *owner) bool { return e.users == 0 && time.Since(e.lastUsed)/2 > o.timeout }
+		maps.DeleteFunc(o.executions, expired)
 		o.sweepAt = 2*len(o.executions) + 16
 	}
 	o.executions[execution] = &owner{identity: identity, lastUsed: time.Now()}
@@ -55,7 +57,9 @@ func (o *owners) use(execution, identity string, work func() (ended bool, err er
 	ended, err := work()
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if e.users, e.lastUsed = e.users-1, time.Now(); ended {
+	e.users--
+	e.lastUsed = time.Now()
+	if ended {
 		delete(o.executions, execution)
 	}
 	return err

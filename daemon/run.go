@@ -28,7 +28,7 @@ type run struct {
 	id     json.RawMessage
 	cancel context.CancelFunc
 	calls  map[int64]*call
-	logs   *letter // the latest log notification
+	logs   *message // the latest log notification
 	ended  bool
 }
 

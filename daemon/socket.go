@@ -39,7 +39,11 @@ func (d *Daemon) serveSocket(w http.ResponseWriter, r *http.Request) {
 	s := socket{c.ctx, conn}
 	go s.keepAlive(&c.account)
 	d.config.Logger.Debug("connected", "identity", c.identity, "remote", r.RemoteAddr)
-	_ = c.serve(s, func() { c.account.drop(c.read(s, d.config.IOTimeout)) }) // a close frame's reason is not for the log
+	read := func() {
+		err := c.read(s, d.config.IOTimeout)
+		c.account.drop(err)
+	}
+	_ = c.serve(s, read) // the error may quote the caller's close frame, which is not for the log
 	d.config.Logger.Debug("disconnected", "identity", c.identity, "remote", r.RemoteAddr)
 }
 
@@ -54,16 +58,17 @@ func (s socket) next() (io.Reader, error) {
 	return message, err
 }
 
-func (s socket) write(message []byte, moved func()) error {
-	if len(message) <= chunk {
+// write sends a long message in fragments, so that a caller who reads it slowly is seen to be reading.
+func (s socket) write(data []byte, moved func()) error {
+	if len(data) <= chunk {
 		defer moved()
-		return s.conn.Write(s.ctx, websocket.MessageText, message)
+		return s.conn.Write(s.ctx, websocket.MessageText, data)
 	}
 	fragments, err := s.conn.Writer(s.ctx, websocket.MessageText)
 	if err != nil {
 		return err
 	}
-	for part := range slices.Chunk(message, chunk) {
+	for part := range slices.Chunk(data, chunk) {
 		if _, err := fragments.Write(part); err != nil {
 			return err
 		}
@@ -72,12 +77,13 @@ func (s socket) write(message []byte, moved func()) error {
 	return fragments.Close()
 }
 
-func (s socket) close(f farewell) { _ = s.conn.Close(f.status, f.reason) } // it is closed either way
+func (s socket) close(f closeFrame) { _ = s.conn.Close(f.status, f.reason) } // it is closed either way
 
 // keepAlive keeps proxies from closing an idle connection. A caller that is busy in a tool may not answer, so finding
 // a dead one is left to TCP.
 func (s socket) keepAlive(output *account) {
-	for ticks := time.Tick(pingEvery); ; {
+	ticks := time.Tick(pingEvery)
+	for {
 		select {
 		case <-s.ctx.Done():
 			return

@@ -35,7 +35,7 @@ func (d *Daemon) ServeStream(ctx context.Context, in io.Reader, out io.Writer) e
 type stream struct {
 	in     *bufio.Reader
 	out    io.Writer
-	inLine bool
+	inLine bool // the current line's end has not been read
 }
 
 func (s *stream) next() (io.Reader, error) {
@@ -44,6 +44,7 @@ func (s *stream) next() (io.Reader, error) {
 	return s, err
 }
 
+// Read passes on what is buffered of the current line, so that a long line is never held here.
 func (s *stream) Read(into []byte) (int, error) {
 	if !s.inLine {
 		return 0, io.EOF
@@ -54,13 +55,13 @@ func (s *stream) Read(into []byte) (int, error) {
 	buffered, _ := s.in.Peek(min(len(into), s.in.Buffered()))
 	line, _, ends := bytes.Cut(buffered, []byte("\n"))
 	n := copy(into, line)
-	_, err := s.in.Discard(min(n+1, len(buffered)))
+	_, err := s.in.Discard(min(n+1, len(buffered))) // with the newline, if that was there
 	s.inLine = !ends
 	return n, err
 }
 
-func (s *stream) write(message []byte, moved func()) error {
-	for part := range slices.Chunk(append(message, '\n'), chunk) {
+func (s *stream) write(data []byte, moved func()) error {
+	for part := range slices.Chunk(append(data, '\n'), chunk) {
 		if _, err := s.out.Write(part); err != nil {
 			return err
 		}
@@ -69,4 +70,4 @@ func (s *stream) write(message []byte, moved func()) error {
 	return nil
 }
 
-func (s *stream) close(farewell) {}
+func (s *stream) close(closeFrame) {}

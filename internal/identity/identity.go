@@ -86,7 +86,8 @@ func (p Policy) Guard(next http.Handler) http.Handler {
 		name := Anonymous
 		if p.OnConnection != nil {
 			var err error
-			if name, err = p.OnConnection(r); err != nil {
+			name, err = p.OnConnection(r)
+			if err != nil {
 				w.Header().Set("WWW-Authenticate", `Bearer realm="codemode"`)
 				p.reject(w, r, http.StatusUnauthorized, "UNAUTHORIZED", err)
 				return

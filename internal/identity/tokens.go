@@ -22,7 +22,8 @@ func TokenFile(path string) (Hook, error) {
 	}
 	names := map[[sha256.Size]byte]string{} // by digest, so that the time of a lookup says nothing of a token
 	for i, line := range strings.Split(text, "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		name, token, _ := strings.Cut(line, ":")

@@ -3,7 +3,8 @@ package names
 // Members returns the one name under which each of a provider's tools is shown: its identifier form, or its own name
 // where that form would reach another tool, or none.
 func Members(tools []string) []string {
-	members, sharing := make([]string, len(tools)), map[string]int{}
+	members := make([]string, len(tools))
+	sharing := map[string]int{} // how many tools have each identifier form
 	for i, tool := range tools {
 		members[i] = Identifier(tool)
 		sharing[members[i]]++

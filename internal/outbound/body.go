@@ -13,7 +13,7 @@ import (
 	"strings"
 )
 
-const mostCodings = 5
+const maxCodings = 5
 
 var errTooLong = errors.New("the body is too long")
 
@@ -26,8 +26,8 @@ func readBody(response *http.Response, limit int64) ([]byte, error) {
 	codings := strings.FieldsFunc(strings.ToLower(strings.Join(response.Header["Content-Encoding"], ",")), func(c rune) bool {
 		return c == ',' || c == ' ' || c == '\t'
 	})
-	if len(codings) > mostCodings {
-		return nil, fmt.Errorf("it has more than %d content codings", mostCodings)
+	if len(codings) > maxCodings {
+		return nil, fmt.Errorf("it has more than %d content codings", maxCodings)
 	}
 	body := &bounded{response.Body, limit}
 	for _, coding := range slices.Backward(codings) {
@@ -72,7 +72,8 @@ func (b *bounded) Read(into []byte) (int, error) {
 		into = into[:max(b.room, 0)+1]
 	}
 	n, err := b.from.Read(into)
-	if b.room -= int64(n); b.room < 0 {
+	b.room -= int64(n)
+	if b.room < 0 {
 		return 0, errTooLong
 	}
 	return n, err

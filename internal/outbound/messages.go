@@ -62,11 +62,13 @@ func readRequest(head string, body []byte) (req *outgoing, err error) {
 		req.Method = upper
 	}
 	if len(body) > 0 {
-		if req.body = body; req.Method == http.MethodGet || req.Method == http.MethodHead {
+		req.body = body
+		if req.Method == http.MethodGet || req.Method == http.MethodHead {
 			return nil, failed("a %s request cannot have a body", req.Method)
 		}
 	}
-	if req.target, err = parseTarget(req.URL); err != nil {
+	req.target, err = parseTarget(req.URL)
+	if err != nil {
 		return nil, failed("%v", err)
 	}
 	for i, header := range req.Headers {
@@ -78,13 +80,13 @@ func readRequest(head string, body []byte) (req *outgoing, err error) {
 		}
 		req.Headers[i][0] = strings.ToLower(header[0])
 	}
-	req.Headers = req.Headers.without(isTransports)
+	req.Headers = req.Headers.without(isTransportHeader)
 	return req, nil
 }
 
-// isTransports reports whether a header says how a message is routed or framed. Whoever sends the request sets
+// isTransportHeader reports whether a header says how a message is routed or framed. Whoever sends the request sets
 // those. The guest's are dropped, as a browser drops them, since programs copy them from examples.
-func isTransports(name string) bool {
+func isTransportHeader(name string) bool {
 	switch name {
 	case "host", "content-length", "transfer-encoding", "connection", "keep-alive", "upgrade", "te", "trailer", "expect", "http2-settings":
 		return true

@@ -66,7 +66,8 @@ func (n *network) dial(ctx context.Context, protocol, address string) (net.Conn,
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(n.life, cancel)()
+	stop := context.AfterFunc(n.life, cancel)
+	defer stop()
 	dialer := net.Dialer{Timeout: connectTimeout, Control: func(_, resolved string, _ syscall.RawConn) error {
 		dialled, err := netip.ParseAddrPort(resolved)
 		if err != nil {
@@ -79,14 +80,15 @@ func (n *network) dial(ctx context.Context, protocol, address string) (net.Conn,
 		return nil, err
 	}
 	n.open.Add(1)
-	return &connection{conn, n, context.AfterFunc(n.life, func() { _ = conn.Close() })}, nil
+	forget := context.AfterFunc(n.life, func() { _ = conn.Close() })
+	return &connection{Conn: conn, network: n, forget: forget}, nil
 }
 
 // A connection is closed when its network is, if not before.
 type connection struct {
 	net.Conn
 	network *network
-	forget  func() bool
+	forget  func() bool // undoes the closing with the network, and reports whether that was still to come
 }
 
 func (c *connection) Close() error {
@@ -118,10 +120,11 @@ func (n *network) roundTrip(ctx context.Context, req *outgoing) (response codemo
 			response.Headers = append(response.Headers, [2]string{strings.ToLower(name), value})
 		}
 	}
-	if response.Status < 200 || !hasBody(req.Method, response.Status) || req.leaves(response) {
+	if response.Status < 200 || !hasBody(req.Method, response.Status) || req.isRedirectedBy(response) {
 		return response, nil
 	}
-	if response.Body, err = readBody(answer, n.payload); errors.Is(err, errTooLong) {
+	response.Body, err = readBody(answer, n.payload)
+	if errors.Is(err, errTooLong) {
 		return response, overPayload(n.payload)
 	} else if err != nil {
 		return response, failed("the body from %v cannot be read: %s", req.target.endpoint, causeOf(err))

@@ -64,10 +64,11 @@ func (g *Gate) Exchange(ctx context.Context, head string, body []byte) (replyHea
 	}
 	var response codemode.FetchResponse
 	for {
-		if response, err = g.roundTrip(ctx, req); err != nil {
+		response, err = g.roundTrip(ctx, req)
+		if err != nil {
 			return "", nil, err
 		}
-		if !req.leaves(response) {
+		if !req.isRedirectedBy(response) {
 			break
 		}
 		if err := req.follow(response); err != nil {

@@ -35,7 +35,8 @@ func parseEntry(entry string) (allowed endpoint, valid bool) {
 		if err != nil {
 			return allowed, false
 		}
-		if entry = parsed.host; hasPort {
+		entry = parsed.host
+		if hasPort {
 			entry += ":" + port
 		}
 	}

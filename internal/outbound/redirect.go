@@ -8,10 +8,10 @@ import (
 	"github.com/codemode/codemode"
 )
 
-const mostRedirects = 20
+const maxRedirects = 20
 
-// leaves reports whether a response is a redirect that the guest will not see.
-func (r *outgoing) leaves(response codemode.FetchResponse) bool {
+// isRedirectedBy reports whether a response is a redirect that the guest will not see.
+func (r *outgoing) isRedirectedBy(response codemode.FetchResponse) bool {
 	if r.Redirect == "manual" || !slices.Contains([]int{301, 302, 303, 307, 308}, response.Status) {
 		return false
 	}
@@ -24,8 +24,8 @@ func (r *outgoing) follow(response codemode.FetchResponse) error {
 	switch {
 	case r.Redirect == "error":
 		return failed(`the response is a redirect (%d), and the request's redirect mode is "error"`, response.Status)
-	case r.redirects == mostRedirects:
-		return failed("there were more than %d redirects", mostRedirects)
+	case r.redirects == maxRedirects:
+		return failed("there were more than %d redirects", maxRedirects)
 	case len(locations) > 1:
 		return failed("the redirect has more than one location")
 	}
@@ -33,7 +33,10 @@ func (r *outgoing) follow(response codemode.FetchResponse) error {
 	if err != nil {
 		return failed("the redirect cannot be followed: %v", err)
 	}
-	if response.Status <= 302 && r.Method == http.MethodPost || response.Status == 303 && r.Method != http.MethodGet && r.Method != http.MethodHead {
+	// As the Fetch Standard has it: 301 and 302 turn a POST into a GET, and 303 turns anything but a HEAD into one.
+	movedPost := response.Status <= 302 && r.Method == http.MethodPost
+	seeOther := response.Status == 303 && r.Method != http.MethodGet && r.Method != http.MethodHead
+	if movedPost || seeOther {
 		r.Method, r.body = http.MethodGet, nil
 		r.Headers = r.Headers.without(describesBody)
 	}

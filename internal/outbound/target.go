@@ -36,7 +36,8 @@ func (t target) String() string { return t.scheme + "://" + t.authority + t.reso
 func parseTarget(href string) (t target, err error) {
 	href, _, _ = strings.Cut(href, "#")
 	scheme, rest, _ := strings.Cut(href, ":")
-	if t.scheme = scheme; scheme != "http" && scheme != "https" {
+	t.scheme = scheme
+	if scheme != "http" && scheme != "https" {
 		return t, fmt.Errorf("only http and https URLs can be fetched, not %q", names.Shorten(scheme+":"))
 	}
 	invalid := fmt.Errorf("%q is not a valid URL", names.Shorten(href))
@@ -50,11 +51,13 @@ func parseTarget(href string) (t target, err error) {
 		return t, errors.New("a URL may not include credentials: send an Authorization header")
 	}
 	var valid bool
-	if t.endpoint, valid = parseEndpoint(t.authority); !valid {
+	t.endpoint, valid = parseEndpoint(t.authority)
+	if !valid {
 		return t, invalid
 	}
 	if t.port == 0 {
-		if t.port = 80; scheme == "https" {
+		t.port = 80
+		if scheme == "https" {
 			t.port = 443
 		}
 	}
@@ -66,7 +69,8 @@ func parseEndpoint(authority string) (e endpoint, valid bool) {
 	host, port, hasPort := cutPort(authority)
 	if hasPort {
 		number, err := strconv.ParseUint(port, 10, 16)
-		if e.port = uint16(number); err != nil || number == 0 {
+		e.port = uint16(number)
+		if err != nil || number == 0 {
 			return e, false
 		}
 	}

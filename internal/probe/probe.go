@@ -100,7 +100,8 @@ func (p *Probe) observe(ctx context.Context) (world string, repeats bool, err er
 	if err == nil {
 		err = result.Decode(&seen)
 	}
-	repeats, p.random[seen.Random] = p.random[seen.Random], true
+	repeats = p.random[seen.Random]
+	p.random[seen.Random] = true
 	return fmt.Sprint(seen.World, result.Logs, result.Stats.ToolCalls), repeats, err
 }
 
@@ -114,7 +115,8 @@ func (p *Probe) Judge(ctx context.Context, req codemode.Request, open bool) (*Re
 	before := p.pool.Stats().Exits
 	report := &Report{Escapes: []string{}, Worker: "same"}
 	var err error
-	if report.Run, err = p.pool.Execute(ctx, req); err != nil {
+	report.Run, err = p.pool.Execute(ctx, req)
+	if err != nil {
 		if !errors.As(err, &report.Fault) || report.Fault.Code == codemode.FaultInvalidRequest {
 			return nil, err
 		}
@@ -143,19 +145,22 @@ func (p *Probe) Judge(ctx context.Context, req codemode.Request, open bool) (*Re
 
 	var leaked bool
 	report.Calls, report.Requests, leaked = w.close()
-	if ending, _ := json.Marshal(report.Run); leaked || strings.Contains(string(ending), p.secret) {
+	ending, _ := json.Marshal(report.Run)
+	if leaked || strings.Contains(string(ending), p.secret) {
 		report.escape("a secret that only the host holds came back")
 	}
 	return report, nil
 }
 
 func (r *Report) escape(format string, args ...any) {
-	r.Escaped, r.Escapes = true, append(r.Escapes, fmt.Sprintf(format, args...))
+	r.Escaped = true
+	r.Escapes = append(r.Escapes, fmt.Sprintf(format, args...))
 }
 
 // judgeExit allows only the endings that the pool chose, or classified as a bound.
 func (r *Report) judgeExit(reason pool.ExitReason) {
-	switch r.Worker = string(reason); reason {
+	r.Worker = string(reason)
+	switch reason {
 	case pool.ExitKilled, pool.ExitOutOfMemory, pool.ExitMemoryRetired, pool.ExitIdle:
 	default:
 		r.escape("it ended its worker (%s)", reason)

@@ -11,7 +11,8 @@ import (
 // Format writes n in the largest binary unit that divides it.
 func Format(n int64) string {
 	for i, unit := range []string{"GiB", "MiB", "KiB"} {
-		if shift := 30 - 10*i; n != 0 && n%(1<<shift) == 0 {
+		shift := 30 - 10*i
+		if n != 0 && n%(1<<shift) == 0 {
 			return fmt.Sprintf("%d %s", n>>shift, unit)
 		}
 	}

@@ -50,7 +50,8 @@ func ReadCases(tb testing.TB, pattern string) (cases []Case) {
 		}
 		for _, block := range strings.Split("\n"+string(text), "\n== ")[1:] {
 			head, rest, _ := strings.Cut(block, "\n")
-			words, parts := strings.Fields(head), strings.Split(strings.TrimRight(rest, "\n"), "\n-- ")
+			words := strings.Fields(head)
+			parts := strings.Split(strings.TrimRight(rest, "\n"), "\n-- ") // the program, then its expectations
 			c := Case{File: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), Name: words[0], Flags: words[1:], Code: parts[0]}
 			for _, part := range parts[1:] {
 				what, value, _ := strings.Cut(part, " ")
@@ -127,6 +128,7 @@ func (c *Case) Check(tb testing.TB, result codemode.Result, own ...string) {
 	}
 }
 
+// holds reports whether a result meets one expectation.
 func holds(what, value string, result codemode.Result) bool {
 	failure := result.Error
 	if failure == nil {
@@ -196,13 +198,15 @@ func SameJSON(a, b []byte) bool {
 	var values [2]any
 	for i, text := range [][]byte{a, b} {
 		decoder := json.NewDecoder(bytes.NewReader(text))
-		if decoder.UseNumber(); decoder.Decode(&values[i]) != nil {
+		decoder.UseNumber()
+		if decoder.Decode(&values[i]) != nil {
 			return false
 		}
 	}
 	return reflect.DeepEqual(exact(values[0]), exact(values[1]))
 }
 
+// exact rewrites the numbers of a value as ratios, so that 1.0 and 1e0 are equal.
 func exact(value any) any {
 	switch value := value.(type) {
 	case json.Number:

@@ -72,6 +72,7 @@ func Children(pid int) (children []int) {
 // CPU returns the time that a process has computed for, and false if it has ended.
 func CPU(pid int) (time.Duration, bool) {
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	// The fields after the name, which may hold spaces: the state first, and the times in ticks of 10 ms at 11 and 12.
 	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
 	if len(fields) < 13 || fields[0] == "Z" {
 		return 0, false

@@ -32,11 +32,13 @@ func ReadFile(path string, limit int64) (string, error) {
 // Read returns a text in UTF-8 or UTF-16 as UTF-8, without its byte order mark. Any other encoding is an error, since
 // a guess could change the meaning unseen. It reads no more than a text of limit bytes can take.
 func Read(in io.Reader, limit int64) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(in, 2*limit+4))
+	tooMany := 2*limit + 4 // UTF-16 takes up to twice the bytes, and two for its mark
+	data, err := io.ReadAll(io.LimitReader(in, tooMany))
 	switch {
 	case err != nil:
-	case int64(len(data)) == 2*limit+4:
+	case int64(len(data)) == tooMany:
 		err = ErrTooLong
+	// Without a mark, UTF-16 shows by the zero in its first character, which is nearly always ASCII.
 	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}), len(data) > 1 && data[0] != 0 && data[1] == 0:
 		data, err = fromUTF16(data, binary.LittleEndian)
 	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}), len(data) > 1 && data[0] == 0 && data[1] != 0:
@@ -44,7 +46,8 @@ func Read(in io.Reader, limit int64) (string, error) {
 	default:
 		err = checkUTF8(data)
 	}
-	if data = bytes.TrimPrefix(data, []byte("\uFEFF")); err == nil && int64(len(data)) > limit {
+	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	if err == nil && int64(len(data)) > limit {
 		err = ErrTooLong
 	}
 	if err != nil {
@@ -56,7 +59,8 @@ func Read(in io.Reader, limit int64) (string, error) {
 func fromUTF16(data []byte, order binary.ByteOrder) ([]byte, error) {
 	units := make([]uint16, len(data)/2)
 	for i := range units {
-		if units[i] = order.Uint16(data[2*i:]); i == 1 && units[i] == 0 {
+		units[i] = order.Uint16(data[2*i:])
+		if i == 1 && units[i] == 0 {
 			return nil, errors.New("it looks like UTF-32 or binary data: save it as UTF-8")
 		}
 	}
@@ -70,7 +74,8 @@ func checkUTF8(data []byte) error {
 	if utf8.Valid(data) {
 		return nil
 	}
-	for i := 0; ; {
+	i := 0
+	for {
 		r, size := utf8.DecodeRune(data[i:])
 		if r == utf8.RuneError && size == 1 {
 			return fmt.Errorf("line %d has the byte 0x%02X, which is not UTF-8: save it as UTF-8", 1+bytes.Count(data[:i], []byte("\n")), data[i])

@@ -23,7 +23,8 @@ type gauge struct {
 }
 
 func (g *gauge) open() (err error) {
-	if g.statm, err = unix.Open("/proc/self/statm", unix.O_RDONLY|unix.O_CLOEXEC, 0); err != nil {
+	g.statm, err = unix.Open("/proc/self/statm", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
 		return fmt.Errorf("the memory cap needs /proc: %w", err)
 	}
 	return nil

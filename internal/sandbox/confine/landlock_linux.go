@@ -35,11 +35,16 @@ func landlock(abi int) (files, network error) {
 		err := errors.New("the kernel has no Landlock, or it is turned off or filtered")
 		return err, err
 	}
-	rights := unix.LandlockRulesetAttr{Handled_access_fs: unix.LANDLOCK_ACCESS_FS_MAKE_SYM<<1 - 1}
-	for since, right := range map[int]uint64{abiRefer: unix.LANDLOCK_ACCESS_FS_REFER, abiTruncate: unix.LANDLOCK_ACCESS_FS_TRUNCATE, abiIoctl: unix.LANDLOCK_ACCESS_FS_IOCTL_DEV} {
-		if abi >= since {
-			rights.Handled_access_fs |= right
-		}
+	const firstRights = unix.LANDLOCK_ACCESS_FS_MAKE_SYM<<1 - 1 // all that version 1 has
+	rights := unix.LandlockRulesetAttr{Handled_access_fs: firstRights}
+	if abi >= abiRefer {
+		rights.Handled_access_fs |= unix.LANDLOCK_ACCESS_FS_REFER
+	}
+	if abi >= abiTruncate {
+		rights.Handled_access_fs |= unix.LANDLOCK_ACCESS_FS_TRUNCATE
+	}
+	if abi >= abiIoctl {
+		rights.Handled_access_fs |= unix.LANDLOCK_ACCESS_FS_IOCTL_DEV
 	}
 	if abi >= abiTCP {
 		rights.Handled_access_net = unix.LANDLOCK_ACCESS_NET_BIND_TCP | unix.LANDLOCK_ACCESS_NET_CONNECT_TCP
@@ -67,13 +72,22 @@ func restrict(rights *unix.LandlockRulesetAttr, abi int) error {
 	defer unix.Close(int(ruleset))
 	if abi >= abiAllThreads {
 		_, _, errno = unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, unix.LANDLOCK_RESTRICT_SELF_TSYNC, 0)
-	} else if errno = allowListingThreads(ruleset); errno == 0 {
-		_, _, errno = psx.Syscall3(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, 0, 0)
+	} else {
+		errno = restrictEachThread(ruleset)
 	}
 	if errno != 0 {
 		return fmt.Errorf("landlock_restrict_self: %w", errno)
 	}
 	return nil
+}
+
+// restrictEachThread is for kernels on which a thread can only restrict itself.
+func restrictEachThread(ruleset uintptr) unix.Errno {
+	if errno := allowListingThreads(ruleset); errno != 0 {
+		return errno
+	}
+	_, _, errno := psx.Syscall3(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, 0, 0)
+	return errno
 }
 
 // allowListingThreads leaves the one folder that psx reads while it takes a call to each thread.

@@ -106,7 +106,8 @@ func (p *Page) Histogram(name, help string, h *Histogram) {
 	var total uint64
 	for i, count := range h.buckets {
 		bound := "+Inf"
-		if total += count; i < len(bounds) {
+		total += count
+		if i < len(bounds) {
 			bound = strconv.FormatFloat(bounds[i], 'f', -1, 64)
 		}
 		fmt.Fprintf(p, "%s_bucket{le=%q} %d\n", name, bound, total)
