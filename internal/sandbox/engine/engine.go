@@ -71,6 +71,10 @@ type Host interface {
 
 	// Room returns the most bytes that one argument may have. A longer one is not copied: it arrives as [Oversized].
 	Room() int64
+
+	// Now returns the guest's wall clock, in whole milliseconds since the epoch. The engine calls it once for each
+	// time that the guest reads the date, and for nothing else, so that a host can record the readings and replay them.
+	Now() float64
 }
 
 // A Kind is the type of a [Value].

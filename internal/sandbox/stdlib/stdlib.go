@@ -8,7 +8,9 @@
 package stdlib
 
 import (
+	"crypto/rand"
 	"fmt"
+	"io"
 	"math"
 
 	"github.com/codemode/codemode/internal/sandbox/engine"
@@ -17,7 +19,10 @@ import (
 // A Func serves one call. Its error, or its panic, is thrown in the guest as an Error with that message.
 type Func func(call *Call) (engine.Value, error)
 
-var registry = map[string]Func{}
+var (
+	registry = map[string]Func{}
+	random   = map[string]bool{}
+)
 
 // Register gives a function a name such as "url.parse". It is called from an init.
 func Register(name string, serve Func) {
@@ -26,6 +31,17 @@ func Register(name string, serve Func) {
 	}
 	registry[name] = serve
 }
+
+// RegisterRandom is [Register] for a function whose result is random and does not follow from [Run.Random]. A run that
+// is recorded stores the result, and its replay takes that instead of calling the function. So the function must
+// neither read Run.Random nor change the run's state.
+func RegisterRandom(name string, serve Func) {
+	Register(name, serve)
+	random[name] = true
+}
+
+// IsRandom reports whether the function of that name was given to [RegisterRandom].
+func IsRandom(name []byte) bool { return random[string(name)] }
 
 // Find returns the function of that name, or nil.
 func Find(name []byte) Func { return registry[string(name)] }
@@ -39,7 +55,43 @@ type Run struct {
 	// Stopped reports whether the run has been told to stop. Long work asks often, and gives up if so.
 	Stopped func() bool
 
+	// Random is the source of the guest's random bytes. It must never fail. Nil means crypto/rand.
+	Random io.Reader
+
+	// Counters is all that a run must take along to another process, provided that [Run.HoldsState] is false.
+	Counters Counters
+
 	state map[any]any
+}
+
+// Counters is the part of the helpers' state that is plain data.
+type Counters struct {
+	// LastID is the last number given to the guest for an object on this side. None is given twice in a run.
+	LastID int `json:"lastId,omitempty"`
+}
+
+// FillRandom fills data from the run's source. Stored runs replay through it, so what a helper reads, and what
+// it makes of the bytes, must not change between releases.
+func (r *Run) FillRandom(data []byte) {
+	source := r.Random
+	if source == nil {
+		source = rand.Reader
+	}
+	if _, err := io.ReadFull(source, data); err != nil {
+		panic(fmt.Errorf("reading random bytes: %w", err))
+	}
+}
+
+// HoldsState reports whether the helpers have state that a move to another process would lose. A value of [State]
+// counts unless it has an Idle method that returns true.
+func (r *Run) HoldsState() bool {
+	for _, value := range r.state {
+		idler, ok := value.(interface{ Idle() bool })
+		if !ok || !idler.Idle() {
+			return true
+		}
+	}
+	return false
 }
 
 // State returns the run's one value of type T, which starts as zero and is dropped when the run ends. If it has a

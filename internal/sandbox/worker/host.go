@@ -20,26 +20,28 @@ type service struct {
 }
 
 var services = map[string]service{
-	"now":          {0, (*run).now},
-	"log":          {2, (*run).log},
-	"logRoom":      {0, (*run).logRoom},
-	"call":         {3, (*run).call},
-	"outbound":     {0, (*run).outbound},
-	"fetch":        {2, (*run).fetch},
-	"abort":        {1, (*run).abort},
-	"responseBody": {0, (*run).takeResponseBody},
-	"backlog":      {1, (*run).backlog},
-	"touched":      {1, (*run).touched},
-	"answer":       {2, (*run).answer},
-	"fail":         {5, (*run).failure},
-	"acquit":       {0, (*run).acquit},
-	"overPayload":  {1, (*run).overPayloadText},
-	"prelude":      {1, (*run).prelude},
-	"frames":       {1, (*run).frames},
-	"resolve":      {2, (*run).resolve},
-	"modules":      {0, (*run).moduleNames},
-	"script":       {1, (*run).script},
-	"plan":         {1, (*run).plan},
+	"now":            {0, (*run).now},
+	"timerClock":     {0, (*run).now},
+	"performanceNow": {0, (*run).now},
+	"log":            {2, (*run).log},
+	"logRoom":        {0, (*run).logRoom},
+	"call":           {3, (*run).call},
+	"outbound":       {0, (*run).outbound},
+	"fetch":          {2, (*run).fetch},
+	"abort":          {1, (*run).abort},
+	"responseBody":   {0, (*run).takeResponseBody},
+	"backlog":        {1, (*run).backlog},
+	"touched":        {1, (*run).touched},
+	"answer":         {2, (*run).answer},
+	"fail":           {5, (*run).failure},
+	"acquit":         {0, (*run).acquit},
+	"overPayload":    {1, (*run).overPayloadText},
+	"prelude":        {1, (*run).prelude},
+	"frames":         {1, (*run).frames},
+	"resolve":        {2, (*run).resolve},
+	"modules":        {0, (*run).moduleNames},
+	"script":         {1, (*run).script},
+	"plan":           {1, (*run).plan},
 }
 
 var nothing engine.Value
@@ -51,6 +53,9 @@ func (w *worker) Room() int64 {
 	}
 	return max(w.run.Payload, 3*w.run.Console+workerproto.Slack)
 }
+
+// Now is the guest's wall clock.
+func (w *worker) Now() float64 { return float64(time.Now().UnixMilli()) }
 
 func (w *worker) Serve(args []engine.Value) (engine.Value, error) {
 	if w.run == nil || w.run.done || w.run.over || len(args) == 0 {
@@ -75,7 +80,8 @@ func (r *run) help(serve stdlib.Func, args []engine.Value) (engine.Value, error)
 	return (&stdlib.Call{Run: &r.helpers, Args: args}).Serve(serve)
 }
 
-// now returns the milliseconds since the run began.
+// now returns the milliseconds since the run began. The guest asks for "timerClock" if the reading orders its timers,
+// for "performanceNow" if the program can see it, and for "now" only if it has no effect on the program.
 func (r *run) now([]engine.Value) (engine.Value, error) {
 	return engine.NumberOf(float64(time.Since(r.started)) / float64(time.Millisecond)), nil
 }

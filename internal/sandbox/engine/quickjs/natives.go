@@ -29,6 +29,7 @@ func init() {
 		{"proxyTarget", 1, (*vm).proxyTarget},
 		{"isPlain", 3, (*vm).isPlain},
 		{"unhandled", 0, (*vm).unhandled},
+		{"seed", 4, (*vm).seed},
 	}
 }
 

@@ -44,6 +44,8 @@ type vm struct {
 	tls              *libc.TLS
 	runtime, context uintptr
 	entry            lib.TJSValue
+	generator        uintptr   // of Math.random, in the arena
+	constructDate    cFunction // the engine's own, which reads the system's clock
 
 	host        engine.Host
 	limit       uintptr
@@ -93,6 +95,8 @@ func (v *vm) prepare() error {
 	v.hideTemplateAtom()
 	v.context = lib.XJS_NewContext(v.tls, v.runtime)
 	v.defineTemplateMethod()
+	v.takeClock()
+	v.takeRandom()
 	lib.XJS_SetInterruptHandler(v.tls, v.runtime, pointerTo(pollInterrupt), 0)
 	lib.XJS_SetHostPromiseRejectionTracker(v.tls, v.runtime, pointerTo(trackRejection), 0)
 
@@ -129,7 +133,7 @@ func (v *vm) NewIsolate(memory int64, host engine.Host) (engine.Isolate, error) 
 	v.arena.reach = min(reachFor(v.limit), uintptr(len(v.arena.memory)))
 	v.paceCollector()
 	lib.XJS_SetMaxStackSize(v.tls, v.runtime, stackSlots(memory))
-	at[lib.TJSContext](v.context).Frandom_state = rand.Uint64() | 1
+	at[generator](v.generator).seed(rand.Uint32(), rand.Uint32(), rand.Uint32(), rand.Uint32())
 	return v, nil
 }
 

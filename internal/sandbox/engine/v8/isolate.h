@@ -2,6 +2,7 @@
 #ifndef CODEMODE_ISOLATE_H_
 #define CODEMODE_ISOLATE_H_
 
+#include <v8-platform.h>
 #include <v8.h>
 
 #include <atomic>
@@ -17,6 +18,7 @@
 // Served by Go, in v8.go. What they return stays valid until the next of them is called.
 extern "C" int cmServe(cm_value* args, int count, cm_value* result);  // nonzero: result is a message to throw
 extern "C" int64_t cmRoom();
+extern "C" double cmNow();
 extern "C" int cmLibrary(char* name, size_t size, cm_value* source);  // zero: there is no such script
 
 // A Meter holds an isolate's heap and buffers together to one limit. V8 alone bounds only the old generation.
@@ -108,6 +110,10 @@ class Watch {
 
 // process.cc
 [[noreturn]] void ExitOutOfMemory();
+uint32_t* StackLimit();  // null if V8's own limit fits the stack
+
+// clock.cc
+v8::Platform* WithGuestClock(v8::Platform* platform);
 
 // natives.cc
 extern const intptr_t kExternalReferences[];

@@ -144,6 +144,8 @@ void Unhandled(const Info& info) {
   info.GetReturnValue().Set(cm_isolate::Of(info.GetIsolate())->rejections->First(info.GetIsolate()));
 }
 
+void Now(const Info& info) { info.GetReturnValue().Set(cmNow()); }
+
 // A token is a buffer over its own Charge, so that V8 says when it has been collected.
 void Reserve(const Info& info) {
   struct Charge {
@@ -174,7 +176,7 @@ void Reserve(const Info& info) {
 }  // namespace
 
 #define CM_NATIVES(X)                                                                              \
-  X("call", Call) X("load", LoadNative) X("evaluate", Evaluate) X("kindOf", KindOf)                \
+  X("call", Call) X("load", LoadNative) X("evaluate", Evaluate) X("kindOf", KindOf) X("now", Now)  \
   X("promiseState", PromiseState) X("proxyTarget", ProxyTarget) X("unhandled", Unhandled) X("reserve", Reserve)
 
 #define CM_REFERENCE(name, function) reinterpret_cast<intptr_t>(function),

@@ -4,8 +4,12 @@
 
 #include <malloc.h>
 #include <pthread.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
+
+#include <algorithm>
 
 #include "isolate.h"
 
@@ -14,6 +18,20 @@ namespace {
 // Threads' stacks count against the kernel's cap, and Go starts threads when it likes. The guest runs on the main
 // thread, whose stack does not.
 constexpr size_t kThreadStack = 1 << 20;
+
+// V8 assumes that it may use this much of the stack. It needs the margin past its limit to throw the RangeError.
+constexpr size_t kAssumedStack = 1 << 20;
+constexpr size_t kStackMargin = 128 << 10;
+
+// The lowest address of the main thread's stack, or zero if it has no limit.
+uintptr_t stack_floor;
+
+__attribute__((constructor)) void FindStackFloor() {
+  rlimit limit;
+  if (getrlimit(RLIMIT_STACK, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return;
+  const uintptr_t top = getauxval(AT_EXECFN);  // the kernel puts the executable's name at the very top
+  if (limit.rlim_cur < top) stack_floor = top - limit.rlim_cur;
+}
 
 __attribute__((constructor)) void ShapeProcess() {
   pthread_attr_t attributes;
@@ -28,6 +46,13 @@ __attribute__((constructor)) void ShapeProcess() {
 }
 
 }  // namespace
+
+uint32_t* StackLimit() {
+  const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  const size_t room = here - stack_floor;
+  if (room >= kAssumedStack + kStackMargin) return nullptr;
+  return reinterpret_cast<uint32_t*>(stack_floor + std::min(kStackMargin, room / 2));
+}
 
 void ExitOutOfMemory() { _exit(CM_EXIT_MEMORY); }
 

@@ -87,7 +87,7 @@ void cm_start() {
   v8::V8::SetEntropySource([](unsigned char* buffer, size_t size) { return getentropy(buffer, size) == 0; });
   v8::V8::SetFlagsFromString(kFlags);
   platform = v8::platform::NewDefaultPlatform(1).release();
-  v8::V8::InitializePlatform(platform);
+  v8::V8::InitializePlatform(WithGuestClock(platform));
   v8::V8::Initialize();
   watch = new Watch;
 }
@@ -137,6 +137,7 @@ cm_isolate* cm_new(size_t memory) {
   params.allow_atomics_wait = false;
   params.oom_error_callback = [](const char*, const v8::OOMDetails&) { ExitOutOfMemory(); };
   self->meter.Constrain(params.constraints);
+  params.constraints.set_stack_limit(StackLimit());
   v8::Isolate* isolate = self->isolate = v8::Isolate::New(params);
   isolate->Enter();
   isolate->SetData(0, self);

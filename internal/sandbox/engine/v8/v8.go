@@ -11,6 +11,7 @@ import "C"
 
 import (
 	"errors"
+	"math/rand/v2"
 	"runtime"
 	"unicode/utf16"
 	"unsafe"
@@ -63,7 +64,11 @@ func (v *vm) Position(script string, line, column int) int {
 
 func (v *vm) NewIsolate(memory int64, host engine.Host) (engine.Isolate, error) {
 	v.isolate, v.host = C.cm_new(C.size_t(memory)), host
-	_, err := v.Call("prepare")
+	if _, err := v.Call("prepare"); err != nil {
+		return nil, err
+	}
+	word := func() engine.Value { return engine.NumberOf(rand.Uint32()) }
+	_, err := v.Call("seed", word(), word(), word(), word())
 	return v, err
 }
 
@@ -117,6 +122,9 @@ func bytesOf(value C.cm_value) []byte {
 
 //export cmRoom
 func cmRoom() C.int64_t { return C.int64_t(current.host.Room()) }
+
+//export cmNow
+func cmNow() C.double { return C.double(current.host.Now()) }
 
 //export cmServe
 func cmServe(args *C.cm_value, count C.int, result *C.cm_value) (throws C.int) {

@@ -42,6 +42,15 @@ declare module "native" {
   export const isPlain: ((value: unknown, room: number, depth: number) => boolean) | undefined;
 
   /**
+   * Takes the place of Date.now on an engine whose optimiser drops a call with an unused result. A replay needs the same
+   * readings whenever the optimiser runs.
+   */
+  export const now: (() => number) | undefined;
+
+  /** Restarts Math.random from four 32-bit words. An engine without it gets core/random.js, which gives the same numbers. */
+  export const seed: ((a: number, b: number, c: number, d: number) => void) | undefined;
+
+  /**
    * Sets the bytes that a token, new unless given, counts against the memory limit until it is collected. Throws a
    * RangeError if they do not fit. Only an engine whose meter cannot see resizable buffers has it.
    */

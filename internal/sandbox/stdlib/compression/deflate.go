@@ -24,6 +24,9 @@ type deflater struct {
 	out    bytes.Buffer
 }
 
+// Idle is always true: a deflater carries nothing from one block to the next.
+func (*deflater) Idle() bool { return true }
+
 // sum takes a format, the checksum so far or undefined, and a block. It returns the checksum with that block.
 func sum(call *stdlib.Call) (engine.Value, error) {
 	format, badFormat := formatOf(call)

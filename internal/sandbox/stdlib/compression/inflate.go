@@ -32,9 +32,11 @@ var (
 
 // inflaters are a run's unfinished streams.
 type inflaters struct {
-	live   map[int]*inflater
-	lastID int
+	live map[int]*inflater
 }
+
+// Idle reports whether the run can do without this state.
+func (s *inflaters) Idle() bool { return len(s.live) == 0 }
 
 func (s *inflaters) Close() {
 	for id := range s.live {
@@ -155,9 +157,9 @@ func open(call *stdlib.Call) (engine.Value, error) {
 	}
 	stream := &inflater{turn: make(chan struct{}), hungry: true}
 	go stream.run(format)
-	streams.lastID++
-	streams.live[streams.lastID] = stream
-	return engine.NumberOf(streams.lastID), nil
+	call.Counters.LastID++
+	streams.live[call.Counters.LastID] = stream
+	return engine.NumberOf(call.Counters.LastID), nil
 }
 
 // feed takes the id of a stream that waits for input, and a piece, or undefined if there is no more.

@@ -38,7 +38,7 @@ func init() {
 	stdlib.Register("crypto.ctr", bytesFrom(ctr))
 	stdlib.Register("crypto.kw", bytesFrom(keyWrap))
 
-	stdlib.Register("crypto.generate", bytesFrom(generate))
+	stdlib.RegisterRandom("crypto.generate", bytesFrom(generate))
 	stdlib.Register("crypto.public", bytesFrom(publicHalf))
 	stdlib.Register("crypto.import", bytesFrom(importKey))
 	stdlib.Register("crypto.export", bytesFrom(exportKey))
@@ -47,16 +47,17 @@ func init() {
 	stdlib.Register("crypto.member", bytesFrom(member))
 
 	stdlib.Register("crypto.agree", bytesFrom(agree))
-	stdlib.Register("crypto.signECDSA", bytesFrom(signECDSA))
+	stdlib.RegisterRandom("crypto.signECDSA", bytesFrom(signECDSA))
 	stdlib.Register("crypto.verifyECDSA", verdictFrom(verifyECDSA))
 	stdlib.Register("crypto.signEd25519", bytesFrom(signEd25519))
 	stdlib.Register("crypto.verifyEd25519", verdictFrom(verifyEd25519))
 
 	stdlib.Register("crypto.modulusLength", modulusLength)
 	stdlib.Register("crypto.exponent", bytesFrom(exponent))
-	stdlib.Register("crypto.signRSA", bytesFrom(signRSA))
+	stdlib.RegisterRandom("crypto.signRSA", bytesFrom(signRSA))
 	stdlib.Register("crypto.verifyRSA", verdictFrom(verifyRSA))
-	stdlib.Register("crypto.oaep", bytesFrom(oaep))
+	stdlib.RegisterRandom("crypto.encryptOAEP", bytesFrom(encryptOAEP))
+	stdlib.Register("crypto.decryptOAEP", bytesFrom(decryptOAEP))
 }
 
 func bytesFrom(serve func(*stdlib.Call) ([]byte, error)) stdlib.Func {

@@ -31,7 +31,7 @@ func (c curve25519) identifier() algorithmIdentifier {
 	return algorithmIdentifier{Algorithm: asn1.ObjectIdentifier{1, 3, 101, 110}}
 }
 
-func (curve25519) generate(*stdlib.Call) ([]byte, error) { return randomBytes(size25519), nil }
+func (curve25519) generate(*stdlib.Call) ([]byte, error) { return keyBytes(size25519), nil }
 
 func (c curve25519) public(private []byte) ([]byte, error) {
 	if err := check25519(private); err != nil {

@@ -2,9 +2,10 @@ package crypto
 
 import (
 	"crypto/rand"
+	"encoding/binary"
 	"errors"
 	"fmt"
-	"math/big"
+	"math/bits"
 
 	"github.com/codemode/codemode/internal/sandbox/engine"
 	"github.com/codemode/codemode/internal/sandbox/stdlib"
@@ -13,7 +14,8 @@ import (
 // longestSecret bounds a generated HMAC key, in bytes. Keys are counted, and so are not held to the run's RandomBytes.
 const longestSecret = 65536
 
-func randomBytes(n int) []byte {
+// keyBytes returns n bytes from the system, for the helpers whose results are recorded.
+func keyBytes(n int) []byte {
 	data := make([]byte, n)
 	_, _ = rand.Read(data) // it never fails
 	return data
@@ -29,7 +31,7 @@ func random(call *stdlib.Call) ([]byte, error) {
 		return nil, err
 	}
 	data := make([]byte, n)
-	return data, inStrides(call.Run, n, func(from, to int) { _, _ = rand.Read(data[from:to]) })
+	return data, inStrides(call.Run, n, func(from, to int) { call.FillRandom(data[from:to]) })
 }
 
 // secret takes a count of bytes, and returns a new symmetric key.
@@ -38,12 +40,15 @@ func secret(call *stdlib.Call) ([]byte, error) {
 	if n < 1 || n > longestSecret {
 		return nil, fmt.Errorf("A generated key must have from 1 to %d bits", 8*longestSecret)
 	}
-	return randomBytes(n), nil
+	key := make([]byte, n)
+	call.FillRandom(key)
+	return key, nil
 }
 
 // uuid returns a UUID of version 4.
-func uuid(*stdlib.Call) (engine.Value, error) {
-	id := randomBytes(16)
+func uuid(call *stdlib.Call) (engine.Value, error) {
+	id := make([]byte, 16)
+	call.FillRandom(id)
 	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
 	return engine.StringOf(fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])), nil
 }
@@ -53,9 +58,15 @@ func below(call *stdlib.Call) (engine.Value, error) {
 	if call.Int(0) < 1 {
 		return engine.Value{}, errors.New("The range is empty")
 	}
-	n, err := rand.Int(rand.Reader, big.NewInt(int64(call.Int(0))))
-	if err != nil {
-		return engine.Value{}, err
+	// This is spelt out, since rand.Int does not promise how it uses its reader.
+	bound := uint64(call.Int(0))
+	mask := uint64(1)<<bits.Len64(bound-1) - 1
+	word := make([]byte, 8)
+	for {
+		call.FillRandom(word)
+		n := binary.LittleEndian.Uint64(word) & mask
+		if n < bound {
+			return engine.NumberOf(int64(n)), nil
+		}
 	}
-	return engine.NumberOf(n.Int64()), nil
 }

@@ -97,28 +97,35 @@ func signRaw(key *rsa.PrivateKey, message *big.Int) ([]byte, error) {
 	return s.FillBytes(make([]byte, key.Size())), nil
 }
 
-// oaep takes whether to encrypt, a key, data, a hash's name and a label.
-func oaep(call *stdlib.Call) ([]byte, error) {
-	id, err := hashNamed(call.Bytes(3))
+// encryptOAEP takes a public key, data, a hash's name and a label.
+func encryptOAEP(call *stdlib.Call) ([]byte, error) {
+	id, err := hashNamed(call.Bytes(2))
 	if err != nil {
 		return nil, err
 	}
-	data, label := call.Bytes(2), call.Bytes(4)
-	if call.Bool(0) {
-		key, err := publicRSA(call.Bytes(1))
-		if err != nil {
-			return nil, err
-		}
-		if room := key.Size() - 2*id.Size() - 2; len(data) > room {
-			return nil, fmt.Errorf("RSA-OAEP with this key and hash encrypts at most %d bytes, not %d", max(room, 0), len(data))
-		}
-		return rsa.EncryptOAEP(id.New(), rand.Reader, key, data, label)
-	}
-	key, err := privateRSA(call.Bytes(1))
+	key, err := publicRSA(call.Bytes(0))
 	if err != nil {
 		return nil, err
 	}
-	plain, err := rsa.DecryptOAEP(id.New(), nil, key, data, label)
+	data := call.Bytes(1)
+	room := key.Size() - 2*id.Size() - 2
+	if len(data) > room {
+		return nil, fmt.Errorf("RSA-OAEP with this key and hash encrypts at most %d bytes, not %d", max(room, 0), len(data))
+	}
+	return rsa.EncryptOAEP(id.New(), rand.Reader, key, data, call.Bytes(3))
+}
+
+// decryptOAEP takes what encryptOAEP does, but with a private key.
+func decryptOAEP(call *stdlib.Call) ([]byte, error) {
+	id, err := hashNamed(call.Bytes(2))
+	if err != nil {
+		return nil, err
+	}
+	key, err := privateRSA(call.Bytes(0))
+	if err != nil {
+		return nil, err
+	}
+	plain, err := rsa.DecryptOAEP(id.New(), nil, key, call.Bytes(1), call.Bytes(3))
 	if err != nil {
 		return nil, errDecryption
 	}

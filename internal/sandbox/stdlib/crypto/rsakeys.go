@@ -138,7 +138,7 @@ func findPrime(run *stdlib.Run, bits int, e *big.Int) (*big.Int, error) {
 	one, scratch := big.NewInt(1), new(big.Int)
 	smallFactors := new(big.Int).MulRange(1, 1000) // a GCD with it spares most candidates the costly test
 	for !run.Stopped() {
-		p := new(big.Int).SetBytes(randomBytes((bits + 7) / 8))
+		p := new(big.Int).SetBytes(keyBytes((bits + 7) / 8))
 		p.Rsh(p, uint(-bits&7)).SetBit(p, bits-1, 1).SetBit(p, bits-2, 1).SetBit(p, 0, 1)
 		if scratch.GCD(nil, nil, p, smallFactors).Cmp(one) == 0 &&
 			scratch.GCD(nil, nil, e, new(big.Int).Sub(p, one)).Cmp(one) == 0 && p.ProbablyPrime(0) {

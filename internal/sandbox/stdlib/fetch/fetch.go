@@ -5,7 +5,6 @@ package fetch
 import (
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/codemode/codemode/internal/sandbox/engine"
@@ -36,8 +35,10 @@ func mimeTypeOf(call *stdlib.Call) (engine.Value, error) {
 
 // boundary returns one that whoever supplied a form's content cannot guess. It is in lower case, so that it survives
 // being a Blob's type.
-func boundary(*stdlib.Call) (engine.Value, error) {
-	return engine.StringOf(fmt.Sprintf("----formdata-%016x%016x", rand.Uint64(), rand.Uint64())), nil
+func boundary(call *stdlib.Call) (engine.Value, error) {
+	id := make([]byte, 16)
+	call.FillRandom(id)
+	return engine.StringOf(fmt.Sprintf("----formdata-%x", id)), nil
 }
 
 // form takes a Content-Type and a body. It returns the JSON of a multipart body's parts, or undefined if the body is

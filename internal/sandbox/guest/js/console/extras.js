@@ -30,7 +30,7 @@ function durationOf(ms) {
 function showTimer(method, label, args) {
   const start = map.get(timers, label);
   if (start === undefined) return warn(`No such label '${label}' for console.${method}()`);
-  array.unshift(args, "%s: %s", label, durationOf(call("now") - start));
+  array.unshift(args, "%s: %s", label, durationOf(call("performanceNow") - start));
   print(Level.LOG, args);
 }
 
@@ -50,7 +50,7 @@ module.exports = {
   /** @param {string} label */
   time(label) {
     if (map.has(timers, label)) warn(`Label '${label}' already exists for console.time()`);
-    else map.set(timers, label, call("now"));
+    else map.set(timers, label, call("performanceNow"));
   },
 
   /** @type {(label: string, args: unknown[]) => void} */

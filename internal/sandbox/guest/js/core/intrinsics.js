@@ -90,7 +90,7 @@ const intrinsics = {
   AggregateError, Array, ArrayBuffer, BigInt, BigInt64Array, BigUint64Array, Boolean, DataView, Date, Error, EvalError,
   Float32Array, Float64Array, Int8Array, Int16Array, Int32Array, Map, Number, Promise, Proxy, RangeError, ReferenceError,
   RegExp, Set, String, Symbol, SyntaxError, TypeError, Uint8Array, Uint8ClampedArray, Uint16Array, Uint32Array, URIError,
-  WeakMap, WeakRef, WeakSet,
+  WeakMap, WeakSet,
 
   isArray: Array.isArray,
   isView: ArrayBuffer.isView,
@@ -155,8 +155,6 @@ const intrinsics = {
   typedArray: methodsOf(/** @type {object} */ (getPrototypeOf(Uint8Array.prototype))),
   /** @type {Uncurried<WeakMap<any, any>>} */
   weakMap: methodsOf(WeakMap.prototype),
-  /** @type {Uncurried<WeakRef<any>>} */
-  weakRef: methodsOf(WeakRef.prototype),
   /** @type {Uncurried<WeakSet<any>>} */
   weakSet: methodsOf(WeakSet.prototype),
 

@@ -1,8 +1,9 @@
 // Where the guest's language differs from the engine's: what is closed, what is metered, and how a BigInt is written.
 // This runs once, for the image or snapshot, but for `close`.
 
-const { engine, reserve } = require("native");
-const { global, define, apply, BigInt, Error, JSON, String, bigInt } = require("./intrinsics.js");
+const { engine, now, reserve } = require("native");
+const intrinsics = require("./intrinsics.js");
+const { global, define, apply, BigInt, Date, Error, JSON, Reflect, String, bigInt } = intrinsics;
 
 /**
  * Removes what the meter cannot see. V8 adds WebAssembly to each new context, so this runs in each. On QuickJS, growing
@@ -49,6 +50,13 @@ const additions = {
 define(BigInt.prototype, "toJSON", additions.toJSON);
 define(global.JSON, "stringify", additions.stringify);
 
+if (now) {
+  Reflect.defineProperty(now, "name", { value: "now" });
+  define(Date, "now", now);
+  intrinsics.dateNow = now;
+}
+
+require("./weak.js");
 if (engine === "quickjs") require("../intl/install.js");
 if (reserve) require("./resizable.js");
 

@@ -137,6 +137,7 @@ module.exports = {
   },
 
   preload,
+  seed: native.seed ?? require("./random.js").seed,
   start: main,
   invoke,
   settle: calls.settle,

@@ -57,7 +57,7 @@ function place(timer, i) {
 
 /** @param {Timer} timer */
 function schedule(timer) {
-  const now = native.call("now");
+  const now = native.call("timerClock");
   if (now - moment > SAME_MOMENT) moment = now;
   timer.rank = moment + timer.delay;
   timer.due = now + timer.delay;

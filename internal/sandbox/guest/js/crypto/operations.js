@@ -22,7 +22,7 @@ function cipher(encrypting, params, { material, hash }, data) {
     case "AES-KW":
       return operate("crypto.kw", encrypting, material, data);
     default:
-      return operate("crypto.oaep", encrypting, material, data, hash, params.label);
+      return operate(encrypting ? "crypto.encryptOAEP" : "crypto.decryptOAEP", material, data, hash, params.label);
   }
 }
 

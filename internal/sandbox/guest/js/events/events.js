@@ -28,7 +28,7 @@ class EventState {
   /** @type {object | null} set during a dispatch */
   current = null;
   /** @type {number} */
-  timeStamp = native.call("now");
+  timeStamp = native.call("performanceNow");
 }
 
 /** @type {(event: any) => EventState} */

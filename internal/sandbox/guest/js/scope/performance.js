@@ -9,8 +9,8 @@ const { defineInterface, internal, requireArguments, requireInternal } = require
 const optionalString = (value) => (value === undefined ? undefined : `${value}`);
 
 class Performance extends EventTarget {
-  /** When the run began. */
-  #origin = dateNow() - native.call("now");
+  /** When the run began. The call comes first: it throws during a preload, which must not read the date. */
+  #origin = -native.call("performanceNow") + dateNow();
 
   /** @param {unknown} key */
   constructor(key = undefined) {
@@ -22,7 +22,7 @@ class Performance extends EventTarget {
 
   now() {
     void this.#origin;
-    return native.call("now");
+    return native.call("performanceNow");
   }
 
   toJSON() {

@@ -49,7 +49,7 @@ class PerformanceMark extends PerformanceEntry {
     requireArguments(arguments.length, 1, "PerformanceMark");
     const name = `${markName}`;
     const { detail, startTime } = toDictionary(options, "The options of a mark");
-    super(internal, { name, entryType: "mark", startTime: startTime === undefined ? native.call("now") : toTime(startTime), duration: 0, detail: cloned(detail) });
+    super(internal, { name, entryType: "mark", startTime: startTime === undefined ? native.call("performanceNow") : toTime(startTime), duration: 0, detail: cloned(detail) });
   }
 
   get detail() { return this.#detail; }
@@ -106,7 +106,7 @@ function measure(name, from, endMark) {
   }
   const first = hasOptions ? start : `${from}`;
   const last = endMark ?? end;
-  const endTime = last !== undefined ? timeOf(last) : duration !== undefined ? timeOf(first) + toTime(duration) : native.call("now");
+  const endTime = last !== undefined ? timeOf(last) : duration !== undefined ? timeOf(first) + toTime(duration) : native.call("performanceNow");
   const startTime = first !== undefined ? timeOf(first) : duration !== undefined ? endTime - toTime(duration) : 0;
   const entry = new PerformanceMeasure(internal, { name, entryType: "measure", startTime, duration: endTime - startTime, detail: cloned(detail) });
   set.add(entries, entry);

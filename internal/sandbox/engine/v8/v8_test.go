@@ -1,0 +1,20 @@
+//go:build v8
+
+package v8
+
+import (
+	"runtime"
+	"testing"
+
+	"github.com/codemode/codemode/internal/sandbox/engine/enginetest"
+)
+
+// This is one test, because V8 must stay on the thread that started it.
+func TestEngine(t *testing.T) {
+	runtime.LockOSThread()
+	made, err := New(enginetest.Library, enginetest.Memory)
+	if err != nil {
+		t.Fatal(err)
+	}
+	enginetest.Replayable(t, made)
+}
