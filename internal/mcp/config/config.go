@@ -18,6 +18,9 @@ const Builtin = "codemode"
 
 const maxFile = 16 << 20
 
+// ProtocolVersions are the revisions of MCP that a server may speak, newest first.
+var ProtocolVersions = []string{"2026-07-28", "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"}
+
 // A Server is one entry, with its variables replaced. It has either a Command or a URL.
 type Server struct {
 	// Name is as the file has it, and Provider is what a program calls it.
@@ -31,6 +34,16 @@ type Server struct {
 	URL     string
 	Headers map[string]string
 	SSE     bool // the transport that came before streamable HTTP
+	OAuth   OAuth
+
+	// ProtocolVersion, if not empty, is the revision of MCP to ask for, in place of finding one.
+	ProtocolVersion string
+
+	// Roots are the file: URIs that the server is told to work in. Without any, it is not offered roots.
+	Roots []string
+
+	// ReadOnlyTools has patterns of the tools that count as read-only although the server does not mark them.
+	ReadOnlyTools []string
 
 	// Parallel lets calls that may write overlap.
 	Parallel bool
@@ -67,6 +80,12 @@ func Load(path string) ([]*Server, error) {
 			}
 			server := readServer(entry)
 			server.Policies = []Policy{shared, readPolicy(entry)}
+			server.ReadOnlyTools = slices.Concat(root.member("readOnlyTools").texts(), entry.member("readOnlyTools").texts())
+			roots := entry.member("roots")
+			if !roots.present() {
+				roots = root.member("roots")
+			}
+			server.Roots = server.readRoots(roots)
 			servers = append(servers, server)
 		}
 	}
@@ -80,6 +99,11 @@ func Load(path string) ([]*Server, error) {
 func readServer(entry node) *Server {
 	s := &Server{Name: entry.key, Env: map[string]string{}, Headers: map[string]string{}, Secrets: map[string]string{}}
 	s.Parallel = entry.member("parallel").flag(false)
+	version := entry.member("protocolVersion")
+	s.ProtocolVersion = version.text()
+	if version.present() && !slices.Contains(ProtocolVersions, s.ProtocolVersion) {
+		version.fail("%q must be one of %s", version.key, strings.Join(ProtocolVersions, ", "))
+	}
 	command, address, kind := entry.member("command"), entry.member("url", "serverUrl", "httpUrl"), entry.member("type")
 	if transport := entry.member("transport"); !kind.present() && transport.is('"') {
 		kind = transport
@@ -102,6 +126,7 @@ func readServer(entry node) *Server {
 	switch {
 	case remote && address.text() != "":
 		s.readRemote(entry, address)
+		s.readOAuth(entry)
 	case !remote && command.text() != "":
 		s.readLocal(entry, command)
 	default:
