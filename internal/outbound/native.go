@@ -127,7 +127,7 @@ func (n *network) roundTrip(ctx context.Context, req *outgoing) (response codemo
 	if errors.Is(err, errTooLong) {
 		return response, overPayload(n.payload)
 	} else if err != nil {
-		return response, failed("the body from %v cannot be read: %s", req.target.endpoint, causeOf(err))
+		return response, failed("the body from %v cannot be read: %s", req.target.endpoint, Cause(err))
 	}
 	return response, nil
 }
@@ -158,7 +158,7 @@ func httpRequestOf(req *outgoing) *http.Request {
 
 // explain says why a request got no response.
 func explain(req *outgoing, err error) error {
-	cause := causeOf(err)
+	cause := Cause(err)
 	if req.redirects > 0 {
 		return failed("after a redirect to %v: %s", req.target.endpoint, cause)
 	}
@@ -168,8 +168,8 @@ func explain(req *outgoing, err error) error {
 	return failed("%v: %s", req.target.endpoint, cause)
 }
 
-// causeOf words an error without the addresses of this machine and its resolver, which Go's errors carry.
-func causeOf(err error) string {
+// Cause words an error without the addresses of this machine and its resolver, which Go's errors carry.
+func Cause(err error) string {
 	if refused, ok := errors.AsType[refusal](err); ok {
 		return string(refused)
 	}
@@ -183,7 +183,7 @@ func causeOf(err error) string {
 		if operation.Op == "remote error" {
 			return operation.Error()
 		}
-		return causeOf(operation.Err)
+		return Cause(operation.Err)
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return "the response ended early"
