@@ -16,8 +16,8 @@ import (
 )
 
 // Decode stores a call's one argument in target. It refuses whatever encoding/json would silently drop or leave at
-// zero: further arguments, unknown keys, missing keys, and null for a required value that cannot be nil.
-// A missing argument is {} if an object is wanted.
+// zero: further arguments, unknown keys, missing keys, and null for a required value that cannot be nil. It also
+// refuses a value outside its enum or bounds. A missing argument is {} if an object is wanted.
 func (t Type) Decode(args []json.RawMessage, target any) error {
 	if len(args) > 1 {
 		return fmt.Errorf("it takes one argument, not %d", len(args))
@@ -29,16 +29,22 @@ func (t Type) Decode(args []json.RawMessage, target any) error {
 	if string(text) == "null" && t.schema != nil && t.schema.Type == "object" {
 		text = json.RawMessage("{}")
 	}
-	if t.schema != nil && (t.schema.Type != "" || t.schema.Types != nil) {
-		var tree any
+	var tree any
+	if t.schema != nil && (typeOf(t.schema) != "" || t.constrained) {
 		if err := decode(text, &tree); err != nil {
 			return err
 		}
-		if err := checkKeys(t.schema, tree, ""); err != nil {
+		if err := t.checkKeys(t.schema, tree, ""); err != nil {
 			return err
 		}
 	}
-	return decode(text, target)
+	if err := decode(text, target); err != nil || !t.constrained {
+		return err
+	}
+	if path, problem := t.checkValues(t.schema, tree); problem != "" {
+		return fmt.Errorf("%s %s", place(strings.TrimPrefix(path, ".")), problem)
+	}
+	return nil
 }
 
 func decode(text []byte, target any) error {
@@ -52,31 +58,33 @@ func decode(text []byte, target any) error {
 	return err
 }
 
-func checkKeys(schema *jsonschema.Schema, tree any, path string) error {
+func (r *rules) checkKeys(schema *jsonschema.Schema, tree any, path string) error {
 	if schema == nil {
 		return nil
 	}
+	schema = r.expand(schema)
 	switch tree := tree.(type) {
 	case nil:
 		if schema.Type != "" && schema.Type != "null" && schema.ContentEncoding == "" {
 			return fmt.Errorf("%s must be of type %s, not null or undefined", place(path), schema.Type)
 		}
 	case []any:
-		if schema.MaxItems != nil && schema.MinItems != nil && (len(tree) < *schema.MinItems || len(tree) > *schema.MaxItems) {
+		fixed := schema.MinItems != nil && schema.MaxItems != nil && *schema.MinItems == *schema.MaxItems
+		if fixed && len(tree) != *schema.MaxItems {
 			return fmt.Errorf("%s must have %d items, not %d", place(path), *schema.MaxItems, len(tree))
 		}
 		for i, item := range tree {
-			if err := checkKeys(schema.Items, item, fmt.Sprintf("%s[%d]", path, i)); err != nil {
+			if err := r.checkKeys(schema.Items, item, fmt.Sprintf("%s[%d]", path, i)); err != nil {
 				return err
 			}
 		}
 	case map[string]any:
-		return checkObject(schema, tree, path)
+		return r.checkObject(schema, tree, path)
 	}
 	return nil
 }
 
-func checkObject(schema *jsonschema.Schema, object map[string]any, path string) error {
+func (r *rules) checkObject(schema *jsonschema.Schema, object map[string]any, path string) error {
 	closed := schema.AdditionalProperties != nil && schema.AdditionalProperties.Not != nil
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		property, listed := schema.Properties[key]
@@ -89,7 +97,7 @@ func checkObject(schema *jsonschema.Schema, object map[string]any, path string) 
 		case object[key] == nil && !slices.Contains(schema.Required, key):
 			continue
 		}
-		if err := checkKeys(property, object[key], strings.TrimPrefix(path+"."+names.Shorten(key), ".")); err != nil {
+		if err := r.checkKeys(property, object[key], strings.TrimPrefix(path+"."+names.Shorten(key), ".")); err != nil {
 			return err
 		}
 	}

@@ -5,10 +5,12 @@ import (
 	"cmp"
 	"encoding"
 	"encoding/json"
+	"fmt"
 	"log/slog"
 	"math"
 	"math/big"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -19,15 +21,57 @@ import (
 // A Type is what is known of a Go type's JSON form.
 type Type struct {
 	schema *jsonschema.Schema // nil means anything
+	*rules
+}
+
+// rules are what enforcing enums and bounds needs besides the schema. They do not change once For has returned.
+type rules struct {
+	constrained bool                      // there is an enum or a bound somewhere
+	patterns    map[string]*regexp.Regexp // by their source
+
+	// recurring has the type behind each place where the schema says "anything" because that type recurs. If the type
+	// is constrained, expansions has the schema of each of those, so that the constraints hold at every depth.
+	recurring  map[*jsonschema.Schema]reflect.Type
+	expansions map[reflect.Type]*jsonschema.Schema
+}
+
+// expand returns the schema to check a value's insides against.
+func (r *rules) expand(s *jsonschema.Schema) *jsonschema.Schema {
+	return cmp.Or(r.expansions[r.recurring[s]], s)
 }
 
 // For describes t as encoding/json reads and writes it. known gives the schemas of types that marshal themselves.
 // Other such types, and a type where it recurs, are described as anything.
 //
+// Struct tags (see keywords) and a type's EnumValues method add enums and bounds. For panics at one that is malformed.
+//
 // It does not use jsonschema.ForType, which differs from encoding/json on embedded fields and the string option, and
 // gives up on the whole type for one tag that it does not like.
 func For(t reflect.Type, known map[reflect.Type]string) Type {
-	return Type{(&describer{known: known, open: map[reflect.Type]bool{}}).schema(t)}
+	r := &rules{
+		patterns:   map[string]*regexp.Regexp{},
+		recurring:  map[*jsonschema.Schema]reflect.Type{},
+		expansions: map[reflect.Type]*jsonschema.Schema{},
+	}
+	describe := func(t reflect.Type) *jsonschema.Schema {
+		d := describer{rules: r, known: known, open: map[reflect.Type]bool{}}
+		return d.schema(t)
+	}
+	root := describe(t)
+	for missing := r.unexpanded(); r.constrained && missing != nil; missing = r.unexpanded() {
+		r.expansions[missing] = describe(missing)
+	}
+	return Type{schema: root, rules: r}
+}
+
+// unexpanded returns a recurring type that has no expansion yet, or nil.
+func (r *rules) unexpanded() reflect.Type {
+	for _, t := range r.recurring {
+		if _, done := r.expansions[t]; !done {
+			return t
+		}
+	}
+	return nil
 }
 
 // JSON returns the schema, or nil if it allows anything.
@@ -40,6 +84,7 @@ func (t Type) JSON() json.RawMessage {
 }
 
 type describer struct {
+	*rules
 	known     map[reflect.Type]string
 	open      map[reflect.Type]bool // the types that are being described
 	recursive []reflect.Type        // those that were met inside themselves
@@ -56,6 +101,16 @@ func (d *describer) recurs(t reflect.Type) bool {
 
 // schema returns nil for a type that has no JSON form, such as a channel.
 func (d *describer) schema(t reflect.Type) *jsonschema.Schema {
+	s := d.shape(t)
+	if values := listedValues(t); s != nil && values != nil {
+		s.Enum = values
+		d.constrained = true
+	}
+	return s
+}
+
+// shape is a type's schema without its enum.
+func (d *describer) shape(t reflect.Type) *jsonschema.Schema {
 	s := &jsonschema.Schema{}
 	if text, ok := d.known[t]; ok {
 		if err := json.Unmarshal([]byte(text), s); err != nil {
@@ -63,8 +118,12 @@ func (d *describer) schema(t reflect.Type) *jsonschema.Schema {
 		}
 		return s
 	}
-	if own := ownForm(t); own != nil || d.recurs(t) {
-		return cmp.Or(own, s)
+	if own := ownForm(t); own != nil {
+		return own
+	}
+	if d.recurs(t) {
+		d.recurring[s] = t
+		return s
 	}
 	d.open[t] = true
 	defer delete(d.open, t)
@@ -77,21 +136,35 @@ func (d *describer) schema(t reflect.Type) *jsonschema.Schema {
 	case kind == reflect.Float32 || kind == reflect.Float64:
 		s.Type = "number"
 	case kind >= reflect.Int && kind <= reflect.Int64:
-		if s.Type = "integer"; t.Bits() < 64 {
+		s.Type = "integer"
+		if t.Bits() < 64 {
 			s.Minimum, s.Maximum = new(-math.Ldexp(1, t.Bits()-1)), new(math.Ldexp(1, t.Bits()-1)-1)
 		}
 	case kind >= reflect.Uint && kind <= reflect.Uintptr:
-		if s.Type, s.Minimum = "integer", new(0.0); t.Bits() < 64 {
+		s.Type = "integer"
+		s.Minimum = new(0.0)
+		if t.Bits() < 64 {
 			s.Maximum = new(math.Ldexp(1, t.Bits()) - 1)
 		}
 	case kind == reflect.Pointer:
-		return orNull(d.schema(t.Elem()))
+		pointed := d.schema(t.Elem())
+		if d.recurring[pointed] != nil {
+			d.recurring[pointed] = t // so that its expansion allows null
+		}
+		return orNull(pointed)
 	case kind == reflect.Slice:
 		return orNull(&jsonschema.Schema{Type: "array", Items: d.schema(t.Elem())})
 	case kind == reflect.Array:
-		s.Type, s.Items, s.MinItems, s.MaxItems = "array", d.schema(t.Elem()), new(t.Len()), new(t.Len())
+		s.Type = "array"
+		s.Items = d.schema(t.Elem())
+		s.MinItems, s.MaxItems = new(t.Len()), new(t.Len())
 	case kind == reflect.Map:
-		s.Type, s.AdditionalProperties = "object", d.schema(t.Elem())
+		s.Type = "object"
+		s.AdditionalProperties = d.schema(t.Elem())
+		if keys := listedValues(t.Key()); keys != nil {
+			s.PropertyNames = &jsonschema.Schema{Enum: asStrings(keys)}
+			d.constrained = true
+		}
 	case kind == reflect.Struct:
 		return d.object(t)
 	default:
@@ -104,7 +177,20 @@ func orNull(s *jsonschema.Schema) *jsonschema.Schema {
 	if s != nil && s.Type != "" {
 		s.Type, s.Types = "", []string{"null", s.Type}
 	}
+	if s != nil && s.Enum != nil && !slices.Contains(s.Enum, nil) {
+		s.Enum = append(s.Enum, nil)
+	}
 	return s
+}
+
+// asStrings returns an enum's values as they are written in a key, or under the string option.
+func asStrings(values []any) (texts []any) {
+	for _, value := range values {
+		if value != nil {
+			texts = append(texts, fmt.Sprint(value))
+		}
+	}
+	return texts
 }
 
 func (d *describer) object(t reflect.Type) *jsonschema.Schema {
@@ -116,7 +202,8 @@ func (d *describer) object(t reflect.Type) *jsonschema.Schema {
 			continue
 		}
 		if f.quoted {
-			if property = (&jsonschema.Schema{Type: "string"}); f.Type.Kind() == reflect.Pointer {
+			property = &jsonschema.Schema{Type: "string", Enum: asStrings(property.Enum)}
+			if f.Type.Kind() == reflect.Pointer {
 				orNull(property)
 			}
 		}
@@ -124,7 +211,9 @@ func (d *describer) object(t reflect.Type) *jsonschema.Schema {
 			s.Properties = map[string]*jsonschema.Schema{}
 		}
 		property.Description = f.Tag.Get("jsonschema")
-		s.Properties[f.key], s.PropertyOrder = property, append(s.PropertyOrder, f.key)
+		d.constrain(property, t, f.StructField)
+		s.Properties[f.key] = property
+		s.PropertyOrder = append(s.PropertyOrder, f.key)
 		if !f.optional {
 			s.Required = append(s.Required, f.key)
 		}
