@@ -98,8 +98,9 @@ const (
 	KindValue   Kind = "value"   // its answer cannot be written as JSON
 	KindStalled Kind = "stalled" // it awaits something that nothing can settle
 
-	KindPaused   Kind = "paused"   // it awaits a decision on [Result.Pending], and can be resumed
-	KindMismatch Kind = "mismatch" // on replay it did not do what its journal says
+	KindPaused    Kind = "paused"    // it awaits a decision on [Result.Pending], and can be resumed
+	KindMismatch  Kind = "mismatch"  // on replay it did not do what its journal says
+	KindAbandoned Kind = "abandoned" // it had not finished when it was mended, or when its session went on or ended
 )
 
 // An Error is a program's own failure, written for the model that has to mend it.

@@ -1,0 +1,142 @@
+package durable
+
+import (
+	"context"
+	"time"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/journal"
+	"github.com/codemode/codemode/internal/runstore"
+)
+
+// finalRetries is for how long an ending is offered to a store that is unavailable. Without its last replies, a run's
+// writes would be of unknown outcome.
+const finalRetries = 3 * time.Second
+
+// conclude stores how an attempt ended, and returns what its caller gets.
+func (a *attempt) conclude(result codemode.Result, err error) (codemode.Result, error) {
+	r := &a.recorder
+	r.close()
+	defer r.freeMemory()
+	var isolate string
+	if a.turn != nil {
+		isolate, result.Execution = result.Execution, ""
+	}
+	isPaused := err == nil && result.Error != nil && result.Error.Kind == codemode.KindPaused
+	isMismatch := err == nil && result.Error != nil && result.Error.Kind == codemode.KindMismatch
+
+	switch {
+	case r.isUnstored && !isPaused && (!r.wrote || err == nil && result.Error == nil):
+		return result, err
+	case r.isDropped:
+		a.warn(&result, "The run is not kept, so it cannot be mended with retryOf: "+r.droppedReason()+".")
+		return result, err
+	case a.isNew && r.calls == 0 && (isMismatch || isRefusal(err) || err != nil && r.appended == 0):
+		a.forgetIsolate(isolate, err)
+		a.discard()
+		return result, err
+	case !a.isNew && r.appended == 0 && (isMismatch || err != nil):
+		a.forgetIsolate(isolate, err)
+		a.run.State, a.run.Pin = a.before, a.pinBefore
+		a.release()
+		result.RunID = a.run.Name
+		return result, err
+	}
+
+	if err == nil && !isPaused {
+		a.warn(&result, r.earlier.unmatched(a.run.Summary.RetryOf))
+	}
+	result.RunID = a.run.Name
+	storeErr := a.storeEnding(result, err, isolate)
+	if storeErr == nil {
+		return result, err
+	}
+	if a.run.Seq == 0 {
+		result.RunID = ""
+	}
+	switch {
+	case r.isUnstored && !isPaused:
+		a.warn(&result, "The run is not kept, so it cannot be mended with retryOf: there is no room for it in memory.")
+		return result, err
+	case err != nil:
+		return result, err
+	}
+	if result.Execution != "" {
+		_ = a.executor.pool.Release(context.Background(), result.Execution) // it may be gone already
+	}
+	return codemode.Result{Logs: result.Logs, Stats: result.Stats, RunID: result.RunID}, storeErr
+}
+
+// isRefusal reports whether an error says that the pool did not take a run.
+func isRefusal(err error) bool {
+	return runstore.IsFault(err, codemode.FaultInvalidRequest) || runstore.IsFault(err, codemode.FaultQueueOverflow) ||
+		runstore.IsFault(err, codemode.FaultUnavailable)
+}
+
+// forgetIsolate drops a session's isolate after an attempt that is not stored, unless nothing ran in it.
+func (a *attempt) forgetIsolate(isolate string, err error) {
+	if a.turn != nil && !isRefusal(err) {
+		a.turn.keep(isolate, false)
+	}
+}
+
+// warn adds a warning, if there is one, to a run that has ended.
+func (a *attempt) warn(result *codemode.Result, text string) {
+	if text == "" {
+		return
+	}
+	log := codemode.Log{Level: "warn", Text: text}
+	result.Logs = append(result.Logs, log)
+	a.recorder.add(journal.Entry{Kind: journal.KindLog, At: a.recorder.elapsed, Name: log.Level, Body: []byte(text)})
+	if a.request.OnLog != nil {
+		a.request.OnLog(log)
+	}
+}
+
+// storeEnding stores the rest of the journal with the result, and gives up the lease. With runErr the run has no result,
+// and stays as one that was interrupted. isolate is the session's, if the run has left it whole.
+func (a *attempt) storeEnding(result codemode.Result, runErr error, isolate string) error {
+	e, run, r := a.executor, a.run, &a.recorder
+	run.State = runstore.StateRunning
+	unfinished := run.Record
+	change := runstore.Change{Record: &run.Record}
+	if runErr == nil {
+		change = run.End(result)
+	}
+	r.elapsed = max(r.elapsed, result.Stats.Duration)
+	r.fill(&change, r.buffer)
+	change.Owner = a.lease.owner
+	changes := []runstore.Change{change}
+	if a.turn != nil && run.IsFinished() {
+		changes = append(changes, a.turn.finish(run, isolate != "" && r.hasStarted))
+	}
+
+	deadline := time.Now().Add(finalRetries)
+	err := e.putFenced(changes...)
+	for runErr == nil && runstore.IsFault(err, codemode.FaultStoreUnavailable) && time.Now().Before(deadline) {
+		time.Sleep(finalRetries / 10)
+		err = e.putFenced(changes...)
+	}
+	if a.turn != nil {
+		a.turn.keep(isolate, err == nil)
+	}
+	if runstore.IsFault(err, codemode.FaultStoreFull) {
+		run.Record = unfinished
+		a.release()
+	}
+	return err
+}
+
+// release gives up the lease, and stores nothing more. If that fails, the lease runs out.
+func (a *attempt) release() {
+	if a.run.Seq != 0 {
+		a.executor.report(a.executor.putFenced(runstore.Change{Record: &a.run.Record, Owner: a.lease.owner}))
+	}
+}
+
+// discard deletes a new run that never began, so that its id is free again.
+func (a *attempt) discard() {
+	if a.run.Seq != 0 {
+		a.executor.report(a.executor.putFenced(runstore.Change{Record: &a.run.Record, Owner: a.lease.owner, Delete: true}))
+	}
+}

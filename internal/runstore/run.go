@@ -1,0 +1,214 @@
+package runstore
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/journal"
+	"github.com/codemode/codemode/internal/names"
+)
+
+// maxName bounds a run's id, a session's name and a tag.
+const maxName = 200
+
+// Owner returns the name under which an identity's records are stored. A daemon without authentication calls its
+// callers "anonymous", and they share their records with the command and the library, which have no identity.
+func Owner(identity string) string {
+	if identity == "anonymous" {
+		return ""
+	}
+	return identity
+}
+
+// RunKey names an identity's run.
+func RunKey(identity, id string) Key { return Key{KindRun, Owner(identity), id} }
+
+// SessionKey names an identity's session.
+func SessionKey(identity, name string) Key { return Key{KindSession, Owner(identity), name} }
+
+// CheckName returns an INVALID_REQUEST unless a text may be a run's id or a session's name.
+func CheckName(what, name string) error {
+	if name == "" || len(name) > maxName || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+		return dispatch.Invalid("%s must be 1 to %d bytes of text without control characters, not %q", what, maxName, names.Shorten(name))
+	}
+	return nil
+}
+
+// Excerpt returns the beginning of any text, in a form that every store can hold.
+func Excerpt(text string) string {
+	valid := strings.ToValidUTF8(names.Cut(text, maxName), "\uFFFD")
+	return strings.ReplaceAll(valid, "\x00", "\uFFFD")
+}
+
+// SessionTag is the tag of a session's runs.
+func SessionTag(session string) string { return "session:" + Excerpt(session) }
+
+// ToolTag is the tag of the runs that called a tool, by its name or as PROVIDER.NAME.
+func ToolTag(tool string) string { return "tool:" + Excerpt(tool) }
+
+// ErrorTag is the tag of the runs that failed in that way.
+func ErrorTag(kind codemode.Kind) string { return "error:" + Excerpt(string(kind)) }
+
+// An Ending is a run's data: how it last ended or paused, and all that has been decided on its calls.
+type Ending struct {
+	Result    *codemode.Result `json:"result,omitempty"`
+	Decisions []Decision       `json:"decisions,omitempty"`
+}
+
+// A Decision is one that has been recorded.
+type Decision struct {
+	codemode.Decision
+
+	By string    `json:"by,omitempty"`
+	At time.Time `json:"at"`
+}
+
+// A Run is a run's record, with its data decoded.
+type Run struct {
+	Record
+	Ending
+}
+
+// UnknownRun returns the fault for a run that is not kept.
+func UnknownRun(id string) *codemode.Fault {
+	return dispatch.Fault(codemode.FaultUnknownRun, "there is no run %q: it was not kept, has expired, or belongs to another identity", names.Shorten(id))
+}
+
+// InProgress returns the fault for a run that another has.
+func InProgress(id string) *codemode.Fault {
+	return dispatch.Fault(codemode.FaultRunInProgress, "run %q is in progress elsewhere; if that process has died, the run is free within 15 s", id)
+}
+
+// GetRun reads a run without its journal. If there is none, the error is an UNKNOWN_RUN.
+func GetRun(ctx context.Context, store Store, key Key) (*Run, error) {
+	if CheckName("", key.Name) != nil {
+		return nil, UnknownRun(key.Name)
+	}
+	record, err := store.Get(ctx, key)
+	if errors.Is(err, ErrNotFound) {
+		return nil, UnknownRun(key.Name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	run := &Run{Record: record}
+	if err := decodeData(&run.Record, &run.Ending); err != nil {
+		return nil, err
+	}
+	if run.State != StateRunning && run.Result == nil {
+		return nil, Damaged("the record of run %q cannot be read: its result is missing", run.Name)
+	}
+	return run, nil
+}
+
+// readChunks returns the content of a record's chunks. It returns ErrConflict if the record has gained chunks since it
+// was read, or is gone, unless only the chunks that it had then are asked for.
+func readChunks(ctx context.Context, store Store, record *Record, prefix bool) ([][]byte, error) {
+	chunks, err := store.Chunks(ctx, record.Seq)
+	if err != nil {
+		return nil, err
+	}
+	if prefix {
+		chunks = chunks[:min(len(chunks), record.Chunks)]
+	}
+	if len(chunks) != record.Chunks {
+		now, err := store.Get(ctx, record.Key)
+		switch {
+		case errors.Is(err, ErrNotFound), err == nil && (now.Seq != record.Seq || now.Version != record.Version):
+			return nil, ErrConflict
+		case err != nil:
+			return nil, err
+		}
+		return nil, Damaged("the journal of %s %q is damaged: it has %d parts, and should have %d", record.Kind, record.Name, len(chunks), record.Chunks)
+	}
+	for i, chunk := range chunks {
+		chunks[i], err = unseal(record.Name, i, chunk)
+		if err != nil {
+			return nil, Damaged("part %d of the journal of %s %q cannot be read: %v", i+1, record.Kind, record.Name, err)
+		}
+	}
+	return chunks, nil
+}
+
+// Journal reads and checks the run's whole journal. It returns ErrConflict if that has changed since the run was read.
+func (r *Run) Journal(ctx context.Context, store Store) ([]journal.Entry, error) {
+	return r.readJournal(ctx, store, false)
+}
+
+func (r *Run) readJournal(ctx context.Context, store Store, prefix bool) ([]journal.Entry, error) {
+	chunks, err := readChunks(ctx, store, &r.Record, prefix)
+	if err != nil {
+		return nil, err
+	}
+	var entries []journal.Entry
+	for i, content := range chunks {
+		entries, err = DecodeEntries(entries, content)
+		if err != nil {
+			return nil, Damaged("part %d of the journal of run %q cannot be read: %v", i+1, r.Name, err)
+		}
+	}
+	return entries, nil
+}
+
+// IsFinished reports whether the run has ended for good.
+func (r *Run) IsFinished() bool { return r.State == StateOK || r.State == StateFailed }
+
+// Undecided returns the pending calls that nobody has decided on.
+func (r *Run) Undecided() []codemode.PendingCall {
+	if r.Result == nil {
+		return nil
+	}
+	decided := r.DecisionsByIndex()
+	return slices.DeleteFunc(slices.Clone(r.Result.Pending), func(call codemode.PendingCall) bool {
+		return decided[call.Index] != nil
+	})
+}
+
+// DecisionsByIndex returns the decisions by the places of their calls.
+func (r *Run) DecisionsByIndex() map[int]*Decision {
+	byIndex := make(map[int]*Decision, len(r.Decisions))
+	for i := range r.Decisions {
+		byIndex[r.Decisions[i].Index] = &r.Decisions[i]
+	}
+	return byIndex
+}
+
+// End sets how the run has ended or paused, and returns the change that stores that.
+func (r *Run) End(result codemode.Result) Change {
+	result.Execution = "" // an isolate does not outlive its process
+	r.Result = &result
+	r.Summary.Awaiting = len(r.Undecided())
+	r.Summary.ErrorKind, r.Summary.Message = "", ""
+	change := Change{Record: &r.Record, Data: r.EncodeEnding()}
+	switch {
+	case result.Error == nil:
+		r.State, r.Pin = StateOK, 0
+	case result.Error.Kind == codemode.KindPaused:
+		r.State, r.Pin = StatePaused, Pinned
+	default:
+		r.State, r.Pin = StateFailed, 0
+		r.Summary.ErrorKind, r.Summary.Message = result.Error.Kind, Excerpt(result.Error.Message)
+		change.Tags = []string{ErrorTag(result.Error.Kind)}
+	}
+	return change
+}
+
+// EncodeEnding returns the run's Ending as its data.
+func (r *Run) EncodeEnding() []byte { return encodeData(r.Name, r.Ending) }
+
+// Abandon returns the change that ends a paused or interrupted run, so that it can never go on.
+func (r *Run) Abandon(reason string) Change {
+	result := codemode.Result{Logs: []codemode.Log{}, RunID: r.Name}
+	if r.Result != nil {
+		result.Stats = r.Result.Stats
+	}
+	result.Error = &codemode.Error{Kind: codemode.KindAbandoned, Name: "Error", Message: "The run was not finished, and cannot go on: " + reason + "."}
+	return r.End(result)
+}

@@ -1,0 +1,45 @@
+package runstore
+
+import (
+	"context"
+
+	"github.com/codemode/codemode"
+)
+
+// A session has no lease of its own. It names the run that has it, and that run's lease stands for both. Whatever
+// takes a session from a run that has not finished abandons that run in the same Put, which fences its owner.
+
+// Turns returns the ids of the runs that made a session's state, in order.
+func Turns(ctx context.Context, store Store, session *Record) ([]string, error) {
+	chunks, err := readChunks(ctx, store, session, false)
+	if err != nil {
+		return nil, err
+	}
+	ids := make([]string, len(chunks))
+	for i, id := range chunks {
+		ids[i] = string(id)
+	}
+	return ids, nil
+}
+
+// EncodeTurn returns a run's id as the next chunk of a session.
+func EncodeTurn(session *Record, id string) []byte {
+	return seal(session.Name, session.Chunks, append([]byte{formatVersion}, id...))
+}
+
+// CurrentRun returns the run that has a session, if that run has not finished. Otherwise it returns nil.
+func CurrentRun(ctx context.Context, store Store, session *Record) (*Run, error) {
+	if session.Summary.Current == "" {
+		return nil, nil
+	}
+	run, err := GetRun(ctx, store, Key{KindRun, session.Identity, session.Summary.Current})
+	switch {
+	case IsFault(err, codemode.FaultUnknownRun):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case run.IsFinished(), run.Summary.Session != session.Name: // its id may have expired and been used again
+		return nil, nil
+	}
+	return run, nil
+}

@@ -1,0 +1,233 @@
+// Package runstore keeps runs and sessions: the interface of a store, the stored format, and what is done with a store
+// that needs no executor, such as listing, deciding and pruning.
+//
+// A store knows nothing of programs. It holds records, each with a list of chunks that only grows, and changes them by
+// compare-and-swap. A run's chunks are its journal. A session's chunks are the ids of its runs.
+package runstore
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/dispatch"
+)
+
+// A Store holds records. Its methods may be called from many goroutines and processes at once. Their errors are
+// [ErrNotFound], [ErrConflict], the context's, or a *[codemode.Fault] with one of the codes of stores.
+type Store interface {
+	// Get returns a record with its Data, or ErrNotFound.
+	Get(ctx context.Context, key Key) (Record, error)
+
+	// Chunks returns the chunks of the record with that Seq, in order.
+	Chunks(ctx context.Context, seq int64) ([][]byte, error)
+
+	// List returns the records that match, without their Data.
+	List(ctx context.Context, filter Filter) ([]Record, error)
+
+	// Put makes all the changes or none, and returns once they are durable. It returns ErrConflict if a record is not as
+	// the change expects, or is leased to another owner. On success it brings each change's Record up to date.
+	Put(ctx context.Context, changes ...Change) error
+
+	// Renew extends leases to that time from now, and returns the Seq of those that it extended. It may pass over a
+	// record that is being changed.
+	Renew(ctx context.Context, leases []Lease, ttl time.Duration) ([]int64, error)
+
+	// Size returns the sum of the records' sizes.
+	Size(ctx context.Context) (int64, error)
+
+	// Close frees the store's connections.
+	Close() error
+}
+
+// The errors of a store that are not faults.
+var (
+	ErrNotFound = errors.New("there is no such record")
+	ErrConflict = errors.New("the record has changed, or is leased to another")
+)
+
+// A Kind is a kind of record.
+type Kind string
+
+// The kinds of records.
+const (
+	KindRun     Kind = "run"
+	KindSession Kind = "session"
+	KindNotes   Kind = "notes"
+)
+
+// A Key names a record.
+type Key struct {
+	Kind     Kind
+	Identity string
+	Name     string
+}
+
+// A State is how far a run or a session has come.
+type State string
+
+// The states of runs, then those of sessions.
+const (
+	StateRunning State = "running" // or interrupted, if it has no lease
+	StatePaused  State = "paused"
+	StateOK      State = "ok"
+	StateFailed  State = "failed"
+
+	StateOpen    State = "open"
+	StateExpired State = "expired"
+)
+
+// Pinned is the [Record.Pin] of a record that retention must leave alone.
+const Pinned = -1
+
+// A Record is a run, a session or an identity's notes.
+type Record struct {
+	Key
+
+	// The writer sets these.
+	State   State
+	Summary Summary
+
+	// Pin keeps retention away: it is zero, Pinned, or the Seq of the session that needs this run.
+	Pin int64
+
+	// Data is a run's [Ending], or the notes. Put ignores it, and takes [Change.Data].
+	Data []byte
+
+	// The store sets the rest. Seq numbers records in the order made, and is never used twice. Version counts the
+	// changes of this one.
+	Seq, Version     int64
+	Created, Updated time.Time
+	Chunks           int
+
+	// Size is the bytes of the chunks and of Data, and a little for the record itself.
+	Size     int64
+	DataSize int64
+
+	// Leased says that an owner had the record when it was read, by the store's clock.
+	Leased bool
+}
+
+// A Summary is the part of a record that a list shows. It is stored as JSON.
+type Summary struct {
+	// Digest tells whether a request is the one that started the run.
+	Digest string `json:"digest,omitempty"`
+
+	// Title is the beginning of the program.
+	Title   string `json:"title,omitempty"`
+	Session string `json:"session,omitempty"`
+	RetryOf string `json:"retryOf,omitempty"`
+
+	// Calls counts tool calls and fetches, and Awaiting those that nobody has decided on yet.
+	Calls    int `json:"calls,omitempty"`
+	Awaiting int `json:"awaiting,omitempty"`
+
+	// Elapsed is the time on the run's clock.
+	Elapsed time.Duration `json:"elapsed,omitempty"`
+
+	// ErrorKind and the beginning of Message say how the run failed.
+	ErrorKind codemode.Kind `json:"errorKind,omitempty"`
+	Message   string        `json:"message,omitempty"`
+
+	// Current, in a session, is the id of the run that has it.
+	Current string `json:"current,omitempty"`
+}
+
+// A Change writes a record. It expects the stored one to have the Record's Seq and Version, or, if Seq is zero, that
+// none has its Key.
+type Change struct {
+	Record *Record
+
+	// Owner lets the change pass a lease of that owner. If TTL is not zero, it then has the lease for that long.
+	// Otherwise the record is left without one.
+	Owner int64
+	TTL   time.Duration
+
+	// Append are further chunks, and Tags further texts by which List finds the record.
+	Append [][]byte
+	Tags   []string
+
+	// Data, if not nil, replaces the record's.
+	Data []byte
+
+	// Clear drops the chunks and the tags that the record had, and unpins the records that are pinned to it. Delete
+	// does that, and drops the record too.
+	Clear, Delete bool
+}
+
+// recordOverhead is about what a record costs beyond its chunks and its data.
+const recordOverhead = 512
+
+// Next returns the record as the change leaves it, but for the Seq of a new one. It is for stores.
+func (c *Change) Next(now time.Time) Record {
+	next := *c.Record
+	next.Version++
+	next.Updated = now.Truncate(time.Millisecond)
+	next.Leased = c.TTL > 0
+	if next.Seq == 0 {
+		next.Created = next.Updated
+	}
+	if next.Seq == 0 || c.Clear {
+		next.Chunks = 0
+		next.Size = recordOverhead + next.DataSize
+	}
+	if c.Data != nil {
+		next.Size += int64(len(c.Data)) - next.DataSize
+		next.Data, next.DataSize = c.Data, int64(len(c.Data))
+	}
+	for _, chunk := range c.Append {
+		next.Chunks++
+		next.Size += int64(len(chunk))
+	}
+	return next
+}
+
+// A Lease is an owner's hold on the record with that Seq. Owners are random, and never zero.
+type Lease struct{ Seq, Owner int64 }
+
+// A Filter chooses records of one kind, newest first. Its other fields match anything if they are zero.
+type Filter struct {
+	Kind     Kind
+	Identity *string
+	Name     string
+	State    State
+	Leased   *bool
+
+	// Tags must all be the record's. The first should be the rarest.
+	Tags []string
+
+	// Before leaves out the records from that Seq on.
+	Before int64
+
+	// Unpinned chooses the records without a pin, and orders them by their last change, oldest first.
+	Unpinned bool
+
+	// Offset skips so many matches. Limit must be more than zero.
+	Offset, Limit int
+}
+
+// Unavailable returns a STORE_UNAVAILABLE.
+func Unavailable(format string, args ...any) *codemode.Fault {
+	fault := dispatch.Fault(codemode.FaultStoreUnavailable, format, args...)
+	fault.Retryable = true
+	return fault
+}
+
+// Full returns a STORE_FULL.
+func Full(format string, args ...any) *codemode.Fault {
+	fault := dispatch.Fault(codemode.FaultStoreFull, format, args...)
+	fault.Retryable = true
+	return fault
+}
+
+// Damaged returns a STORE_DAMAGED.
+func Damaged(format string, args ...any) *codemode.Fault {
+	return dispatch.Fault(codemode.FaultStoreDamaged, format, args...)
+}
+
+// IsFault reports whether an error is a fault with that code.
+func IsFault(err error, code codemode.FaultCode) bool {
+	fault, ok := errors.AsType[*codemode.Fault](err)
+	return ok && fault.Code == code
+}
