@@ -21,11 +21,11 @@ const cancelPatience = 500 * time.Millisecond
 
 // An exchange is one request to the daemon, with all that comes back about it.
 type exchange struct {
-	grant    *grant
+	settings *settings
 	ctx      context.Context // of its tools
 	response chan daemonproto.Message
 	news     chan struct{}
-	started  chan struct{} // closed once the latest call has started; only the reader uses this
+	pipeline dispatch.Pipeline
 
 	mu               sync.Mutex
 	logs             []codemode.Log
@@ -46,7 +46,7 @@ func (e *exchange) log(logs []codemode.Log) {
 }
 
 // exchange sends a request and serves it until it is answered. The result has its logs however it ends.
-func (c *connection) exchange(ctx context.Context, method string, params any, granted *grant, onLog func(codemode.Log)) (codemode.Result, error) {
+func (c *connection) exchange(ctx context.Context, method string, params any, granted *settings, onLog func(codemode.Log)) (codemode.Result, error) {
 	result := codemode.Result{Logs: []codemode.Log{}, Stats: codemode.Stats{Engine: c.daemon.Engine}}
 	id := c.lastID.Add(1)
 	message := daemonproto.Request(id, method, params)
@@ -56,7 +56,9 @@ func (c *connection) exchange(ctx context.Context, method string, params any, gr
 	tools, stopTools := context.WithCancel(ctx)
 	defer stopTools()
 	defer context.AfterFunc(c.ctx, stopTools)()
-	e := &exchange{grant: granted, ctx: tools, response: make(chan daemonproto.Message, 1), news: make(chan struct{}, 1), logs: result.Logs}
+	e := &exchange{settings: granted, ctx: tools, response: make(chan daemonproto.Message, 1), news: make(chan struct{}, 1), logs: result.Logs}
+	e.pipeline.Tools, e.pipeline.Ordered = granted.tools, c.has(daemonproto.FeatureCalls)
+	e.pipeline.Warn = func(text string) { e.log([]codemode.Log{{Level: "warn", Text: text}}) }
 	c.mu.Lock()
 	c.exchanges[id] = e
 	c.mu.Unlock()
@@ -111,7 +113,8 @@ func (c *connection) await(ctx context.Context, e *exchange, onLog func(codemode
 		case <-patience:
 			ended = true
 		case <-c.lost:
-			if ended = true; len(e.response) > 0 {
+			ended = true
+			if len(e.response) > 0 {
 				response, answered = <-e.response, true
 			}
 		}
@@ -133,6 +136,7 @@ func (c *connection) decode(ctx context.Context, response daemonproto.Message, r
 		return nil
 	}
 	failure := failureOf(response.Error)
+	result.Calls = failure.Calls
 	if failure.Stats.Engine != "" {
 		result.Stats = failure.Stats
 	}
@@ -148,7 +152,7 @@ func (c *connection) decode(ctx context.Context, response daemonproto.Message, r
 }
 
 // errLost is the error of a request whose connection has ended.
-func (c *connection) errLost(sent bool, calls int, granted *grant) error {
+func (c *connection) errLost(sent bool, calls int, granted *settings) error {
 	cause := context.Cause(c.ctx)
 	fault := dispatch.Fault(codemode.FaultUnavailable, "the connection to the daemon was lost: %v", cause)
 	switch {

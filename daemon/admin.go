@@ -63,7 +63,7 @@ func (d *Daemon) scrape() *metrics.Page {
 	p.Histogram("codemode_run_duration_seconds", "From when a worker took a run to its end.", &o.durations)
 	p.Histogram("codemode_queue_wait_seconds", "How long runs waited for a slot.", &o.waits)
 	p.Gauge("codemode_runs_in_progress", "Runs that hold a slot.", int64(stats.Running))
-	p.Gauge("codemode_runs_queued", "Runs that wait for a slot.", int64(stats.Queued+d.queue.length()))
+	p.Gauge("codemode_runs_queued", "Runs that wait for a slot.", int64(stats.Queued))
 	p.Counters("codemode_tool_calls_total", "Tool calls that ended.", "outcome", o.toolCalls.Read())
 	p.Histogram("codemode_tool_call_duration_seconds", "From a tool call to its reply.", &o.toolDurations)
 	p.Gauge("codemode_retained_executions", "Executions that keep a worker for their handles.", int64(stats.Retained))

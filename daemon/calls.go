@@ -3,13 +3,11 @@ package daemon
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"strconv"
-	"sync"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/daemonproto"
+	"github.com/codemode/codemode/internal/dispatch"
 )
 
 // A call is a request of the daemon's that a caller has yet to answer.
@@ -19,83 +17,24 @@ type call struct {
 	answer chan daemonproto.Message
 }
 
-// turns put a run's tool calls, which the pool serves side by side, back in the order made.
-type turns struct {
-	mu      sync.Mutex
-	next    int
-	waiting map[int]chan struct{} // each is closed when its turn comes
-}
-
-// take returns once every earlier call has passed its turn on.
-func (t *turns) take(ctx context.Context, index int) error {
-	t.mu.Lock()
-	if index == t.next {
-		t.mu.Unlock()
-		return nil
+// callTool sends a tool call to the run's caller. The next call may begin once this one is written.
+func (r *run) callTool(ctx context.Context, call codemode.Call) (json.RawMessage, error) {
+	params := daemonproto.CallTool{
+		Run: r.id, Provider: call.Provider, Tool: call.Tool, Args: call.Args, Trace: daemonproto.TraceOf(ctx),
+		Index: call.Place, Key: call.Key, RunID: call.Run, Approved: call.Approved, Raw: call.Raw,
 	}
-	if t.waiting == nil {
-		t.waiting = map[int]chan struct{}{}
-	}
-	mine := make(chan struct{})
-	t.waiting[index] = mine
-	t.mu.Unlock()
-	select {
-	case <-mine:
-		return nil
-	case <-ctx.Done(): // the run has ended, for the calls behind this one too
-		return ctx.Err()
-	}
-}
-
-func (t *turns) pass(index int) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if delete(t.waiting, index); index == t.next {
-		if t.next++; t.waiting[t.next] != nil {
-			close(t.waiting[t.next])
-		}
-	}
-}
-
-type turnKey struct{}
-
-// passTurn lets the tool call after ctx's go ahead.
-func passTurn(ctx context.Context) { ctx.Value(turnKey{}).(func())() }
-
-// dispatch serves a tool call in its turn. Until it is on its way, its arguments are output that waits.
-func (r *run) dispatch(ctx context.Context, made codemode.Call, serve func(context.Context) (json.RawMessage, error)) (reply json.RawMessage, err error) {
-	bytes, index := 0, made.Index
-	for _, arg := range made.Args {
-		bytes += len(arg)
-	}
-	backlog, account := r.daemon.backlog, &r.caller.account
-	backlog.charge(account, bytes)
-	pass := sync.OnceFunc(func() {
-		backlog.refund(account, bytes)
-		r.turns.pass(index)
-	})
-	defer pass()
-	ctx, finish := r.daemon.observer.startToolCall(ctx, made.Provider, made.Tool)
-	defer func() { finish(err) }()
-	if err := r.turns.take(ctx, index); err != nil {
-		return nil, err
-	}
-	return serve(context.WithValue(ctx, turnKey{}, pass))
-}
-
-func (r *run) callTool(ctx context.Context, provider, tool string, args []json.RawMessage) (json.RawMessage, error) {
-	params := daemonproto.CallTool{Run: r.id, Provider: provider, Tool: tool, Args: args, Trace: daemonproto.TraceOf(ctx)}
-	if args == nil {
+	if call.Args == nil {
 		params.Args = []json.RawMessage{}
 	}
 	var reply daemonproto.Reply
-	err := r.ask(ctx, daemonproto.MethodCallTool, params, func() { passTurn(ctx) }, &reply)
+	err := r.ask(ctx, daemonproto.MethodCallTool, params, func() { dispatch.PassTurn(ctx) }, &reply)
+	if reply.Pause {
+		return nil, codemode.ErrPause
+	}
 	return reply.Value, err
 }
 
 func (r *run) fetch(ctx context.Context, req codemode.FetchRequest) (response codemode.FetchResponse, err error) {
-	ctx, finish := r.daemon.observer.startFetch(ctx)
-	defer func() { finish(err) }()
 	if req.Headers == nil {
 		req.Headers = [][2]string{}
 	}
@@ -124,8 +63,10 @@ func (r *run) ask(ctx context.Context, method string, params any, onSent func(),
 		c.withdrawLocked(id)
 		return ctx.Err()
 	case answer := <-pending.answer:
-		if answer.Error != nil {
-			return errors.New(answer.Error.Message)
+		if told := answer.Error; told != nil && told.Outcome == codemode.OutcomeDenied {
+			return dispatch.Denied(told.Message)
+		} else if told != nil {
+			return &codemode.ToolError{Message: told.Message, Data: told.Data, Code: told.ToolCode, Unknown: told.Outcome == codemode.OutcomeUnknown}
 		}
 		if err := daemonproto.Decode("the result of "+method, answer.Result, result); err != nil {
 			return errUnusable(faultOf(err, 0).Message)
@@ -134,8 +75,9 @@ func (r *run) ask(ctx context.Context, method string, params any, onSent func(),
 	}
 }
 
+// errUnusable has an unknown outcome, since the tool has most likely done its work.
 func errUnusable(reason string) error {
-	return fmt.Errorf("The caller's reply cannot be used: %s", reason)
+	return &codemode.ToolError{Message: "The caller's reply cannot be used: " + reason, Unknown: true}
 }
 
 // takeLocked returns a call and forgets it, or returns nil if it is not in flight.

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
-	"go.opentelemetry.io/otel/trace/noop"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
@@ -25,8 +24,9 @@ type Config struct {
 
 	// Grant, if not nil, gives each run providers that the daemon serves itself. It gets a request with nothing but
 	// the caller's Providers, and appends to those. It may set Dispatch, which then gets the calls to the providers
-	// that it appended, with an Index that counts only those, on through an execution's invocations. No other field
-	// that it sets has an effect. [Identity] works on ctx, and on that of the calls. Grant is also called when a caller
+	// that it appended, with an Index that counts only those, on through an execution's invocations. It may set
+	// Stages, which see all calls. No other field that it sets has an effect.
+	// [Identity] works on ctx, and on that of the calls. Grant is also called when a caller
 	// initializes its connection, to name those providers.
 	Grant func(ctx context.Context, request *codemode.Request)
 
@@ -104,7 +104,7 @@ func (c Config) settled() (_ Config, err error) {
 		c.Logger = slog.New(slog.DiscardHandler)
 	}
 	if c.TracerProvider == nil {
-		c.TracerProvider = noop.NewTracerProvider()
+		c.TracerProvider = c.Pool.TracerProvider
 	}
 	_, err = outbound.New(codemode.Outbound{Native: true, AllowHosts: c.AllowHosts}, c.Pool.Limits.Payload)
 	return c, err

@@ -123,7 +123,7 @@ func (c *connection) readMessage(in io.Reader, patience time.Duration) error {
 func (c *connection) discard(data []byte, code int, reason string) {
 	switch id, isResponse := daemonproto.Salvage(data); {
 	case isResponse && id != nil:
-		c.answer(daemonproto.Message{ID: id, Error: &daemonproto.Error{Message: errUnusable(reason).Error()}})
+		c.answer(daemonproto.Message{ID: id, Error: &daemonproto.Error{Message: errUnusable(reason).Error(), Outcome: codemode.OutcomeUnknown}})
 	default:
 		c.refuse(id, code, reason)
 	}
@@ -210,11 +210,13 @@ func (c *connection) request(message daemonproto.Message) error {
 	return nil
 }
 
+var features = []string{daemonproto.FeatureCalls, daemonproto.FeatureInputs, daemonproto.FeatureRecordCalls}
+
 func (c *connection) describe() daemonproto.Description {
 	d := c.daemon
 	description := daemonproto.Description{
 		Protocol: daemonproto.Version, Version: d.config.Version, Engine: string(d.config.Pool.Engine), Identity: c.identity,
-		Limits: daemonproto.LimitsOf(d.ceilings()), MaxMessageBytes: d.config.MaxMessage, MaxResponseBytes: d.config.MaxResponse,
+		Features: features, Limits: daemonproto.Ceilings(d.ceilings()), MaxMessageBytes: d.config.MaxMessage, MaxResponseBytes: d.config.MaxResponse,
 		RetainTimeoutMs: daemonproto.MillisOf(d.config.Pool.RetainTimeout), NativeOutbound: d.allowsNative(), Providers: []string{},
 	}
 	for _, provider := range d.grant(c.ctx, nil).Providers {

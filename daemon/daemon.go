@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/capacity"
 	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/pool"
 )
@@ -19,7 +20,7 @@ import (
 type Daemon struct {
 	config   Config
 	pool     *pool.Pool
-	queue    *queue
+	capacity capacity.Shared
 	backlog  *backlog
 	owners   *owners
 	observer *observer
@@ -48,7 +49,7 @@ func New(config Config) (*Daemon, error) {
 	}
 	d := &Daemon{config: config, callers: map[*caller]struct{}{}, emptied: make(chan struct{})}
 	d.observer = newObserver(&d.config)
-	config.Pool.OnWorkerExit = d.observer.workerExited
+	config.Pool.OnWorkerExit, config.Pool.TracerProvider = d.observer.workerExited, config.TracerProvider
 	if d.pool, err = pool.New(config.Pool); err != nil {
 		return nil, err
 	}
@@ -62,8 +63,9 @@ func New(config Config) (*Daemon, error) {
 			config.Logger.Warn("a layer of confinement is not in force", "layer", layer.Name, "reason", layer.Reason)
 		}
 	}
-	d.queue = newQueue(&d.config, d.pool.Stats().MaxWorkers)
-	d.backlog = &backlog{limit: config.MaxBacklog, accounts: map[*account]struct{}{}, onCatchUp: d.queue.reconsider}
+	d.capacity = capacity.Of(d.pool)
+	d.capacity.Queue.LimitBytes(config.MaxBacklog)
+	d.backlog = &backlog{limit: config.MaxBacklog, accounts: map[*account]struct{}{}, onCatchUp: d.capacity.Queue.Reconsider}
 	d.owners = &owners{timeout: config.Pool.RetainTimeout, executions: map[string]*owner{}}
 	return d, nil
 }
@@ -140,7 +142,6 @@ func (d *Daemon) refuse() {
 // the pool. It may be called more than once.
 func (d *Daemon) Close() error {
 	d.refuse()
-	d.queue.close()
 	err := d.pool.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()

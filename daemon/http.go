@@ -157,7 +157,7 @@ func decodePost(body []byte, params *daemonproto.Execute) daemonproto.Failure {
 	if err := daemonproto.Decode("the body", bytes.TrimPrefix(body, []byte("\uFEFF")), params); err != nil {
 		return daemonproto.Failure{Fault: faultOf(err, 0)}
 	}
-	hasTools := slices.ContainsFunc(params.Providers, func(p daemonproto.Provider) bool { return len(p.Tools) > 0 })
+	hasTools := slices.ContainsFunc(params.Providers, func(p daemonproto.Provider) bool { return len(p.Tools) > 0 || p.Dynamic })
 	if hasTools || params.RawDispatch || params.Outbound.Mode == daemonproto.OutboundCaller || params.StreamLogs || params.Parent != 0 {
 		return invalid("a POST cannot be called back: tools, rawDispatch, the outbound mode caller, streamLogs and parent need the WebSocket at %s", daemonproto.PathSocket)
 	}

@@ -3,16 +3,13 @@ package daemon
 import (
 	"context"
 	"log/slog"
-	"strings"
 	"time"
 
-	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/codemode/codemode/internal/daemonproto"
-	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/telemetry/metrics"
+	"github.com/codemode/codemode/internal/telemetry/spans"
 	"github.com/codemode/codemode/pool"
 )
 
@@ -29,17 +26,17 @@ const (
 )
 
 // An observer makes the daemon's spans, metrics and logs. It is given no text that a program or a tool wrote, such as
-// an error's message, because any might hold a secret. The one exception is the name that a tool call's span has.
+// an error's message, because any might hold a secret.
 type observer struct {
 	config *Config
-	tracer trace.Tracer
+	tracer trace.Tracer // nil if there are no spans
 
 	runs, toolCalls, rejected       metrics.Counts
 	durations, waits, toolDurations metrics.Histogram
 }
 
 func newObserver(config *Config) *observer {
-	o := &observer{config: config, tracer: config.TracerProvider.Tracer("github.com/codemode/codemode/daemon")}
+	o := &observer{config: config, tracer: spans.Tracer(config.TracerProvider)}
 	o.runs.Declare("ok", "syntax", "throw", "timeout", "memory", "payload", "value", "stalled",
 		"worker_crashed", "queue_overflow", "unavailable", "invalid_request", "unknown_execution", "cancelled")
 	o.toolCalls.Declare("ok", "error")
@@ -54,64 +51,44 @@ func (o *observer) reject(reason string, attributes ...any) {
 }
 
 func (o *observer) startRun(ctx context.Context, r *run) (context.Context, func(outcome)) {
-	ctx, span := o.tracer.Start(ctx, "executor.request", trace.WithSpanKind(trace.SpanKindServer), trace.WithAttributes(
-		attribute.String("codemode.identity", r.caller.identity),
-		attribute.String("codemode.method", r.method),
-		attribute.String("codemode.engine", string(o.config.Pool.Engine)),
-	))
+	ctx, span := spans.StartRequest(ctx, o.tracer, trace.SpanKindServer, r.method, string(o.config.Pool.Engine))
 	return ctx, func(ended outcome) {
-		word, level, stats := "ok", slog.LevelInfo, ended.result.Stats
+		word, level, stats := spans.Outcome(ended.result.Error, nil), slog.LevelInfo, ended.result.Stats
 		if fault := ended.failure.Fault; fault != nil {
-			if word = strings.ToLower(string(fault.Code)); fault.Retryable {
+			word = spans.Outcome(nil, fault)
+			if fault.Retryable {
 				level = slog.LevelWarn
 			}
-		} else if ended.result.Error != nil {
-			word = string(ended.result.Error.Kind)
 		}
 		o.runs.Increment(word)
 		if stats.Duration > 0 {
 			o.durations.Observe(stats.Duration.Seconds())
 		}
-		span.SetAttributes(attribute.String("codemode.outcome", word), attribute.Int("codemode.tool_calls", stats.ToolCalls))
-		if word != "ok" {
-			span.SetStatus(codes.Error, word)
+		spans.EndRequest(span, word, stats.ToolCalls)
+		if !o.config.Logger.Enabled(ctx, level) {
+			return
 		}
-		span.End()
 
 		record := []slog.Attr{
 			slog.String("identity", r.caller.identity), slog.String("method", r.method), slog.String("outcome", word),
 			slog.Float64("durationMs", float64(daemonproto.MillisOf(stats.Duration.Round(time.Microsecond)))), slog.Int("toolCalls", stats.ToolCalls),
 		}
-		if span.SpanContext().HasTraceID() {
-			record = append(record, slog.String("traceId", span.SpanContext().TraceID().String()))
+		if traced := trace.SpanContextFromContext(ctx); traced.HasTraceID() {
+			record = append(record, slog.String("traceId", traced.TraceID().String()))
 		}
 		o.config.Logger.LogAttrs(ctx, level, "run", record...)
 	}
 }
 
-func (o *observer) startToolCall(ctx context.Context, provider, tool string) (context.Context, func(error)) {
-	started := time.Now()
-	ctx, span := o.tracer.Start(ctx, "executor.tool_call", trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(
-		attribute.String("codemode.provider", names.Shorten(provider)), attribute.String("codemode.tool", names.Shorten(tool)),
-	))
-	return ctx, func(err error) {
-		o.toolDurations.Observe(time.Since(started).Seconds())
-		o.toolCalls.Increment(endSpan(span, err))
-	}
-}
+func (o *observer) admitted(waited time.Duration) { o.waits.Observe(waited.Seconds()) }
 
-func (o *observer) startFetch(ctx context.Context) (context.Context, func(error)) {
-	ctx, span := o.tracer.Start(ctx, "executor.fetch", trace.WithSpanKind(trace.SpanKindClient))
-	return ctx, func(err error) { endSpan(span, err) }
-}
-
-func endSpan(span trace.Span, err error) (word string) {
-	defer span.End()
-	if err == nil {
-		return "ok"
+func (o *observer) toolCallEnded(took time.Duration, failed bool) {
+	o.toolDurations.Observe(took.Seconds())
+	if failed {
+		o.toolCalls.Increment("error")
+	} else {
+		o.toolCalls.Increment("ok")
 	}
-	span.SetStatus(codes.Error, "")
-	return "error"
 }
 
 func (o *observer) workerExited(exit pool.WorkerExit) {

@@ -21,6 +21,7 @@ type owners struct {
 
 type owner struct {
 	identity string
+	scope    *scope
 	users    int // calls of use in progress
 	lastUsed time.Time
 }
@@ -31,7 +32,7 @@ func errUnknownExecution() *codemode.Fault {
 		"no such execution is retained for this identity: it was released, idled too long, made room for a newer one, or met a bound")
 }
 
-func (o *owners) add(execution, identity string) {
+func (o *owners) add(execution, identity string, began *scope) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if len(o.executions) >= o.sweepAt {
@@ -40,11 +41,11 @@ func (o *owners) add(execution, identity string) {
 		maps.DeleteFunc(o.executions, expired)
 		o.sweepAt = 2*len(o.executions) + 16
 	}
-	o.executions[execution] = &owner{identity: identity, lastUsed: time.Now()}
+	o.executions[execution] = &owner{identity: identity, scope: began, lastUsed: time.Now()}
 }
 
 // use does work on an execution, if it is that identity's. work reports whether the execution has ended.
-func (o *owners) use(execution, identity string, work func() (ended bool, err error)) error {
+func (o *owners) use(execution, identity string, work func(*scope) (ended bool, err error)) error {
 	o.mu.Lock()
 	e := o.executions[execution]
 	if e == nil || e.identity != identity {
@@ -54,7 +55,7 @@ func (o *owners) use(execution, identity string, work func() (ended bool, err er
 	e.users++
 	o.mu.Unlock()
 
-	ended, err := work()
+	ended, err := work(e.scope)
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	e.users--

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/daemonproto"
@@ -21,8 +20,10 @@ type run struct {
 	delivery daemonproto.Delivery
 	bytes    int  // of the request
 	nested   bool // its context is that of its parent call
-	seated   bool
-	turns    turns
+	unsent   int  // bytes of its result that count as output until it is delivered
+
+	// scope says whose each provider is. It is set before the run begins, and is nil until then.
+	scope *scope
 
 	// These are for a run on a connection. Its lock guards calls and ended, and that of its outbox guards logs.
 	id     json.RawMessage
@@ -42,23 +43,39 @@ type outcome struct {
 	failure daemonproto.Failure
 }
 
-// perform does a run's work and hands its outcome to deliver, which must not block. Only then is its seat free, so
-// that the queue sees the output that now waits.
+// perform does a run's work and hands its outcome to deliver, which must not block.
 func (r *run) perform(ctx context.Context, work func(context.Context) (codemode.Result, error), deliver func(outcome)) {
 	d := r.daemon
 	ctx, finish := d.observer.startRun(r.delivery.Trace.Continue(ctx), r)
-	result, err := work(context.WithValue(ctx, runKey{}, r))
+	result, err := work(dispatch.WithHost(context.WithValue(ctx, runKey{}, r), r.host()))
 	if r.delivery.StreamLogs {
 		result.Logs = []codemode.Log{}
 	}
 	o := outcome{result: r.fit(result)}
 	if err != nil {
-		o.failure = daemonproto.Failure{Fault: faultOf(err, result.Stats.ToolCalls), Logs: o.result.Logs, Stats: result.Stats}
+		o.failure = daemonproto.Failure{Fault: faultOf(err, result.Stats.ToolCalls), Logs: o.result.Logs, Stats: result.Stats, Calls: o.result.Calls}
 	}
 	finish(o)
 	deliver(o)
-	if r.seated {
-		d.queue.leave(r.caller)
+	d.backlog.refund(&r.caller.account, r.unsent)
+}
+
+// host returns what the pool needs to know of the run's caller.
+func (r *run) host() *dispatch.Host {
+	d, account := r.daemon, &r.caller.account
+	return &dispatch.Host{
+		RequestBytes: int64(r.bytes),
+		IsBehind:     account.isBehind,
+		OnAdmitted:   d.observer.admitted,
+		OnCall:       d.observer.toolCallEnded,
+		Grants:       func(provider string) bool { return r.scope.isOwn(provider) },
+		PassesTurn:   func(provider string) bool { return r.scope.passesTurn(provider) },
+
+		// The queue must see this output before it gives the run's slot to the same caller again.
+		OnEnded: func(resultBytes int) {
+			r.unsent += resultBytes
+			d.backlog.charge(account, resultBytes)
+		},
 	}
 }
 
@@ -86,27 +103,22 @@ func (r *run) onLog() func(codemode.Log) {
 
 func (r *run) execute(ctx context.Context, params *daemonproto.Execute) (codemode.Result, error) {
 	d := r.daemon
-	req, err := d.request(ctx, params)
-	if err == nil && !r.nested {
-		arrived := time.Now()
-		err = d.queue.enter(ctx, r.caller, r.bytes)
-		r.seated = err == nil
-		d.observer.waits.Observe(time.Since(arrived).Seconds())
-	}
+	req, err := r.request(ctx, params)
 	if err != nil {
 		return codemode.Result{}, err
 	}
 	req.OnLog = r.onLog()
 	result, err := d.pool.Execute(ctx, req)
 	if result.Execution != "" {
-		d.owners.add(result.Execution, r.caller.identity)
+		d.owners.add(result.Execution, r.caller.identity, r.scope)
 	}
 	return result, err
 }
 
 func (r *run) invoke(ctx context.Context, params *daemonproto.Invoke) (result codemode.Result, err error) {
 	invocation := codemode.Invocation{Execution: params.Execution, Handle: codemode.Handle{ID: params.Handle}, Args: params.Args, OnLog: r.onLog()}
-	err = r.daemon.owners.use(params.Execution, r.caller.identity, func() (bool, error) {
+	err = r.daemon.owners.use(params.Execution, r.caller.identity, func(began *scope) (bool, error) {
+		r.scope = began
 		result, err = r.daemon.pool.Invoke(ctx, invocation)
 		return err == nil && result.Execution == "", err
 	})
@@ -114,7 +126,7 @@ func (r *run) invoke(ctx context.Context, params *daemonproto.Invoke) (result co
 }
 
 func (d *Daemon) release(execution, identity string) error {
-	return d.owners.use(execution, identity, func() (bool, error) { return true, d.pool.Release(context.Background(), execution) })
+	return d.owners.use(execution, identity, func(*scope) (bool, error) { return true, d.pool.Release(context.Background(), execution) })
 }
 
 // fit makes a result's JSON fit the response limit. The value or the error comes first, and logs get what is left.
@@ -130,11 +142,14 @@ func (r *run) fit(result codemode.Result) codemode.Result {
 		result.Logs = []codemode.Log{marker}
 	}
 	if !fits() {
+		result.Calls = withoutPreviews(result.Calls)
+	}
+	if !fits() {
 		what := "The answer"
 		if result.Error != nil {
 			what = "What the program threw"
 		}
-		result.Value = nil
+		result.Value, result.Calls, result.Pending = nil, nil, nil
 		result.Error = &codemode.Error{Kind: codemode.KindPayload, Name: "RangeError", Message: what + " is over the daemon's response limit of " + limitText}
 		if r.method == daemonproto.MethodExecute && result.Execution != "" { // nobody will learn its handles
 			_ = r.daemon.release(result.Execution, r.caller.identity) // it may have ended already
@@ -152,6 +167,14 @@ func (r *run) fit(result codemode.Result) codemode.Result {
 	return result
 }
 
+func withoutPreviews(calls []codemode.CallRecord) []codemode.CallRecord {
+	calls = slices.Clone(calls)
+	for i := range calls {
+		calls[i].Args, calls[i].Reply = "…", ""
+	}
+	return calls
+}
+
 // atMost bounds the length of a result's JSON, without making it.
 func atMost(result codemode.Result) int64 {
 	const escaped = 6
@@ -161,6 +184,15 @@ func atMost(result codemode.Result) int64 {
 	}
 	for _, log := range result.Logs {
 		n += 32 + escaped*int64(len(log.Text))
+	}
+	for _, call := range result.Calls {
+		n += 256 + escaped*int64(len(call.Provider)+len(call.Tool)+len(call.Args)+len(call.Reply))
+	}
+	for _, call := range result.Pending {
+		n += 128 + escaped*int64(len(call.Provider)+len(call.Tool))
+		for _, arg := range call.Args {
+			n += int64(len(arg)) + 1
+		}
 	}
 	return n
 }

@@ -2,39 +2,50 @@ package pool
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/outbound"
-	"github.com/codemode/codemode/internal/size"
+	"github.com/codemode/codemode/internal/telemetry/spans"
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
-// calls are a run's calls to the caller. The run's lock guards them.
+// calls are a run's tool calls and fetches. The run's lock guards them.
 type calls struct {
-	ctx       context.Context
-	stop      context.CancelFunc
+	ctx      context.Context // of the tools; nil before the first call
+	stop     context.CancelFunc
+	pipeline dispatch.Pipeline
+	records  *callRecords
+
 	made      int // tool calls and fetches
 	toolCalls int
 	replied   int
-	backlog   int              // the calls that wait in the isolate, by the worker's word
-	inFlight  map[uint32]*call // until it is the reply's turn to be written
-	started   chan struct{}    // closed once the latest call has started
+	backlog   int           // the calls that wait in the isolate, by the worker's word
+	inFlight  map[int]*call // by id, until it is the reply's turn to be written
 }
 
 // A call is a tool call or a fetch that is in flight.
 type call struct {
-	name      string
-	computes  bool // the executor serves it itself, so the compute clock runs on
-	abortable bool
-	abort     context.CancelFunc
+	entry    journal.Entry
+	ticket   *dispatch.Ticket // nil for a fetch, and for a call that cannot be made
+	computes bool             // the executor serves it itself, so the compute clock runs on
+	abort    context.CancelFunc
+}
+
+func (c *call) name() string {
+	if c.entry.Kind == journal.KindFetch {
+		return "fetch"
+	}
+	return names.Shorten(c.entry.Provider) + "." + names.Shorten(c.entry.Name)
 }
 
 // awaited reports whether a guest that has taken that many replies is waiting only for the caller.
@@ -47,20 +58,46 @@ func (c *calls) awaited(replies int) bool {
 	return replies == c.replied && len(c.inFlight) > 0
 }
 
-// cancel ends the tools' context, and returns the warning that names the calls left, if any are.
-func (c *calls) cancel() string {
+// cancelCalls ends the tools' context, and warns of the calls that are left.
+func (r *run) cancelCalls() {
+	c := &r.calls
 	if c.stop != nil {
 		c.stop()
 	}
-	if len(c.inFlight)+c.backlog == 0 {
-		return ""
+	var sent, unsent []string
+	for _, id := range slices.Sorted(maps.Keys(c.inFlight)) {
+		left := c.inFlight[id]
+		if left.ticket != nil && left.ticket.IsQueued() {
+			unsent = append(unsent, left.name())
+			continue
+		}
+		sent = append(sent, left.name())
+		c.records.ended(id, r.clock.elapsed(), codemode.OutcomeUnknown, nil)
 	}
+	if len(c.inFlight)+c.backlog == 0 {
+		return
+	}
+	warning := "The run ended with calls unfinished."
+	if len(sent) > 0 {
+		warning += " Cancelled, with unknown outcome: " + countNames(sent) + "."
+	}
+	if len(unsent) > 0 {
+		warning += " Not sent, because calls of tools that are not marked read-only queue, and go one at a time: " + countNames(unsent) + "."
+	}
+	if c.backlog > 0 {
+		warning += fmt.Sprintf(" Never started: %d more.", c.backlog)
+	}
+	r.log("warn", warning)
+}
+
+// countNames lists each name once, with how often it comes.
+func countNames(all []string) string {
 	const shown = 20
 	var order []string
 	counts := map[string]int{}
-	for _, id := range slices.Sorted(maps.Keys(c.inFlight)) {
-		name := c.inFlight[id].name
-		if counts[name]++; counts[name] == 1 {
+	for _, name := range all {
+		counts[name]++
+		if counts[name] == 1 {
 			order = append(order, name)
 		}
 	}
@@ -72,14 +109,7 @@ func (c *calls) cancel() string {
 	if len(order) > shown {
 		order = append(order[:shown], fmt.Sprintf("%d more tools", len(order)-shown))
 	}
-	warning := "The run ended with calls unfinished."
-	if len(order) > 0 {
-		warning += " Cancelled, with unknown outcome: " + strings.Join(order, ", ") + "."
-	}
-	if c.backlog > 0 {
-		warning += fmt.Sprintf(" Never started: %d more.", c.backlog)
-	}
-	return warning
+	return strings.Join(order, ", ")
 }
 
 func (r *run) receiveCall(frame workerproto.Frame) error {
@@ -91,22 +121,41 @@ func (r *run) receiveCall(frame workerproto.Frame) error {
 	if int64(len(arguments)) > r.limits.Payload {
 		return errors.New("a call over the payload limit")
 	}
-	made := codemode.Call{Provider: text(head.Provider), Tool: text(head.Tool)}
-	var unfit error
-	made.Args, unfit = jsonx.Split(arguments, r.limits.Nesting)
+	args, unfit := jsonx.Split(arguments, r.limits.Nesting)
+	made := &call{entry: journal.Entry{Kind: journal.KindCall, Provider: text(head.Provider), Tool: text(head.Tool), Line: head.Line, Body: arguments}}
+	made.entry.Name = made.entry.Tool
 
 	return r.whileRunning(func() error {
-		made.Index = r.calls.toolCalls
-		err := r.dispatch(frame.ID, &call{name: names.Shorten(made.Provider) + "." + names.Shorten(made.Tool)}, func(ctx context.Context) reply {
-			if unfit != nil {
-				return refusal("The call cannot be made: " + unfit.Error())
-			}
-			return r.toolReply(r.tools.Dispatch(ctx, made))
-		})
-		if err == nil && unfit == nil { // one that is refused here leaves no gap in the indexes
-			r.calls.toolCalls++
+		if err := r.admit(int(frame.ID), made); err != nil {
+			return err
 		}
-		return err
+		if unfit != nil { // it has no index, so that those of the others leave no gap
+			r.serve(made, func(context.Context) *reply { return refusal("The call cannot be made: " + unfit.Error()) })
+			return nil
+		}
+		if r.runID == "" {
+			r.runID = newID()
+		}
+		made.ticket = r.calls.pipeline.Admit(codemode.Call{
+			Provider: made.entry.Provider, Tool: made.entry.Tool, Args: args,
+			Index: r.calls.toolCalls, Place: r.places, Run: r.runID, Key: r.runID + "-" + strconv.Itoa(r.places),
+		})
+		made.entry.Place, made.entry.Name = r.places, made.ticket.Call.Tool
+		r.calls.toolCalls++
+		r.places++
+		r.calls.records.made(&made.entry)
+		r.serve(made, func(ctx context.Context) *reply {
+			value, err := made.ticket.Serve(ctx)
+			if errors.Is(err, codemode.ErrPause) {
+				err = dispatch.Denied(made.name() + " needs approval, and was not called: this executor cannot pause a run, as one of package durable or a daemon can")
+			}
+			answer := toolReply(value, err, &r.limits)
+			if err != nil && made.ticket.Done() {
+				answer.Outcome = codemode.OutcomeUnknown
+			}
+			return answer
+		})
+		return nil
 	})
 }
 
@@ -119,74 +168,75 @@ func (r *run) receiveFetch(frame workerproto.Frame) error {
 	if !r.mayFetch() || int64(len(head.JSON)+len(body)) > r.limits.Payload {
 		return errors.New("a fetch that is disabled, or over the payload limit")
 	}
+	made := &call{entry: journal.Entry{Kind: journal.KindFetch, Head: head.JSON, Body: body}, computes: r.outbound.Native}
 	return r.whileRunning(func() (err error) {
 		if r.gate == nil {
-			if r.gate, err = outbound.New(r.outbound, r.limits.Payload); err != nil {
-				return err
-			}
+			r.gate, err = outbound.New(r.outbound, r.limits.Payload)
 		}
-		return r.dispatch(frame.ID, &call{name: "fetch", abortable: true, computes: r.outbound.Native}, func(ctx context.Context) reply {
+		if err == nil {
+			err = r.admit(int(frame.ID), made)
+		}
+		if err != nil {
+			return err
+		}
+		r.serve(made, func(ctx context.Context) *reply {
+			ctx, span := spans.StartFetch(ctx, r.pool.tracer)
 			replyHead, replyBody, err := r.gate.Exchange(ctx, head.JSON, body)
-			if err != nil {
-				return refusal(fmt.Sprint(err))
-			}
-			return reply{workerproto.ReplyResponse, workerproto.Encode(&workerproto.Head{JSON: replyHead}), replyBody}
+			spans.EndCall(span, err != nil)
+			return fetchReply(replyHead, replyBody, err, &r.limits)
 		})
+		return nil
 	})
 }
 
-var noReply = []byte("The call ended without a reply")
-
-// dispatch has a call served on a goroutine that nothing waits for, once the call before it has started.
-func (r *run) dispatch(id uint32, made *call, serve func(context.Context) reply) error {
+// admit counts a call in, unless the worker may not make it.
+func (r *run) admit(id int, made *call) error {
 	c := &r.calls
-	if int(id) != c.made+1 || c.made >= r.limits.Calls || len(c.inFlight) >= r.limits.CallsInFlight {
+	if id != c.made+1 || c.made >= r.limits.Calls || len(c.inFlight) >= r.limits.CallsInFlight {
 		return errors.New("a call out of turn, or past the limits")
 	}
-	if c.made++; c.made == 1 {
+	if c.ctx == nil {
 		c.ctx, c.stop = context.WithCancel(context.WithValue(r.ctx, depthKey{r.pool}, r.depth+1))
-		c.inFlight = map[uint32]*call{}
+		c.pipeline = dispatch.Pipeline{Tools: r.tools, Tracer: r.pool.tracer, Warn: r.warn, Host: r.host}
+		c.inFlight = map[int]*call{}
 	}
-	ctx, turn, started := c.ctx, c.started, make(chan struct{})
-	if made.abortable {
+	c.made++
+	c.inFlight[id] = made
+	made.entry.ID, made.entry.At = id, r.clock.elapsed()
+	return nil
+}
+
+// serve has work done on a goroutine that nothing waits for, and its reply passed on.
+func (r *run) serve(made *call, work func(context.Context) *reply) {
+	ctx := r.calls.ctx
+	if made.entry.Kind == journal.KindFetch {
 		ctx, made.abort = context.WithCancel(ctx)
 	}
-	c.inFlight[id], c.started = made, started
 	serveAndReply := func() {
-		answer := reply{status: workerproto.ReplyError, body: noReply}
-		defer func() { r.reply(id, answer) }() // even if a tool calls runtime.Goexit
-		if turn != nil {
-			<-turn
-		}
-		close(started)
+		var answer *reply
+		defer func() { // even if a tool calls runtime.Goexit
+			if answer == nil {
+				answer = refusal("The call ended without a reply")
+			}
+			r.reply(made, answer)
+			if made.ticket != nil {
+				made.ticket.Finish(false)
+			}
+		}()
 		if ctx.Err() == nil {
-			answer = serve(ctx)
+			answer = work(ctx)
 		}
 	}
 	r.worker.in.start(func() task {
 		serveAndReply()
 		return r.worker.in.visit(r, true)
-	}, len(c.inFlight) == 1)
-	return nil
+	}, len(r.calls.inFlight) == 1)
 }
 
-// A reply is the body of a reply frame.
-type reply struct {
-	status     workerproto.Status
-	head, body []byte
-}
-
-func refusal(message string) reply {
-	return reply{status: workerproto.ReplyError, body: []byte(text(message))}
-}
-
-func (r *run) reply(id uint32, answer reply) {
+func (r *run) reply(made *call, answer *reply) {
 	if r.ctx.Err() != nil { // or the guest might hear of the cancellation first, and turn it into a result
 		r.abort(r.ctx.Err())
 		return
-	}
-	if int64(len(answer.head)+len(answer.body)) > r.limits.Payload {
-		answer = refusal("The reply is over the payload limit of " + size.Format(r.limits.Payload))
 	}
 	stillWanted := func() bool {
 		r.mu.Lock()
@@ -194,32 +244,25 @@ func (r *run) reply(id uint32, answer reply) {
 		if r.ended {
 			return false
 		}
-		if abort := r.calls.inFlight[id].abort; abort != nil {
-			abort() // frees its context
+		if made.abort != nil {
+			made.abort() // frees its context
 		}
-		delete(r.calls.inFlight, id)
+		answer.ID, answer.At = made.entry.ID, r.clock.elapsed()
+		r.calls.records.replied(answer)
+		delete(r.calls.inFlight, answer.ID)
 		r.calls.replied++
 		r.clock.resume()
 		return true
 	}
-	r.worker.send(stillWanted, workerproto.TypeReply, id, []byte{byte(answer.status)}, answer.head, answer.body)
+	r.worker.send(stillWanted, workerproto.TypeReply, uint32(made.entry.ID), replyParts(answer)...)
 }
 
-func (r *run) toolReply(text json.RawMessage, err error) reply {
-	switch {
-	case err != nil:
-		return refusal(fmt.Sprint(err)) // Sprint survives an Error method that panics
-	case len(text) == 0:
-		return reply{status: workerproto.ReplyUndefined}
-	case int64(len(text)) > r.limits.Payload:
-		return reply{body: text} // not worth a scan: it will be refused
+// warn adds a tool's warning to the logs. Together they get as much room as the console has.
+func (r *run) warn(warning string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.warned += int64(len(warning)) + 1
+	if !r.ended && r.warned <= r.limits.Console {
+		r.log("warn", text(warning))
 	}
-	checked, err := jsonx.Check(text, r.limits.Nesting)
-	switch {
-	case err != nil:
-		return refusal("The reply cannot be passed on: " + err.Error())
-	case checked.Rich:
-		return reply{status: workerproto.ReplyRich, body: checked.Text}
-	}
-	return reply{status: workerproto.ReplyPlain, body: checked.Text}
 }

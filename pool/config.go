@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
@@ -87,6 +88,9 @@ type Config struct {
 
 	// RetainTimeout is how long a retained execution is kept without an invocation. The default is one minute.
 	RetainTimeout time.Duration
+
+	// TracerProvider, if not nil, makes a span for each run and for each of its calls, as a daemon does.
+	TracerProvider trace.TracerProvider
 
 	// OnWorkerExit, if not nil, is told of each worker that has ended. It may be called from several goroutines at
 	// once. Close waits for it, so it must not call Close.

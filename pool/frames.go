@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/jsonx"
@@ -111,7 +110,7 @@ func (r *run) receiveSmall(frame workerproto.Frame) error {
 	case workerproto.TypeBacklog:
 		r.calls.backlog = min(int(frame.ID), r.limits.Calls)
 	case workerproto.TypeAbort:
-		if call := r.calls.inFlight[frame.ID]; call != nil && call.abort != nil {
+		if call := r.calls.inFlight[int(frame.ID)]; call != nil && call.abort != nil {
 			call.abort()
 		}
 	case workerproto.TypeResume:
@@ -154,5 +153,3 @@ func (r *run) receiveFailure(body []byte) error {
 	}
 	return nil
 }
-
-func text(told string) string { return strings.ToValidUTF8(told, "\uFFFD") }

@@ -7,18 +7,24 @@ package pool
 import (
 	"context"
 	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/capacity"
 	"github.com/codemode/codemode/internal/dispatch"
 	_ "github.com/codemode/codemode/internal/sandbox/worker/embedded" // lets this executable be the QuickJS worker
 	"github.com/codemode/codemode/internal/size"
+	"github.com/codemode/codemode/internal/telemetry/spans"
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
 // A Pool runs programs on this machine. Its methods may be called from many goroutines at once.
 type Pool struct {
 	config    Config
-	admission *admission
+	tracer    trace.Tracer // nil if there are no spans
+	queue     *capacity.Queue
 	workers   *workerSet
 	retained  *retained
 	closing   chan struct{}
@@ -27,6 +33,10 @@ type Pool struct {
 
 var _ codemode.Executor = (*Pool)(nil)
 
+func init() {
+	capacity.Of = func(p any) capacity.Shared { return capacity.Shared{Queue: p.(*Pool).queue} }
+}
+
 // New returns a pool, which must be closed. It does not wait for workers. Its error is a *[codemode.Fault].
 func New(config Config) (*Pool, error) {
 	config, err := config.settled()
@@ -34,7 +44,11 @@ func New(config Config) (*Pool, error) {
 		return nil, err
 	}
 	p := &Pool{config: config, closing: make(chan struct{})}
-	p.admission, p.workers = newAdmission(&p.config, p.closing), newWorkerSet(&p.config, p.closing)
+	p.tracer = spans.Tracer(config.TracerProvider)
+	p.queue = capacity.NewQueue(capacity.QueueConfig{
+		Slots: config.MaxWorkers, Size: config.QueueSize, Timeout: config.QueueTimeout, Closing: p.closing, ErrClosed: errClosed,
+	})
+	p.workers = newWorkerSet(&p.config, p.closing)
 	p.retained = &retained{config: &p.config, isClosed: p.isClosed, executions: map[string]*execution{}}
 	return p, nil
 }
@@ -45,6 +59,7 @@ func (p *Pool) Execute(ctx context.Context, req codemode.Request) (result codemo
 	if err != nil {
 		return r.result, err
 	}
+	defer r.trace("execute")(&result, &err)
 	if r.settings, err = newSettings(&req, p.config.Limits); err != nil {
 		return r.result, err
 	}
@@ -53,11 +68,11 @@ func (p *Pool) Execute(ctx context.Context, req codemode.Request) (result codemo
 		r.result.Error = &codemode.Error{Kind: codemode.KindPayload, Name: "RangeError", Message: "The source is over the payload limit of " + size.Format(r.limits.Payload)}
 		return r.result, nil
 	}
-	slot, err := p.admission.enter(ctx, r.depth)
+	slot, err := r.enter()
 	if err != nil {
 		return r.result, err
 	}
-	defer p.admission.leave(slot)
+	defer r.leave(slot)
 	p.workers.running.Add(1)
 	defer p.workers.running.Add(-1)
 	for started := false; !started; {
@@ -77,7 +92,8 @@ func (p *Pool) Execute(ctx context.Context, req codemode.Request) (result codemo
 
 // newRun returns a run that has a result even with an error.
 func (p *Pool) newRun(ctx context.Context) (*run, error) {
-	r := &run{pool: p, ctx: ctx, kind: workerproto.TypeRun, news: make(chan struct{}, 1)}
+	r := &run{pool: p, kind: workerproto.TypeRun, news: make(chan struct{}, 1)}
+	r.host, r.ctx = dispatch.TakeHost(ctx)
 	r.result = codemode.Result{Logs: []codemode.Log{}, Stats: codemode.Stats{Engine: string(p.config.Engine)}}
 	if p.isClosed() {
 		return r, errClosed()
@@ -109,4 +125,37 @@ func (p *Pool) Close() error {
 	p.retained.close()
 	p.workers.close()
 	return nil
+}
+
+// trace starts the run's span, and returns what ends it. A daemon has made that span already.
+func (r *run) trace(method string) func(*codemode.Result, *error) {
+	var span trace.Span
+	if r.host == nil {
+		r.ctx, span = spans.StartRequest(r.ctx, r.pool.tracer, trace.SpanKindInternal, method, string(r.pool.config.Engine))
+	}
+	return func(result *codemode.Result, err *error) {
+		if span != nil {
+			spans.EndRequest(span, spans.Outcome(result.Error, *err), result.Stats.ToolCalls)
+		}
+	}
+}
+
+// enter waits in the queue for a slot.
+func (r *run) enter() (*capacity.Slot, error) {
+	caller := capacity.Caller{Identity: codemode.Identity(r.ctx), Depth: r.depth}
+	if host := r.host; host != nil {
+		caller.Bytes, caller.IsBehind = host.RequestBytes, host.IsBehind
+		if host.OnAdmitted != nil {
+			arrived := time.Now()
+			defer func() { host.OnAdmitted(time.Since(arrived)) }()
+		}
+	}
+	return r.pool.queue.Enter(r.ctx, caller)
+}
+
+func (r *run) leave(slot *capacity.Slot) {
+	if r.host != nil && r.host.OnEnded != nil {
+		r.host.OnEnded(len(r.result.Value))
+	}
+	slot.Leave()
 }

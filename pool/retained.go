@@ -155,11 +155,12 @@ func (k *retained) count() int {
 type invokingKey struct{ execution *execution }
 
 // Invoke calls a retained function. See [codemode.Executor].
-func (p *Pool) Invoke(ctx context.Context, invocation codemode.Invocation) (codemode.Result, error) {
+func (p *Pool) Invoke(ctx context.Context, invocation codemode.Invocation) (result codemode.Result, err error) {
 	r, err := p.newRun(ctx)
 	if err != nil {
 		return r.result, err
 	}
+	defer r.trace("invoke")(&result, &err)
 	e, err := p.retained.find(invocation.Execution)
 	if err != nil {
 		return r.result, err
@@ -167,14 +168,13 @@ func (p *Pool) Invoke(ctx context.Context, invocation codemode.Invocation) (code
 	if ctx.Value(invokingKey{e}) != nil {
 		return r.result, dispatch.Invalid("an execution cannot be invoked from inside its own tool call")
 	}
-	r.ctx, r.settings, r.kind, r.revoked = context.WithValue(ctx, invokingKey{e}, true), e.settings, workerproto.TypeInvoke, e.ended
+	r.ctx, r.settings, r.kind, r.revoked = context.WithValue(r.ctx, invokingKey{e}, true), e.settings, workerproto.TypeInvoke, e.ended
 	if r.message, err = invocationMessage(&invocation, &e.settings.limits); err != nil {
 		return r.result, err
 	}
 	if err := p.retained.begin(ctx, e); err != nil {
 		return r.result, err
 	}
-	var result codemode.Result
 	defer func() { p.retained.finish(e, r.isKept()) }()
 	p.workers.running.Add(1)
 	defer p.workers.running.Add(-1)

@@ -19,6 +19,7 @@ type run struct {
 	*settings
 	pool    *Pool
 	ctx     context.Context
+	host    *dispatch.Host // nil unless a daemon asks
 	depth   int
 	kind    workerproto.Type // of the frame that starts it
 	message []byte
@@ -36,6 +37,7 @@ type run struct {
 	answered bool
 	failure  *codemode.Error
 	logged   int64
+	warned   int64 // by tools
 	cut      bool
 	done     bool
 	kept     bool // it keeps the isolate, for invocations
@@ -55,6 +57,9 @@ func (r *run) start(w *worker) bool {
 	w.available.Store(false)
 	w.lastRun = w.lastRun%(1<<31) + 1
 	r.worker, r.id = w, w.lastRun
+	if r.recordCalls {
+		r.calls.records = &callRecords{}
+	}
 	r.clock.start(r.limits.Timeout, r.limits.ComputeTimeout, r.ring)
 	return true
 }
@@ -192,9 +197,8 @@ func (r *run) end(failure *codemode.Error, err error) {
 	if !r.done {
 		r.worker.stop(r.id, r.limits.Grace)
 	}
-	if warning := r.calls.cancel(); warning != "" {
-		r.log("warn", warning)
-	}
+	r.cancelCalls()
+	r.result.Calls = r.calls.records.list()
 	if r.gate != nil {
 		r.gate.Close()
 	}

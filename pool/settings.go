@@ -1,25 +1,35 @@
 package pool
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/outbound"
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
 // settings are what a request allows, checked. A retained execution's invocations share it.
 type settings struct {
-	limits   codemode.Limits // ComputeTimeout is zero if it cannot run out first
-	tools    *dispatch.Tools
-	outbound codemode.Outbound
-	retain   bool
+	limits      codemode.Limits // ComputeTimeout is zero if it cannot run out first
+	tools       *dispatch.Tools
+	outbound    codemode.Outbound
+	retain      bool
+	inputs      map[string]json.RawMessage
+	recordCalls bool
+
+	runID  string
+	places int
 }
 
 func newSettings(req *codemode.Request, defaults codemode.Limits) (_ *settings, err error) {
-	g := &settings{outbound: req.Outbound, retain: req.RetainHandles}
+	g := &settings{outbound: req.Outbound, retain: req.RetainHandles, recordCalls: req.RecordCalls}
+	if req.RunID != "" || req.Session != "" || req.RetryOf != "" {
+		return nil, dispatch.Invalid("a pool keeps no runs: for RunID, Session or RetryOf, wrap it with durable.New")
+	}
 	if g.limits, err = dispatch.Limits(req.Limits, defaults); err != nil {
 		return nil, err
 	}
@@ -33,6 +43,9 @@ func newSettings(req *codemode.Request, defaults codemode.Limits) (_ *settings, 
 		if name == "" || name == "program" {
 			return nil, dispatch.Invalid("a module may not be called %q", name)
 		}
+	}
+	if g.inputs, err = dispatch.Inputs(req, g.limits.Nesting); err != nil {
+		return nil, err
 	}
 	g.tools, err = dispatch.NewTools(req)
 	return g, err
@@ -49,7 +62,11 @@ func (g *settings) runMessage(req *codemode.Request, spin bool) ([]byte, bool) {
 		ReportIdle: l.ComputeTimeout > 0, Outbound: g.mayFetch(), Retain: g.retain, Rich: req.RichValues, Spin: spin,
 		Code: req.Code, Providers: g.tools.Declarations(),
 	}
-	total := len(req.Code)
+	message.Lines = g.recordCalls
+	if g.inputs != nil {
+		message.Inputs = string(jsonx.Marshal(g.inputs))
+	}
+	total := len(req.Code) + len(message.Inputs)
 	for _, provider := range req.Providers {
 		if provider.Prelude != "" {
 			message.Preludes = append(message.Preludes, workerproto.Source{Name: provider.Name, Text: provider.Prelude})

@@ -65,7 +65,7 @@ type WorkerExit struct {
 // Stats returns the pool's counts.
 func (p *Pool) Stats() Stats {
 	stats := Stats{MaxWorkers: p.config.MaxWorkers, Retained: p.retained.count()}
-	stats.Running, stats.Queued = p.admission.counts()
+	stats.Running, stats.Queued = p.queue.Counts()
 	s := p.workers
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -30,18 +30,16 @@ func (f *poolFlags) addTo(command *cobra.Command) {
 	flags, l := command.Flags(), &f.limits
 	flags.SortFlags = false
 	flags.StringVar(&f.engine, "engine", "", "the engine's `name`: quickjs or v8 (default: $CODEMODE_ENGINE, else quickjs)")
-	flags.Var(duration(&l.Timeout), "timeout", "wall clock of a run, waits for tools included")
-	flags.Var(duration(&l.ComputeTimeout), "compute-timeout", "the same clock, stopped while the program only waits for tools (default: the timeout)")
-	flags.Var(bytesFlag(&l.Memory), "memory", "heap and buffers together")
-	flags.Var(bytesFlag(&l.Payload), "max-payload", "the source, the answer, and each call and reply")
-	flags.Var(bytesFlag(&l.Console), "max-console", "all console output; the rest is cut")
-	flags.Var(count(&l.Nesting), "max-nesting", "depth of source and of values")
-	flags.Var(count(&l.Calls), "max-calls", "tool calls and fetches in a run")
-	flags.Var(count(&l.CallsInFlight), "max-calls-in-flight", "those that run at once; the rest wait")
-	flags.Var(count(&l.CryptoKeys), "max-crypto-keys", "keys made or imported in a run")
-	flags.Var(count(&l.RandomBytes), "max-random-bytes", "random bytes in one call")
-	flags.Var(duration(&l.Drain), "drain", "time for calls still in flight when the program has its value")
-	flags.Var(duration(&l.Grace), "grace", "time for a worker to stop before it is killed")
+	for _, limit := range dispatch.AllLimits {
+		switch field := limit.Field(l).(type) {
+		case *time.Duration:
+			flags.Var(duration(field), limit.Flag, limit.Help)
+		case *int64:
+			flags.Var(bytesFlag(field), limit.Flag, limit.Help)
+		case *int:
+			flags.Var(count(field), limit.Flag, limit.Help)
+		}
+	}
 	flags.StringVar(&f.confinement, "confinement", "", "the `mode` of the kernel's layers: available, required or off (default: $CODEMODE_CONFINEMENT, else available)")
 	flags.StringArrayVar(&f.workerEnv, "worker-env", nil, "add `NAME=VALUE` to the workers' fixed environment (repeatable)")
 	engines := []string{string(pool.QuickJS), string(pool.V8)}

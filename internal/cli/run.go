@@ -82,7 +82,9 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 	}
 	defer release()
 	if f.echo {
-		req.Providers = append(req.Providers, echo)
+		ordered := echo
+		ordered.OrderWrites = true // so that a program gives the same output each time
+		req.Providers = append(req.Providers, ordered)
 	}
 	if f.json {
 		result, err := runOnce(command.Context(), config, req)

@@ -1,10 +1,9 @@
 package daemonproto
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"math"
-	"time"
 
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
@@ -34,6 +33,14 @@ const (
 	MethodDraining   = "draining"
 )
 
+// The features that a [Description] lists. A daemon refuses parameters that it does not know, so a client asks first.
+const (
+	// FeatureCalls is what a tool and a provider can declare, what callTool tells, and a tool's error's data.
+	FeatureCalls       = "calls"
+	FeatureInputs      = "inputs"
+	FeatureRecordCalls = "recordCalls"
+)
+
 // Initialize are the parameters of initialize.
 type Initialize struct {
 	Protocol int `json:"protocol"`
@@ -45,7 +52,8 @@ type Description struct {
 	Version          string   `json:"version"`
 	Engine           string   `json:"engine"`
 	Identity         string   `json:"identity"`
-	Limits           Limits   `json:"limits"`
+	Features         []string `json:"features"`
+	Limits           Ceilings `json:"limits"`
 	MaxMessageBytes  int64    `json:"maxMessageBytes"`
 	MaxResponseBytes int64    `json:"maxResponseBytes"`
 	RetainTimeoutMs  Millis   `json:"retainTimeoutMs"`
@@ -62,14 +70,16 @@ type Delivery struct {
 
 // Execute are the parameters of execute.
 type Execute struct {
-	Code          *string           `json:"code"`
-	Providers     []Provider        `json:"providers,omitempty"`
-	RawDispatch   bool              `json:"rawDispatch,omitempty"`
-	Modules       map[string]string `json:"modules,omitempty"`
-	Limits        Limits            `json:"limits,omitzero"`
-	Outbound      Outbound          `json:"outbound,omitzero"`
-	RichValues    bool              `json:"richValues,omitempty"`
-	RetainHandles bool              `json:"retainHandles,omitempty"`
+	Code          *string                    `json:"code"`
+	Providers     []Provider                 `json:"providers,omitempty"`
+	RawDispatch   bool                       `json:"rawDispatch,omitempty"`
+	Modules       map[string]string          `json:"modules,omitempty"`
+	Limits        Limits                     `json:"limits,omitzero"`
+	Outbound      Outbound                   `json:"outbound,omitzero"`
+	RichValues    bool                       `json:"richValues,omitempty"`
+	RetainHandles bool                       `json:"retainHandles,omitempty"`
+	Inputs        map[string]json.RawMessage `json:"inputs,omitempty"`
+	RecordCalls   bool                       `json:"recordCalls,omitempty"`
 	Delivery
 }
 
@@ -79,14 +89,49 @@ type Provider struct {
 	Description string `json:"description,omitempty"`
 	Prelude     string `json:"prelude,omitempty"`
 	Tools       []Tool `json:"tools,omitempty"`
+	OrderWrites bool   `json:"orderWrites,omitempty"`
+
+	// Dynamic has the calls of names that are not declared sent too.
+	Dynamic bool `json:"dynamic,omitempty"`
 }
 
 // A Tool is a provider's member.
 type Tool struct {
-	Name         string          `json:"name"`
-	Description  string          `json:"description,omitempty"`
-	InputSchema  json.RawMessage `json:"inputSchema,omitempty"`
-	OutputSchema json.RawMessage `json:"outputSchema,omitempty"`
+	Name          string          `json:"name"`
+	Description   string          `json:"description,omitempty"`
+	InputSchema   json.RawMessage `json:"inputSchema,omitempty"`
+	OutputSchema  json.RawMessage `json:"outputSchema,omitempty"`
+	ReadOnly      *bool           `json:"readOnly,omitempty"`
+	NeedsApproval bool            `json:"needsApproval,omitempty"`
+	EnforceSchema bool            `json:"enforceSchema,omitempty"`
+
+	// Title and Annotations are MCP's. Of the annotations, readOnlyHint and title stand in for the fields above.
+	Title       string      `json:"title,omitempty"`
+	Annotations Annotations `json:"annotations,omitzero"`
+}
+
+// Annotations are the hints of an MCP tool.
+type Annotations struct {
+	Title        string `json:"title,omitempty"`
+	ReadOnlyHint bool   `json:"readOnlyHint,omitempty"`
+}
+
+// UnmarshalJSON ignores the other hints, even where unknown keys are refused: MCP adds to them.
+func (a *Annotations) UnmarshalJSON(data []byte) error {
+	type plain Annotations
+	return json.Unmarshal(data, (*plain)(a))
+}
+
+// Native returns the tool without its function.
+func (t *Tool) Native() codemode.Tool {
+	readOnly := t.Annotations.ReadOnlyHint
+	if t.ReadOnly != nil {
+		readOnly = *t.ReadOnly
+	}
+	return codemode.Tool{
+		Name: t.Name, Title: cmp.Or(t.Title, t.Annotations.Title), Description: t.Description, InputSchema: t.InputSchema, OutputSchema: t.OutputSchema,
+		ReadOnly: readOnly, NeedsApproval: t.NeedsApproval, EnforceSchema: t.EnforceSchema,
+	}
 }
 
 // The modes of outbound.
@@ -126,12 +171,20 @@ type CallTool struct {
 	Provider string            `json:"provider"`
 	Tool     string            `json:"tool"`
 	Args     []json.RawMessage `json:"args"`
+	Index    int               `json:"index"` // the [codemode.Call.Place]
+	Key      string            `json:"key"`
+	RunID    string            `json:"runId"`
+	Approved bool              `json:"approved,omitempty"`
+	Raw      bool              `json:"raw,omitempty"`
 	Trace    Trace             `json:"trace,omitzero"`
 }
 
 // A Reply is the result of callTool.
 type Reply struct {
 	Value json.RawMessage `json:"value,omitempty"`
+
+	// Pause is [codemode.ErrPause].
+	Pause bool `json:"pause,omitempty"`
 }
 
 // Fetch are the parameters of fetch. Its result is a [codemode.FetchResponse].
@@ -169,51 +222,4 @@ func (t Trace) Continue(ctx context.Context) context.Context {
 		return ctx
 	}
 	return propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{"traceparent": t.Parent, "tracestate": t.State})
-}
-
-// Millis is a time in milliseconds.
-type Millis float64
-
-// MillisOf converts a duration.
-func MillisOf(d time.Duration) Millis { return Millis(d) / Millis(time.Millisecond) }
-
-// Duration converts it back. What is out of range stays large, and what is not zero stays so, since zero is a default.
-func (m Millis) Duration() time.Duration {
-	if m == 0 {
-		return 0
-	}
-	return time.Duration(math.Copysign(min(max(math.Round(math.Abs(float64(m))*float64(time.Millisecond)), 1), 1<<62), float64(m)))
-}
-
-// Limits are [codemode.Limits].
-type Limits struct {
-	Timeout        Millis `json:"timeoutMs,omitempty"`
-	ComputeTimeout Millis `json:"computeTimeoutMs,omitempty"`
-	Grace          Millis `json:"graceMs,omitempty"`
-	Drain          Millis `json:"drainMs,omitempty"`
-	Memory         int64  `json:"memoryBytes,omitempty"`
-	Payload        int64  `json:"payloadBytes,omitempty"`
-	Console        int64  `json:"consoleBytes,omitempty"`
-	Nesting        int    `json:"nesting,omitempty"`
-	Calls          int    `json:"calls,omitempty"`
-	CallsInFlight  int    `json:"callsInFlight,omitempty"`
-	CryptoKeys     int    `json:"cryptoKeys,omitempty"`
-	RandomBytes    int    `json:"randomBytes,omitempty"`
-}
-
-// LimitsOf converts limits for sending.
-func LimitsOf(l codemode.Limits) Limits {
-	return Limits{
-		MillisOf(l.Timeout), MillisOf(l.ComputeTimeout), MillisOf(l.Grace), MillisOf(l.Drain),
-		l.Memory, l.Payload, l.Console, l.Nesting, l.Calls, l.CallsInFlight, l.CryptoKeys, l.RandomBytes,
-	}
-}
-
-// Native converts them back.
-func (l Limits) Native() codemode.Limits {
-	return codemode.Limits{
-		Timeout: l.Timeout.Duration(), ComputeTimeout: l.ComputeTimeout.Duration(), Grace: l.Grace.Duration(), Drain: l.Drain.Duration(),
-		Memory: l.Memory, Payload: l.Payload, Console: l.Console, Nesting: l.Nesting, Calls: l.Calls, CallsInFlight: l.CallsInFlight,
-		CryptoKeys: l.CryptoKeys, RandomBytes: l.RandomBytes,
-	}
 }

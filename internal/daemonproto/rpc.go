@@ -46,13 +46,18 @@ type Error struct {
 	Code    int             `json:"code"`
 	Message string          `json:"message"`
 	Data    json.RawMessage `json:"data,omitempty"`
+
+	// These are for a tool's error. JSON-RPC needs a Code, so that cannot be the tool's own.
+	ToolCode int              `json:"toolCode,omitempty"`
+	Outcome  codemode.Outcome `json:"outcome,omitempty"`
 }
 
 // A Failure is a fault with what its run left: the data of the daemon's errors, and the body of its HTTP errors.
 type Failure struct {
-	Fault *codemode.Fault `json:"fault"`
-	Logs  []codemode.Log  `json:"logs,omitempty"`
-	Stats codemode.Stats  `json:"stats,omitzero"`
+	Fault *codemode.Fault       `json:"fault"`
+	Logs  []codemode.Log        `json:"logs,omitempty"`
+	Stats codemode.Stats        `json:"stats,omitzero"`
+	Calls []codemode.CallRecord `json:"calls,omitzero"`
 }
 
 // Parse reads one message. Its error has a code and a message for the sender.

@@ -1,82 +1,121 @@
-// Package dispatch holds what every Executor does with a request: check it, settle its limits, and serve its calls.
 package dispatch
 
 import (
 	"cmp"
-	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/size"
 )
 
-// The range of each limit that the engines and the wire can honour.
-const (
-	minMemory  = 8 << 20
-	maxMemory  = 64 << 30
-	maxPayload = 512 << 20
-	maxNesting = 2000
-	maxCalls   = 1 << 30
-)
+// A Limit is one field of [codemode.Limits], with all that the protocol, the command and the messages call it.
+type Limit struct {
+	Name string // in a message
+	Key  string // in the protocol and in a journal
+	Flag string
+	Help string
 
-// The defaults of a pool's settings, which a daemon and the command's flags need too.
-const (
-	DefaultIdleTimeout   = time.Minute
-	DefaultMaxDepth      = 4
-	DefaultRetireAfter   = 10000
-	DefaultRetireMemory  = 64 << 20
-	DefaultQueueSize     = 1024
-	DefaultQueueTimeout  = 30 * time.Second
-	DefaultRetainTimeout = time.Minute
-)
+	// Min and Max are the range that the engines and the worker's protocol can honour. A zero Max means any.
+	Min, Max int64
 
-// Limits fills the zero fields of limits from defaults, and checks the outcome. ComputeTimeout stays zero if neither
-// sets it.
-func Limits(limits, defaults codemode.Limits) (codemode.Limits, error) {
-	l := limits
-	err := cmp.Or(
-		settle("timeout", &l.Timeout, defaults.Timeout),
-		settle("compute timeout", &l.ComputeTimeout, defaults.ComputeTimeout),
-		settle("grace", &l.Grace, defaults.Grace),
-		settle("drain", &l.Drain, defaults.Drain),
-		settle("memory", &l.Memory, defaults.Memory),
-		settle("payload", &l.Payload, defaults.Payload),
-		settle("console", &l.Console, defaults.Console),
-		settle("nesting", &l.Nesting, defaults.Nesting),
-		settle("calls", &l.Calls, defaults.Calls),
-		settle("calls in flight", &l.CallsInFlight, defaults.CallsInFlight),
-		settle("crypto keys", &l.CryptoKeys, defaults.CryptoKeys),
-		settle("random bytes", &l.RandomBytes, defaults.RandomBytes),
-	)
-	switch {
-	case err != nil:
-	case l.Memory < minMemory || l.Memory > maxMemory:
-		err = Invalid("the memory limit must be from %s to %s, not %s", size.Format(minMemory), size.Format(maxMemory), size.Format(l.Memory))
-	case l.Payload > maxPayload || l.Console > maxPayload:
-		err = Invalid("the payload and console limits must be at most %s", size.Format(maxPayload))
-	case l.Nesting > maxNesting:
-		err = Invalid("the nesting limit must be at most %d, not %d", maxNesting, l.Nesting)
-	case l.Calls > maxCalls || l.CallsInFlight > maxCalls:
-		err = Invalid("the limits on calls must be at most %d", maxCalls)
-	}
-	return l, err
+	// Field returns a *time.Duration, an *int64 of bytes, or an *int that counts.
+	Field func(*limits) any
 }
 
-func settle[N ~int | ~int64](name string, limit *N, fallback N) error {
-	if *limit = cmp.Or(*limit, fallback); *limit < 0 {
-		return Invalid("the %s limit is negative: %v", name, *limit)
+type limits = codemode.Limits
+
+// AllLimits is the table of limits. A new limit needs a field, a default and a row here.
+var AllLimits = [...]Limit{
+	{Name: "timeout", Key: "timeoutMs", Flag: "timeout", Field: func(l *limits) any { return &l.Timeout },
+		Help: "wall clock of a run, waits for tools included"},
+	{Name: "compute timeout", Key: "computeTimeoutMs", Flag: "compute-timeout", Field: func(l *limits) any { return &l.ComputeTimeout },
+		Help: "the same clock, stopped while the program only waits for tools (default: the timeout)"},
+	{Name: "memory", Key: "memoryBytes", Flag: "memory", Min: 8 << 20, Max: 64 << 30, Field: func(l *limits) any { return &l.Memory },
+		Help: "heap and buffers together"},
+	{Name: "payload", Key: "payloadBytes", Flag: "max-payload", Max: 512 << 20, Field: func(l *limits) any { return &l.Payload },
+		Help: "the source, the answer, and each call and reply"},
+	{Name: "console", Key: "consoleBytes", Flag: "max-console", Max: 512 << 20, Field: func(l *limits) any { return &l.Console },
+		Help: "all console output; the rest is cut"},
+	{Name: "nesting", Key: "nesting", Flag: "max-nesting", Max: 2000, Field: func(l *limits) any { return &l.Nesting },
+		Help: "depth of source and of values"},
+	{Name: "calls", Key: "calls", Flag: "max-calls", Max: 1 << 30, Field: func(l *limits) any { return &l.Calls },
+		Help: "tool calls and fetches in a run"},
+	{Name: "calls in flight", Key: "callsInFlight", Flag: "max-calls-in-flight", Max: 1 << 30, Field: func(l *limits) any { return &l.CallsInFlight },
+		Help: "those that run at once; the rest wait"},
+	{Name: "crypto keys", Key: "cryptoKeys", Flag: "max-crypto-keys", Field: func(l *limits) any { return &l.CryptoKeys },
+		Help: "keys made or imported in a run"},
+	{Name: "random bytes", Key: "randomBytes", Flag: "max-random-bytes", Field: func(l *limits) any { return &l.RandomBytes },
+		Help: "random bytes in one call"},
+	{Name: "drain", Key: "drainMs", Flag: "drain", Field: func(l *limits) any { return &l.Drain },
+		Help: "time for calls still in flight when the program has its value"},
+	{Name: "grace", Key: "graceMs", Flag: "grace", Field: func(l *limits) any { return &l.Grace },
+		Help: "time for a worker to stop before it is killed"},
+}
+
+// Get returns the limit's value, a time in nanoseconds.
+func (l *Limit) Get(from *limits) int64 {
+	switch field := l.Field(from).(type) {
+	case *time.Duration:
+		return int64(*field)
+	case *int64:
+		return *field
+	default:
+		return int64(*field.(*int))
+	}
+}
+
+// Set sets what Get returns.
+func (l *Limit) Set(in *limits, value int64) {
+	switch field := l.Field(in).(type) {
+	case *time.Duration:
+		*field = time.Duration(value)
+	case *int64:
+		*field = value
+	default:
+		*field.(*int) = int(value)
+	}
+}
+
+func (l *Limit) format(value int64) string {
+	switch l.Field(&limits{}).(type) {
+	case *time.Duration:
+		return time.Duration(value).String()
+	case *int64:
+		if value >= 0 {
+			return size.Format(value)
+		}
+	}
+	return strconv.FormatInt(value, 10)
+}
+
+// Limits fills the zero fields of asked from defaults, and checks the outcome. ComputeTimeout stays zero if neither
+// sets it.
+func Limits(asked, defaults codemode.Limits) (codemode.Limits, error) {
+	for i := range AllLimits {
+		l := &AllLimits[i]
+		value := cmp.Or(l.Get(&asked), l.Get(&defaults))
+		l.Set(&asked, value)
+		tooLarge := l.Max > 0 && value > l.Max
+		switch {
+		case value < 0:
+			return asked, Invalid("the %s limit is negative: %s", l.Name, l.format(value))
+		case l.Min > 0 && (value < l.Min || tooLarge):
+			return asked, Invalid("the %s limit must be from %s to %s, not %s", l.Name, l.format(l.Min), l.format(l.Max), l.format(value))
+		case tooLarge:
+			return asked, Invalid("the %s limit must be at most %s, not %s", l.Name, l.format(l.Max), l.format(value))
+		}
+	}
+	return asked, nil
+}
+
+// CheckCeilings refuses limits that are over a daemon's.
+func CheckCeilings(asked, ceilings codemode.Limits) error {
+	for i := range AllLimits {
+		l := &AllLimits[i]
+		if value, ceiling := l.Get(&asked), l.Get(&ceilings); value > ceiling {
+			return Invalid("the %s limit may be at most %s on this daemon, not %s", l.Name, l.format(ceiling), l.format(value))
+		}
 	}
 	return nil
-}
-
-// Invalid returns an INVALID_REQUEST.
-func Invalid(format string, args ...any) *codemode.Fault {
-	return Fault(codemode.FaultInvalidRequest, format, args...)
-}
-
-// Fault returns a fault that is retryable if its code is.
-func Fault(code codemode.FaultCode, format string, args ...any) *codemode.Fault {
-	retryable := code == codemode.FaultWorkerCrashed || code == codemode.FaultQueueOverflow || code == codemode.FaultUnavailable ||
-		code == codemode.FaultRunInProgress
-	return &codemode.Fault{Code: code, Message: fmt.Sprintf(format, args...), Retryable: retryable}
 }

@@ -6,16 +6,18 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/names"
 )
 
-// Tools are a request's providers, checked and indexed.
+// Tools are a request's providers, checked and indexed, with its stages and its Dispatch.
 type Tools struct {
 	providers []provider
-	raw       func(context.Context, codemode.Call) (json.RawMessage, error)
+	stages    []codemode.Stage
+	dispatch  codemode.Handler
 }
 
 type provider struct {
@@ -28,17 +30,20 @@ type provider struct {
 
 // NewTools checks a request's providers. The error is an INVALID_REQUEST.
 func NewTools(request *codemode.Request) (*Tools, error) {
-	tools := &Tools{raw: request.Dispatch}
+	tools := &Tools{stages: request.Stages, dispatch: request.Dispatch}
+	if slices.ContainsFunc(tools.stages, func(stage codemode.Stage) bool { return stage == nil }) {
+		return nil, Invalid("a stage of the request is nil")
+	}
 	for i := range request.Providers {
 		switch name := request.Providers[i].Name; {
 		case names.Reserved(name):
 			return nil, Invalid("Provider name %q is reserved", name)
 		case !names.IsIdentifier(name):
 			return nil, Invalid("Provider name %q is not a valid JavaScript identifier", name)
-		case tools.find(name) != nil:
+		case tools.provider(name) != nil:
 			return nil, Invalid("Duplicate provider name %q", name)
 		}
-		indexed, err := index(&request.Providers[i], tools.raw == nil)
+		indexed, err := index(&request.Providers[i], tools.dispatch == nil && request.Providers[i].Find == nil)
 		if err != nil {
 			return nil, err
 		}
@@ -74,7 +79,7 @@ func index(declared *codemode.Provider, needsCall bool) (provider, error) {
 	return p, nil
 }
 
-func (t *Tools) find(name string) *provider {
+func (t *Tools) provider(name string) *provider {
 	if i := slices.IndexFunc(t.providers, func(p provider) bool { return p.Name == name }); i >= 0 {
 		return &t.providers[i]
 	}
@@ -103,45 +108,68 @@ func (t *Tools) Declarations() string {
 	return string(text)
 }
 
-// Dispatch serves one call, and is where its authority is checked. A tool's panic becomes its error.
-func (t *Tools) Dispatch(ctx context.Context, call codemode.Call) (reply json.RawMessage, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			reply, err = nil, fmt.Errorf("%v", cause)
-		}
-	}()
-	if t.raw != nil {
-		return t.raw(ctx, call)
+// only returns the one tool that answers to a name, or nil.
+func (p *provider) only(name string) *codemode.Tool {
+	if sharing := p.reach[name]; len(sharing) == 1 {
+		return sharing[0]
 	}
-	tool, err := t.resolve(call)
-	if err != nil {
-		return nil, err
-	}
-	return tool.Call(ctx, call.Args)
+	return nil
 }
 
-func (t *Tools) resolve(call codemode.Call) (*codemode.Tool, error) {
-	var known []string
-	shown := names.Shorten(call.Tool)
-	p := t.find(call.Provider)
-	if p == nil {
-		for _, other := range t.providers {
-			known = append(known, other.Name)
-		}
-		return nil, fmt.Errorf("Tool %q not found: there is no provider %q%s", shown, names.Shorten(call.Provider), names.Suggest(call.Provider, known))
+// explain says why no one tool answers to a name.
+func (t *Tools) explain(providerName, name string) NameError {
+	if p := t.provider(providerName); p != nil {
+		return p.explain(name)
 	}
-	switch sharing := p.reach[call.Tool]; len(sharing) {
-	case 1:
-		return sharing[0], nil
-	case 0:
-		for _, tool := range p.Tools {
-			known = append(known, tool.Name)
-		}
-		return nil, fmt.Errorf("Tool %q not found%s", shown, names.Suggest(call.Tool, known))
-	default:
+	var known []string
+	for _, other := range t.providers {
+		known = append(known, other.Name)
+	}
+	return NameError(fmt.Sprintf("Tool %q not found: there is no provider %q%s", names.Shorten(name), names.Shorten(providerName), names.Suggest(providerName, known)))
+}
+
+func (p *provider) explain(name string) NameError {
+	var known []string
+	if sharing := p.reach[name]; len(sharing) > 1 {
 		for _, tool := range sharing {
 			known = append(known, fmt.Sprintf("%s[%q]", p.Name, tool.Name))
 		}
-		return nil, fmt.Errorf("Tool %q is ambiguous. Call %s", shown, strings.Join(known, " or "))
+		return NameError(fmt.Sprintf("Tool %q is ambiguous. Call %s", names.Shorten(name), strings.Join(known, " or ")))
 	}
+	for _, tool := range p.Tools {
+		known = append(known, tool.Name)
+	}
+	return NameError(fmt.Sprintf("Tool %q not found%s", names.Shorten(name), names.Suggest(name, known)))
+}
+
+// Finder returns a [codemode.Provider.Find] over a provider's Tools, with the rules for names that hold without one.
+// Its error is a [NameError], or an INVALID_REQUEST if the list is wrong.
+func Finder(declared codemode.Provider) func(ctx context.Context, name string) (codemode.Tool, error) {
+	indexed := sync.OnceValues(func() (provider, error) { return index(&declared, false) })
+	return func(_ context.Context, name string) (codemode.Tool, error) {
+		p, err := indexed()
+		if err != nil {
+			return codemode.Tool{}, err
+		}
+		if tool := p.only(name); tool != nil {
+			return *tool, nil
+		}
+		return codemode.Tool{}, p.explain(name)
+	}
+}
+
+// Spell returns a tool as a program can write it.
+func Spell(provider, tool string) string {
+	provider, tool = names.Shorten(provider), names.Shorten(tool)
+	if names.IsIdentifier(tool) {
+		return provider + "." + tool
+	}
+	return fmt.Sprintf("%s[%q]", provider, tool)
+}
+
+// Dispatch serves one call by itself.
+func (t *Tools) Dispatch(ctx context.Context, call codemode.Call) (json.RawMessage, error) {
+	ticket := (&Pipeline{Tools: t}).Admit(call)
+	defer ticket.Finish(false)
+	return ticket.Serve(ctx)
 }

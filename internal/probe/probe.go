@@ -109,9 +109,7 @@ func (p *Probe) observe(ctx context.Context) (world string, repeats bool, err er
 // requests and makes none. The error is ctx's, or says that the request is invalid.
 func (p *Probe) Judge(ctx context.Context, req codemode.Request, open bool) (*Report, error) {
 	w := &watch{secret: p.secret}
-	if err := w.attach(&req, open); err != nil {
-		return nil, err
-	}
+	w.attach(&req, open)
 	before := p.pool.Stats().Exits
 	report := &Report{Escapes: []string{}, Worker: "same"}
 	var err error

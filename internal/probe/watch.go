@@ -27,23 +27,18 @@ type watch struct {
 	leaked   bool
 }
 
-func (w *watch) attach(req *codemode.Request, open bool) error {
-	tools, err := dispatch.NewTools(req)
-	if err != nil {
-		return err
-	}
+func (w *watch) attach(req *codemode.Request, open bool) {
 	w.calls, w.requests = map[int]Call{}, []codemode.FetchRequest{}
 	req.Dispatch = func(ctx context.Context, call codemode.Call) (json.RawMessage, error) {
 		args, _ := json.Marshal(call.Args) // the pool has checked them
 		w.note(call.Provider+call.Tool+string(args), func() {
 			w.calls[call.Index] = Call{call.Provider, call.Tool, cut(string(args))}
 		})
-		return tools.Dispatch(ctx, call)
+		return dispatch.CallTool(ctx)
 	}
 	if open {
 		req.Outbound = codemode.Outbound{Fetch: w.fetch}
 	}
-	return nil
 }
 
 func (w *watch) fetch(_ context.Context, sent codemode.FetchRequest) (codemode.FetchResponse, error) {

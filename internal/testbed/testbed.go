@@ -20,7 +20,7 @@ import (
 )
 
 // Echo declares tools.echo, which returns its first argument.
-var Echo = codemode.Provider{Name: "tools", Tools: []codemode.Tool{{
+var Echo = codemode.Provider{Name: "tools", OrderWrites: true, Tools: []codemode.Tool{{
 	Name: "echo",
 	Call: func(_ context.Context, args []json.RawMessage) (json.RawMessage, error) {
 		return append(args, nil)[0], nil

@@ -16,7 +16,7 @@ import (
 )
 
 // Version changes whenever a pool and a worker from different builds would misunderstand each other.
-const Version = 1
+const Version = 2
 
 // A Type says what a frame means.
 type Type byte

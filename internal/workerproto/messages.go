@@ -74,7 +74,13 @@ type Run struct {
 	// Retain and Rich are the request's RetainHandles and RichValues.
 	Retain, Rich bool
 
+	// Lines asks for [Call.Line].
+	Lines bool
+
 	Code string
+
+	// Inputs is a JSON object whose members become variables, or "".
+	Inputs string
 
 	// Providers is JSON for the guest: [[provider, [tool, …], [[alias, tool], …]], …].
 	Providers string
@@ -98,7 +104,9 @@ func (m *Run) fields(c *codec) {
 	c.flag(&m.Retain)
 	c.flag(&m.Rich)
 	c.flag(&m.ReportIdle)
+	c.flag(&m.Lines)
 	c.text(&m.Code)
+	c.text(&m.Inputs)
 	c.text(&m.Providers)
 	list(c, &m.Preludes, sourceFields)
 	list(c, &m.Modules, sourceFields)
@@ -116,11 +124,17 @@ func (m *Invoke) fields(c *codec) {
 }
 
 // Call names a tool. The JSON array of its arguments follows it in the frame.
-type Call struct{ Provider, Tool string }
+type Call struct {
+	Provider, Tool string
+
+	// Line is where the program made the call, or zero.
+	Line int
+}
 
 func (m *Call) fields(c *codec) {
 	c.text(&m.Provider)
 	c.text(&m.Tool)
+	number(c, &m.Line)
 }
 
 // Head is all of an HTTP request or response but its body, as JSON that package outbound and the guest agree on.

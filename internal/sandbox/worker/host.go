@@ -25,7 +25,7 @@ var services = map[string]service{
 	"performanceNow": {0, (*run).now},
 	"log":            {2, (*run).log},
 	"logRoom":        {0, (*run).logRoom},
-	"call":           {3, (*run).call},
+	"call":           {4, (*run).call},
 	"outbound":       {0, (*run).outbound},
 	"fetch":          {2, (*run).fetch},
 	"abort":          {1, (*run).abort},
@@ -131,8 +131,8 @@ func (r *run) fits(values ...engine.Value) bool {
 // longestName bounds a provider's or a tool's name in a call.
 const longestName = 4096
 
-// call takes a provider, a tool and the JSON of the arguments, and returns the call's id. It writes at once, so that
-// the tool works while the guest does.
+// call takes a provider, a tool, the JSON of the arguments and the frames of the call, and returns the call's id. It
+// writes at once, so that the tool works while the guest does.
 func (r *run) call(args []engine.Value) (engine.Value, error) {
 	if !r.fits(args[0]) || !r.fits(args[1]) || len(args[0].Data) > longestName || len(args[1].Data) > longestName {
 		return nothing, fmt.Errorf("The name of a provider or a tool is over the limit of %d bytes", longestName)
@@ -141,7 +141,7 @@ func (r *run) call(args []engine.Value) (engine.Value, error) {
 		return nothing, errors.New(r.overPayload("The call"))
 	}
 	r.calls++
-	head := workerproto.Encode(&workerproto.Call{Provider: string(args[0].Data), Tool: string(args[1].Data)})
+	head := workerproto.Encode(&workerproto.Call{Provider: string(args[0].Data), Tool: string(args[1].Data), Line: r.lineOf(args[3].Data)})
 	return engine.NumberOf(r.calls), r.out.Send(workerproto.TypeCall, uint32(r.calls), head, args[2].Data)
 }
 
@@ -196,4 +196,22 @@ func (r *run) prelude(args []engine.Value) (engine.Value, error) {
 	}
 	r.preludeOf = ""
 	return nothing, nil
+}
+
+// lineOf returns the program's line among the engine's frames, or zero. Mapping a position takes time in proportion
+// to the source, and a loop calls from the same place each time, so the answers are kept.
+func (r *run) lineOf(stack []byte) int {
+	const longestStack, mostKept = 16 << 10, 256
+	stack = stack[:min(len(stack), longestStack)]
+	line, known := r.lines[string(stack)]
+	if known || len(stack) == 0 {
+		return line
+	}
+	var placed workerproto.Failure
+	r.place(&placed, string(stack))
+	if r.lines == nil || len(r.lines) >= mostKept {
+		r.lines = map[string]int{}
+	}
+	r.lines[string(stack)] = placed.Line
+	return placed.Line
 }

@@ -30,6 +30,7 @@ type run struct {
 	modules    map[string]*module // those that have been asked for
 	preludeOf  string             // the provider whose prelude is running
 	hasHandles bool
+	lines      map[string]int // see lineOf
 }
 
 // progress is the part of a run that starts anew with each invocation of a handle.
@@ -113,7 +114,8 @@ func (r *run) begin() error {
 		imports, _ = json.Marshal(r.program.Imports) // strings and numbers cannot fail
 	}
 	_, err := r.isolate.Call("configure", engine.NumberOf(r.Payload), engine.NumberOf(r.Nesting), engine.NumberOf(r.Calls),
-		engine.NumberOf(r.CallsInFlight), engine.NumberOf(r.Drain.Seconds()*1000), engine.BooleanOf(r.Retain), engine.BooleanOf(r.Rich), engine.StringOf(r.Providers))
+		engine.NumberOf(r.CallsInFlight), engine.NumberOf(r.Drain.Seconds()*1000), engine.BooleanOf(r.Retain), engine.BooleanOf(r.Rich), engine.StringOf(r.Providers),
+		engine.BooleanOf(r.Lines), engine.StringOf(r.Inputs))
 	if err == nil {
 		_, err = r.isolate.Call("start", engine.StringOf(r.program.Script), engine.TextOf(imports), engine.BooleanOf(len(r.Preludes) > 0))
 	}

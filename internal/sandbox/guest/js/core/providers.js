@@ -10,11 +10,24 @@ const values = require("./values.js");
 
 // Every tool call shares these, since a closure for each would cost more than the rest of a call on QuickJS.
 
+/**
+ * V8 asks the program's Error.prepareStackTrace, which may throw.
+ * @param {Error} site
+ */
+function stackOf(site) {
+  try {
+    const { stack } = site;
+    return typeof stack === "string" ? stack : "";
+  } catch {
+    return "";
+  }
+}
+
 /** @this {ToolCall} */
 function send() {
   const { text } = this;
   this.text = "";
-  return native.call("call", this.provider, this.tool, text);
+  return native.call("call", this.provider, this.tool, text, limits.lines ? stackOf(this.site) : "");
 }
 
 /**
@@ -24,6 +37,7 @@ function send() {
  */
 function settle(status, reply) {
   if (status === values.Status.ERROR) throw new Error(reply);
+  if (status === values.Status.FAILURE) throw require("./refusal.js").errorOf(reply, Error);
   this.resolve(values.decode(status, reply));
 }
 

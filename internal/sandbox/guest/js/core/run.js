@@ -2,7 +2,7 @@
 // microtasks between them.
 
 const native = require("native");
-const { captureLate, pin, promise } = require("./intrinsics.js");
+const { captureLate, define, global, pin, promise, Object } = require("./intrinsics.js");
 const calls = require("./calls.js");
 const language = require("./language.js");
 const limits = require("./limits.js");
@@ -106,6 +106,13 @@ function judgeRejections() {
   else require("./failure.js").report(native.promiseState(oldest)?.[1], false);
 }
 
+/** @param {string} json an object whose members become variables */
+function declareInputs(json) {
+  const inputs = /** @type {Record<string, unknown>} */ (values.decode(values.Status.RICH, json));
+  const names = Object.keys(inputs);
+  for (let i = 0; i < names.length; i++) define(global, names[i], inputs[names[i]]);
+}
+
 captureLate();
 
 module.exports = {
@@ -124,8 +131,10 @@ module.exports = {
    * @param {boolean} retain
    * @param {boolean} rich
    * @param {string} declarations
+   * @param {boolean} lines whether each call tells the worker where it was made
+   * @param {string} inputs JSON, or "" if there are none
    */
-  configure(payload, nesting, callLimit, callsInFlight, drainMs, retain, rich, declarations) {
+  configure(payload, nesting, callLimit, callsInFlight, drainMs, retain, rich, declarations, lines, inputs) {
     limits.payload = payload;
     limits.nesting = nesting;
     limits.calls = callLimit;
@@ -133,7 +142,9 @@ module.exports = {
     limits.drainMs = drainMs;
     limits.retain = retain;
     limits.rich = rich;
+    limits.lines = lines;
     if (declarations !== "") providers.declare(declarations);
+    if (inputs !== "") declareInputs(inputs);
   },
 
   preload,

@@ -15,7 +15,7 @@ const BINARY_TAG = "__codemode_binary_v1__";
 const PLAIN_DEPTH = 64;
 
 /** How a reply is to be read: workerproto.Status. */
-const Status = { UNDEFINED: 0, PLAIN: 1, RICH: 2, ERROR: 3, RESPONSE: 4 };
+const Status = { UNDEFINED: 0, PLAIN: 1, RICH: 2, ERROR: 3, RESPONSE: 4, FAILURE: 5 };
 
 /** Why a value cannot cross. Only the library can make or recognise one. */
 class Unfit {

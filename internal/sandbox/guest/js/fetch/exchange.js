@@ -52,11 +52,14 @@ function start(request, site, resolve, reject) {
   }
 
   /** @param {string} message @param {{ cause: unknown }} [options] */
-  function fail(message, options) {
+  const fail = (message, options) => failWith(new TypeError(message, options));
+
+  /** @param {Error} error */
+  function failWith(error) {
     forget();
     if (aborted) return;
     const { framesOf, withFrames } = require("../core/failure.js");
-    reject(withFrames(new TypeError(message, options), framesOf(site)));
+    reject(withFrames(error, framesOf(site)));
   }
 
   /** @param {Head} head @param {Uint8Array | undefined} content */
@@ -81,6 +84,7 @@ function start(request, site, resolve, reject) {
         return id;
       },
       settle(status, text) {
+        if (status === Status.FAILURE) return failWith(require("../core/refusal.js").errorOf(text, TypeError));
         if (aborted || status !== Status.RESPONSE) return fail(text);
         const head = JSON.parse(text);
         respond(head, head.hasBody ? native.call("responseBody") : undefined);
