@@ -76,6 +76,22 @@ type Tool struct {
 //
 // The function is not called if the argument has the wrong type, has a key that In lacks, or lacks a key that In
 // requires. A field is required unless its `json` tag says omitempty or omitzero.
+//
+// Nor is it called if a value is outside its field's enum or bounds. These tags go into the schemas, under JSON
+// Schema's names:
+//
+//	enum                                                  values with commas between them, or a JSON array
+//	minimum, maximum, exclusiveMinimum, exclusiveMaximum  for a number
+//	minLength, maxLength, pattern                         for a string; a pattern is RE2, and is not anchored
+//	minItems, maxItems                                    for a slice; its other tags hold for each item
+//
+// For example:
+//
+//	State string `json:"state" enum:"open,closed"`
+//	Limit int    `json:"limit,omitempty" minimum:"1" maximum:"100"`
+//
+// A named type T with the method EnumValues() []T is an enum wherever it is used. An optional field that is absent is
+// not checked, and neither is the reply. NewTool panics at a tag that is malformed or does not fit its field.
 func NewTool[In, Out any](name, description string, serve func(ctx context.Context, input In) (Out, error)) Tool {
 	input, output := schema.For(reflect.TypeFor[In](), bytesSchema), schema.For(reflect.TypeFor[Out](), bytesSchema)
 	return Tool{

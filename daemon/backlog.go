@@ -27,6 +27,8 @@ type backlog struct {
 
 	mu       sync.Mutex
 	total    int64
+	expected int64                 // the bytes of calls that wait to become output
+	recheck  *time.Timer           // set while too much waits, and nobody has stalled yet
 	accounts map[*account]struct{} // those with output that waits
 }
 
@@ -55,14 +57,41 @@ func (b *backlog) charge(a *account, n int) {
 	}
 	a.bytes.Add(int64(n))
 	b.total += int64(n)
-	for b.total > b.limit {
+	b.trimLocked()
+}
+
+// expect counts the arguments of calls that wait behind the caller's output, or with a negative n uncounts them. They
+// can cost a caller that has stalled its connection, but never one that reads: the pool slows that one's guest.
+func (b *backlog) expect(n int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.expected += int64(n)
+	b.trimLocked()
+}
+
+func (b *backlog) trimLocked() {
+	for b.total > 0 && b.total+b.expected > b.limit {
 		worst := b.nextToDropLocked()
 		if worst == nil {
+			b.recheckLaterLocked()
 			return
 		}
 		b.closeLocked(worst)
 		worst.drop(errSlowReader)
 	}
+}
+
+// recheckLaterLocked is for a caller that stalls after its last output has been charged.
+func (b *backlog) recheckLaterLocked() {
+	if b.recheck != nil {
+		return
+	}
+	b.recheck = time.AfterFunc(stalledAfter, func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.recheck = nil
+		b.trimLocked()
+	})
 }
 
 // nextToDropLocked returns the account with the most output among those that have stalled, or nil. Past four times the

@@ -68,6 +68,7 @@ func (r *run) host() *dispatch.Host {
 		IsBehind:     account.isBehind,
 		OnAdmitted:   d.observer.admitted,
 		OnCall:       d.observer.toolCallEnded,
+		OnQueued:     d.backlog.expect,
 		Grants:       func(provider string) bool { return r.scope.isOwn(provider) },
 		PassesTurn:   func(provider string) bool { return r.scope.passesTurn(provider) },
 

@@ -23,6 +23,9 @@ type Host struct {
 	// OnCall is told of each tool call that has ended.
 	OnCall func(took time.Duration, failed bool)
 
+	// OnQueued is told the bytes of arguments that wait for an earlier call to be on its way, and later their negative.
+	OnQueued func(bytes int)
+
 	// Grants reports whether a provider is the daemon's own, and not its caller's.
 	Grants func(provider string) bool
 

@@ -200,7 +200,7 @@ func (t *Ticket) send(ctx context.Context, call codemode.Call) (_ json.RawMessag
 			return nil, err
 		}
 	}
-	if err := t.start.wait(ctx); err != nil {
+	if err := t.awaitStart(ctx, call.Args); err != nil {
 		return nil, err
 	}
 	if !t.pipeline.Host.passesTurn(call.Provider) {
@@ -213,6 +213,22 @@ func (t *Ticket) send(ctx context.Context, call codemode.Call) (_ json.RawMessag
 	reply, err := t.call(&callContext{Context: ctx, ticket: t, call: &call}, call)
 	t.done.Store(err == nil)
 	return reply, err
+}
+
+// awaitStart returns once all earlier calls are on their way, or have stepped aside.
+func (t *Ticket) awaitStart(ctx context.Context, args []json.RawMessage) error {
+	if t.start.isNext() {
+		return nil
+	}
+	if host := t.pipeline.Host; host != nil && host.OnQueued != nil {
+		bytes := 0
+		for _, arg := range args {
+			bytes += len(arg)
+		}
+		host.OnQueued(bytes)
+		defer host.OnQueued(-bytes)
+	}
+	return t.start.wait(ctx)
 }
 
 func (t *Ticket) call(ctx context.Context, call codemode.Call) (json.RawMessage, error) {
