@@ -75,12 +75,16 @@ func (p Policy) Listen() (net.Listener, error) {
 	return listener, nil
 }
 
-// Guard answers 403 to a foreign Origin or a rebound Host, and 401 to a caller that OnConnection rejects. Other
-// requests reach next, with their identity for [From].
+// Guard answers 403 to a foreign Origin or a rebound Host, and 401 to a caller that OnConnection rejects. It answers
+// the CORS preflight of a trusted origin. Other requests reach next, with their identity for [From].
 func (p Policy) Guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if err := p.checkBrowser(r); err != nil {
 			p.reject(w, r, http.StatusForbidden, "FORBIDDEN", err)
+			return
+		}
+		answered := p.allowPage(w, r)
+		if answered {
 			return
 		}
 		name := Anonymous
@@ -100,7 +104,8 @@ func (p Policy) Guard(next http.Handler) http.Handler {
 // checkBrowser keeps out web pages, which can reach any address that their user can.
 func (p Policy) checkBrowser(r *http.Request) error {
 	host := (&url.URL{Host: r.Host}).Hostname()
-	_, notLiteral := netip.ParseAddr(host)
+	_, err := netip.ParseAddr(host)
+	isAddress := err == nil
 	named := slices.ContainsFunc(p.Hosts, func(h string) bool { return strings.EqualFold(h, host) || strings.EqualFold(h, r.Host) })
 
 	// A health check over HTTP/1.0 may have no Host, which a browser's request always has.
@@ -113,11 +118,10 @@ func (p Policy) checkBrowser(r *http.Request) error {
 	}
 
 	// Some clients that are not browsers send the listener's own origin. So does a page under a rebound name.
-	ownIsSafe := notLiteral == nil || isLoopback(host) || named || p.OnConnection != nil
+	ownIsSafe := isAddress || isLoopback(host) || named || p.OnConnection != nil
 	for _, origin := range r.Header.Values("Origin") {
-		listed := slices.ContainsFunc(p.Origins, func(o string) bool { return strings.EqualFold(strings.TrimSuffix(o, "/"), origin) })
 		_, authority, _ := strings.Cut(origin, "://")
-		if !listed && !(ownIsSafe && strings.EqualFold(authority, r.Host)) {
+		if !p.trusts(origin) && !(ownIsSafe && strings.EqualFold(authority, r.Host)) {
 			return fmt.Errorf("the Origin %.100q is not trusted", origin)
 		}
 	}
