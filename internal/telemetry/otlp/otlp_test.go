@@ -47,6 +47,10 @@ func TestExport(t *testing.T) {
 				body, _ := io.ReadAll(r.Body)
 				if bodies <- body; len(bodies) == 1 {
 					w.WriteHeader(http.StatusServiceUnavailable)
+				} else if protocol == overGRPC { // gRPC requires these of a server: its type, and a message, here an empty one
+					w.Header().Set("Content-Type", "application/grpc")
+					_, _ = w.Write(make([]byte, 5))
+					w.(http.Flusher).Flush()
 				}
 				w.Header().Set(http.TrailerPrefix+"Grpc-Status", "0")
 			}))
