@@ -2,109 +2,295 @@ package mcpclient
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
+	"net/http"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/codemode/codemode/internal/jsonx"
 )
 
-// A connection is one life of a server.
+// A transport carries messages to a server, and hands those that come back to its connection.
+type transport interface {
+	// send returns once the message has left or, where the response comes on the same request, once that has ended.
+	send(ctx context.Context, out *outgoing) error
+
+	// close frees what the transport holds. It is called once.
+	close()
+}
+
+// A connection is one life of a server: a process, or a session over HTTP.
 type connection struct {
-	session *mcp.ClientSession
-	tap     *tap
-	process *process // nil for a remote server
-	end     context.CancelFunc
-	lost    atomic.Bool
-	close   func() // may be called many times, and returns once all is gone
+	server    *Server
+	transport transport
+	process   *process // nil for a remote server
+	terms     atomic.Pointer[terms]
+
+	life  context.Context
+	end   context.CancelCauseFunc
+	close func() // may be called many times, and returns once all is gone
+
+	// retired says that new requests need another connection. Those in flight may still be answered.
+	retired atomic.Bool
+
+	// heard counts the messages from the server.
+	heard atomic.Int64
+
+	mu        sync.Mutex
+	lastID    int64
+	pending   map[int64]*exchange
+	finished  chan struct{} // closed and replaced whenever a request leaves pending
+	notified  int64         // lastID when a notification was last sent, until a later request is answered; else -1
+	answering int           // the server's requests that are being answered
+	probe     chan struct{} // not nil while the server is suspected of hanging; closed when that is settled
 }
 
-// handshake is the newest version of the protocol that opens with initialize. It is tried first, because servers
-// that predate server/discover may hang or exit on it.
-const handshake = "2025-11-25"
-
-func (s *Server) connect(ctx context.Context) (*connection, error) {
-	c, err := s.connectAs(ctx, handshake)
-	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok &&
-		(refusal.Code == mcp.CodeUnsupportedProtocolVersion || refusal.Code == jsonrpc.CodeMethodNotFound) {
-		return s.connectAs(ctx, "")
-	}
-	return c, err
+// An outgoing is a message on its way.
+type outgoing struct {
+	text   []byte
+	method string      // empty for a response
+	header http.Header // what the stateless revision mirrors of the params
+	from   *exchange   // nil unless it is a request
 }
 
-func (s *Server) connectAs(ctx context.Context, version string) (_ *connection, err error) {
-	life, end := context.WithCancel(context.Background())
-	c := &connection{end: end, tap: &tap{limit: s.options.MaxMessage, toolsChanged: s.toolsChanged, exchanges: map[jsonrpc.ID]*exchange{}}}
-	c.close = sync.OnceFunc(c.shutDown)
-	transport := (&remote{s.Config, c.tap, life}).transport()
-	if s.Config.Command != "" {
-		if c.process, err = startProcess(s.Config, s.relay); err != nil {
-			end()
-			return nil, err
-		}
-		transport = stdio{tap: c.tap, process: c.process}
-	}
-	client := mcp.NewClient(&mcp.Implementation{Name: "codemode", Version: s.options.Version}, &mcp.ClientOptions{
-		// The default has roots, and a server that is offered roots takes them in place of its own arguments.
-		Capabilities:           &mcp.ClientCapabilities{},
-		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) {}, // subscribes; the tap hears it first
+// A request is what to ask of a server. Only method is needed.
+type request struct {
+	method     string
+	params     object
+	header     http.Header
+	onProgress func(Progress)
+}
+
+// An exchange is a request in flight.
+type exchange struct {
+	request
+	id    int64
+	ctx   context.Context // the caller's
+	state atomic.Int32
+
+	once   sync.Once
+	done   chan struct{}
+	result json.RawMessage
+	err    error
+}
+
+// The states of an exchange. A request that is withdrawn can no longer be sent, so it is safe to send it elsewhere.
+const (
+	stateUnsent int32 = iota
+	stateSent
+	stateWithdrawn
+)
+
+func (e *exchange) finish(result json.RawMessage, err error) {
+	e.once.Do(func() {
+		e.result, e.err = result, err
+		close(e.done)
 	})
-	// The older HTTP transport lasts only as long as the context that it connects under.
-	keep := context.AfterFunc(ctx, end)
-	c.session, err = client.Connect(life, transport, &mcp.ClientSessionOptions{ProtocolVersion: version})
-	if !keep() {
-		if err = context.Cause(ctx); c.process != nil {
-			err = fmt.Errorf("%w%s", err, c.process.said.quoted())
-		}
-	} else if err != nil {
-		err = c.explain(err)
-	}
-	if err != nil {
-		c.close()
-		return nil, err
-	}
-	return c, nil
 }
 
-func (c *connection) shutDown() {
-	c.lost.Store(true)
-	defer c.end()
-	if c.process != nil {
-		c.process.stop()
-	}
-	if c.session != nil {
-		defer time.AfterFunc(time.Second, c.end).Stop() // a remote server has this long to hear that we leave
-		_ = c.session.Close()
-	}
-}
-
-// The codes of the errors that the SDK makes itself, when a connection or a transport fails.
-const codeClosing, codeRejected = -32004, -32005
-
-// answered returns the error that the server itself gave, if that is what err is.
-func answered(err error) (*jsonrpc.Error, bool) {
-	refusal, ok := errors.AsType[*jsonrpc.Error](err)
-	return refusal, ok && refusal.Code != codeRejected && refusal.Code != codeClosing && !errors.Is(err, mcp.ErrConnectionClosed)
-}
-
-// explain turns an error of the SDK's into its cause.
-func (c *connection) explain(err error) error {
-	if refusal, ok := answered(err); ok {
-		return refusal
-	}
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return failure.Err // without the URL, which may hold a credential
-	}
-	switch p := c.process; {
-	case p == nil:
-		return err
-	case p.exitsWithin(500 * time.Millisecond):
-		return fmt.Errorf("its process ended (%v)%s", p.state, p.said.quoted())
+func (e *exchange) isDone() bool {
+	select {
+	case <-e.done:
+		return true
 	default:
-		return fmt.Errorf("%w%s", err, p.said.quoted())
+		return false
 	}
+}
+
+// begin must be called just before a message's first byte may leave. If it returns false, none may.
+func (out *outgoing) begin() bool {
+	return out.from == nil || out.from.state.CompareAndSwap(stateUnsent, stateSent)
+}
+
+// undo says that the server surely did not act on a message that had begun.
+func (out *outgoing) undo() {
+	if out.from != nil {
+		out.from.state.Store(stateUnsent)
+	}
+}
+
+var (
+	errWithdrawn = errors.New("the request was withdrawn")
+	errClosed    = errors.New("the connection was closed")
+)
+
+// An undeliveredError is that of a request on which the server surely did not act.
+type undeliveredError struct{ error }
+
+func (e undeliveredError) Unwrap() error { return e.error }
+
+func newConnection(server *Server) *connection {
+	c := &connection{server: server, pending: map[int64]*exchange{}, finished: make(chan struct{}), notified: -1}
+	c.life, c.end = context.WithCancelCause(context.Background())
+	c.terms.Store(&terms{})
+	c.close = sync.OnceFunc(func() {
+		c.retired.Store(true)
+		c.transport.close()
+		c.end(errClosed)
+	})
+	return c
+}
+
+func (c *connection) usable() bool { return !c.retired.Load() && c.life.Err() == nil }
+
+// retire ends the connection once its requests in flight have ended.
+func (c *connection) retire(cause error) {
+	if c.retired.Swap(true) {
+		return
+	}
+	go func() {
+		c.awaitPending(c.life, func() bool { return len(c.pending) == 0 })
+		c.end(retiredError{cause})
+	}()
+}
+
+// A retiredError ends a connection that is being replaced, which is no news of the server's health.
+type retiredError struct{ error }
+
+func (e retiredError) Unwrap() error { return e.error }
+
+// awaitPending waits until a condition on the pending requests holds, which is tested under the lock.
+func (c *connection) awaitPending(ctx context.Context, holds func() bool) {
+	for {
+		c.mu.Lock()
+		held, finished := holds(), c.finished
+		c.mu.Unlock()
+		if held {
+			return
+		}
+		select {
+		case <-finished:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// roundTrip sends one request and waits for its response.
+func (c *connection) roundTrip(ctx context.Context, r request) (json.RawMessage, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	e := c.register(ctx, r)
+	defer c.unregister(e)
+
+	// The response's stream outlives the wait for it by a moment, so that its HTTP connection can be used again.
+	sending, stopSending := context.WithCancel(context.WithoutCancel(ctx))
+	sent := make(chan struct{})
+	out := c.outgoingOf(e)
+	go func() {
+		defer close(sent)
+		defer stopSending()
+		defer context.AfterFunc(c.life, stopSending)()
+		err := c.transport.send(sending, out)
+		if err != nil {
+			e.finish(nil, err)
+		}
+	}()
+
+	select {
+	case <-e.done:
+		time.AfterFunc(time.Second, stopSending)
+	case <-c.life.Done():
+		e.finish(nil, context.Cause(c.life))
+	case <-ctx.Done():
+		stopSending()
+		if !e.state.CompareAndSwap(stateUnsent, stateWithdrawn) {
+			c.abandon(e, sent)
+		}
+		return nil, context.Cause(ctx)
+	}
+	if e.err != nil && e.state.CompareAndSwap(stateUnsent, stateWithdrawn) {
+		return nil, undeliveredError{e.err}
+	}
+	return e.result, e.err
+}
+
+func (c *connection) register(ctx context.Context, r request) *exchange {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.lastID++
+	e := &exchange{request: r, id: c.lastID, ctx: ctx, done: make(chan struct{})}
+	c.pending[e.id] = e
+	return e
+}
+
+func (c *connection) unregister(e *exchange) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.pending, e.id)
+	close(c.finished)
+	c.finished = make(chan struct{})
+}
+
+func (c *connection) outgoingOf(e *exchange) *outgoing {
+	params := object{}
+	for key, value := range e.params {
+		params[key] = value
+	}
+	meta := c.metaOf(e)
+	if len(meta) > 0 {
+		params["_meta"] = meta
+	}
+	m := message{ID: strconv.AppendInt(nil, e.id, 10), Method: e.method, Params: jsonx.Marshal(params)}
+	return &outgoing{text: m.encode(), method: e.method, header: e.header, from: e}
+}
+
+// abandon tells the server that nobody waits for a request any longer.
+func (c *connection) abandon(e *exchange, sent <-chan struct{}) {
+	if e.method == methodInitialize || e.method == methodDiscover {
+		return
+	}
+	if c.process != nil && e.method == methodCallTool {
+		c.suspect()
+	}
+	if c.terms.Load().stateless() && c.process == nil {
+		return // there, closing the request's stream has said it
+	}
+	go func() {
+		<-sent
+		ctx, cancel := context.WithTimeout(c.life, probeTimeout)
+		defer cancel()
+		_ = c.notify(ctx, "notifications/cancelled", object{"requestId": e.id}) // the server may ignore it anyway
+	}()
+}
+
+func (c *connection) notify(ctx context.Context, method string, params object) error {
+	c.mu.Lock()
+	c.notified = c.lastID
+	c.mu.Unlock()
+	m := message{Method: method, Params: jsonx.Marshal(params)}
+	return c.transport.send(ctx, &outgoing{text: m.encode(), method: method})
+}
+
+// explain adds to an error what a server's process has to say about it.
+func (c *connection) explain(err error) error {
+	if c.process == nil || isAnswer(err) {
+		return err
+	}
+	if !errors.Is(err, errHung) && c.process.exitsWithin(500*time.Millisecond) {
+		return fmt.Errorf("its process ended (%v)%s", c.process.state, c.process.output.quoted())
+	}
+	return fmt.Errorf("%w%s", err, c.process.output.quoted())
+}
+
+// sleep returns false if ctx ended first.
+func sleep(ctx context.Context, duration time.Duration) bool {
+	timer := time.NewTimer(duration)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// backoff returns the wait after some failures in a row: from 250 ms to 16 s.
+func backoff(failures int) time.Duration {
+	return 250 * time.Millisecond << min(failures, 6)
 }

@@ -8,53 +8,58 @@ import (
 	"syscall"
 )
 
-// A family is a process group: a server and its descendants, since the server proper is often a grandchild of npx or
+// A processGroup is a server and its descendants, since the server proper is often a grandchild of npx or
 // of a shell. One that starts a group of its own has left.
-type family struct {
+type processGroup struct {
 	watchdog *exec.Cmd
 
-	mu    sync.Mutex
-	group int // zero once it is killed, since the number may then be used again
+	mu sync.Mutex
+	id int // zero once it is killed, since the number may then be used again
 }
 
 // watch leads the group, and ends it when its standard input closes, which happens however this process ends.
 const watch = `trap '' TERM; read -r line; kill -s TERM 0; sleep 0.3; kill -s KILL 0`
 
-func startFamily(command *exec.Cmd) (*family, error) {
-	f := &family{}
+func startGroup(command *exec.Cmd) (*processGroup, error) {
+	g := &processGroup{}
 	watchdog := exec.Command("/bin/sh", "-c", watch)
 	watchdog.Env, watchdog.SysProcAttr = []string{"PATH=/usr/bin:/bin"}, &syscall.SysProcAttr{Setpgid: true}
 	// Without a shell there is no watchdog. If we are then killed, the server only sees its input end.
-	if _, err := watchdog.StdinPipe(); err == nil && watchdog.Start() == nil {
-		f.watchdog, f.group = watchdog, watchdog.Process.Pid
+	_, err := watchdog.StdinPipe()
+	if err == nil {
+		err = watchdog.Start()
 	}
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: f.group}
+	if err == nil {
+		g.watchdog, g.id = watchdog, watchdog.Process.Pid
+	}
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.id}
 	if err := command.Start(); err != nil {
-		f.kill()
+		g.kill()
 		return nil, err
 	}
-	if f.group == 0 {
-		f.group = command.Process.Pid
+	if g.id == 0 {
+		g.id = command.Process.Pid
 	}
-	return f, nil
+	return g, nil
 }
 
-func (f *family) terminate() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.group != 0 {
-		_ = syscall.Kill(-f.group, syscall.SIGTERM) // it may be gone already
+func (g *processGroup) terminate() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.id != 0 {
+		_ = syscall.Kill(-g.id, syscall.SIGTERM) // it may be gone already
 	}
 }
 
-func (f *family) kill() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.group == 0 {
+func (g *processGroup) kill() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.id == 0 {
 		return
 	}
-	_ = syscall.Kill(-f.group, syscall.SIGKILL) // it may be gone already
-	if f.group = 0; f.watchdog != nil {
-		_ = f.watchdog.Wait()
+	_ = syscall.Kill(-g.id, syscall.SIGKILL) // it may be gone already
+	g.id = 0
+	if g.watchdog != nil {
+		_ = g.watchdog.Wait()
 	}
 }

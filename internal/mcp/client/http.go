@@ -1,91 +1,163 @@
 package mcpclient
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"mime"
-	"net"
 	"net/http"
-
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
-	mcpconfig "github.com/codemode/codemode/internal/mcp/config"
-	"github.com/codemode/codemode/internal/mcp/framing"
+	"net/http/httptrace"
+	"net/url"
+	"sync/atomic"
 )
 
-// A remote adds a server's headers to each request, and leads each response through the tap. The SDK follows no
-// redirect to another origin, so the headers stay with the server that they are for.
-type remote struct {
-	config *mcpconfig.Server
-	tap    *tap
-	life   context.Context // the connection's
+// Credentials supply the headers by which a remote server knows its caller.
+type Credentials interface {
+	// Header returns them for one request. It may return none.
+	Header(ctx context.Context) (http.Header, error)
+
+	// Renew is told of a 401 or 403 in answer to the header that it gave. It returns nil if the request is worth
+	// sending again, and otherwise an error that says what to do, or [ErrNoAdvice]. If last is true, the
+	// request has been sent again already, and only the advice is wanted.
+	Renew(ctx context.Context, sent http.Header, response *http.Response, last bool) error
+
+	// Stamp changes when the credentials may have, as after a sign-in. It must be quick.
+	Stamp() string
 }
 
-func (r *remote) transport() mcp.Transport {
-	client := &http.Client{Transport: r}
-	if r.config.SSE {
-		return &mcp.SSEClientTransport{Endpoint: r.config.URL, HTTPClient: client, MaxEventSize: -1}
+// ErrNoAdvice is the error of [Credentials.Renew] when there is nothing to add to the server's refusal.
+var ErrNoAdvice = errors.New("the credentials were refused")
+
+// httpClient follows only redirects that keep the origin and the method, so that credentials stay with their server.
+var httpClient = &http.Client{CheckRedirect: func(next *http.Request, via []*http.Request) error {
+	if len(via) >= 10 || !sameOrigin(next.URL, via[0].URL) || next.Method != via[0].Method {
+		return http.ErrUseLastResponse
 	}
-	return &mcp.StreamableClientTransport{Endpoint: r.config.URL, HTTPClient: client, MaxEventSize: -1, MaxRetries: 2}
-}
+	return nil
+}}
 
-func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
-	// The SDK detaches some requests from every context. None may outlast the connection.
-	ctx, cancel := context.WithCancel(request.Context())
-	forget := context.AfterFunc(r.life, cancel)
-	release := func() { forget(); cancel() }
-	request = request.Clone(ctx)
-	for name, value := range r.config.Headers {
-		if request.Header.Get(name) == "" { // the protocol's own come first
-			request.Header.Set(name, value)
+func sameOrigin(a, b *url.URL) bool { return a.Scheme == b.Scheme && a.Host == b.Host }
+
+// do makes one HTTP request with the server's headers and credentials. out is nil if it has no body. Any status but
+// 2xx is a *statusError. A request that is refused for its credentials is sent once more if they can be renewed.
+func (s *Server) do(ctx context.Context, method, address string, header http.Header, out *outgoing) (*http.Response, error) {
+	if out == nil {
+		out = &outgoing{}
+	}
+	for renewed := false; ; renewed = true {
+		credentials, err := s.credentials(ctx)
+		if err != nil {
+			return nil, err
 		}
+		response, err := s.doOnce(ctx, method, address, s.allHeaders(header, credentials), out)
+		if err != nil {
+			return nil, err
+		}
+		if response.StatusCode/100 == 2 {
+			return response, nil
+		}
+		refusal := s.readStatusError(response)
+		if !isDenial(refusal) || s.options.Credentials == nil {
+			return nil, refusal
+		}
+		err = s.options.Credentials.Renew(ctx, credentials, response, renewed)
+		if err != nil && !errors.Is(err, ErrNoAdvice) {
+			refusal.advice = err.Error()
+		}
+		if err != nil || renewed {
+			return nil, refusal
+		}
+		out.undo()
 	}
-	refused := r.tap.sending(ctx, messageOf(request))
-	response, err := http.DefaultTransport.RoundTrip(request)
+}
+
+func (s *Server) credentials(ctx context.Context) (http.Header, error) {
+	if s.options.Credentials == nil {
+		return nil, nil
+	}
+	header, err := s.options.Credentials.Header(ctx)
 	if err != nil {
-		if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
-			refused()
+		return nil, credentialsError{err}
+	}
+	s.tokens.note(header.Get("Authorization"))
+	return header, nil
+}
+
+// A credentialsError says that a request was not sent for want of credentials. A new connection would not help.
+type credentialsError struct{ error }
+
+// allHeaders lets the protocol's own headers win over the credentials, and those over the configuration's.
+func (s *Server) allHeaders(protocol, credentials http.Header) http.Header {
+	all := http.Header{}
+	for name, value := range s.Config.Headers {
+		all.Set(name, value)
+	}
+	for _, header := range []http.Header{credentials, protocol} {
+		for name, values := range header {
+			all[http.CanonicalHeaderKey(name)] = values
 		}
-		release()
+	}
+	return all
+}
+
+func (s *Server) doOnce(ctx context.Context, method, address string, header http.Header, out *outgoing) (*http.Response, error) {
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(out.text))
+	if err != nil {
+		return nil, withoutURL(err)
+	}
+	request.Header = header
+	if !out.begin() {
+		return nil, errWithdrawn
+	}
+	response, err := httpClient.Do(request)
+	// Only the standard transport is known to report its connections.
+	_, traced := http.DefaultTransport.(*http.Transport)
+	if err != nil && traced && !connected.Load() {
+		out.undo()
+	}
+	return response, withoutURL(err)
+}
+
+// withoutURL drops the URL from an error, since it may hold a credential.
+func withoutURL(err error) error {
+	failure, ok := errors.AsType[*url.Error](err)
+	if ok {
+		return failure.Err
+	}
+	return err
+}
+
+const eventStream = "text/event-stream"
+
+func mediaType(response *http.Response) string {
+	kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")) // empty if there is none
+	return kind
+}
+
+// discard reads a short body to its end, so that the HTTP connection can be used again.
+func discard(response *http.Response) {
+	if mediaType(response) != eventStream {
+		_, _ = io.CopyN(io.Discard, response.Body, 4<<10)
+	}
+	_ = response.Body.Close()
+}
+
+// openStream asks for server-sent events.
+func (s *Server) openStream(ctx context.Context, header http.Header) (io.ReadCloser, error) {
+	header.Set("Accept", eventStream)
+	response, err := s.do(ctx, http.MethodGet, s.Config.URL, header, nil)
+	if err != nil {
 		return nil, err
 	}
-	if response.StatusCode == http.StatusNotFound { // the server has forgotten the session
-		refused()
+	if mediaType(response) != eventStream {
+		_ = response.Body.Close()
+		return nil, fmt.Errorf("%w: its content type is %q", errNoStream, mediaType(response))
 	}
-	filter := func(m *framing.Message) []byte {
-		if passed := r.tap.receive(m); passed != nil {
-			return passed
-		}
-		return m.Text // an error page, or the older transport's endpoint
-	}
-	body := releasing{response.Body, release}
-	if kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); kind == "text/event-stream" {
-		response.Body = framing.Events(body, r.tap.limit, filter)
-	} else {
-		response.Body = framing.Body(body, r.tap.limit, filter)
-	}
-	return response, nil
+	return response.Body, nil
 }
 
-// messageOf returns what a request carries, if an exchange waits for it.
-func messageOf(request *http.Request) jsonrpc.Message {
-	if request.GetBody == nil || request.Context().Value(exchangeKey{}) == nil {
-		return nil
-	}
-	body, _ := request.GetBody() // it is in memory
-	text, _ := io.ReadAll(body)
-	message, _ := jsonrpc.DecodeMessage(text)
-	return message
-}
-
-type releasing struct {
-	io.ReadCloser
-	release func()
-}
-
-func (r releasing) Close() error {
-	defer r.release()
-	return r.ReadCloser.Close()
-}
+var errNoStream = errors.New("it sent no stream of events")

@@ -18,8 +18,8 @@ import (
 // A process is a stdio server, with whatever it has started in turn.
 type process struct {
 	stdin, stdout *os.File
-	family        *family
-	said          tail
+	group         *processGroup
+	output        tail
 	exited        chan struct{}
 	state         *os.ProcessState // once it has exited
 }
@@ -58,7 +58,7 @@ func commandOf(config *mcpconfig.Server) *exec.Cmd {
 
 // startProcess passes each line of the server's standard error to onLine.
 func startProcess(config *mcpconfig.Server, onLine func(string)) (*process, error) {
-	p := &process{exited: make(chan struct{}), said: tail{onLine: onLine}}
+	p := &process{exited: make(chan struct{}), output: tail{onLine: onLine}}
 	theirIn, stdin, inErr := os.Pipe()
 	stdout, theirOut, outErr := os.Pipe()
 	defer theirIn.Close()
@@ -66,14 +66,14 @@ func startProcess(config *mcpconfig.Server, onLine func(string)) (*process, erro
 	p.stdin, p.stdout = stdin, stdout
 
 	command := commandOf(config)
-	command.Stdin, command.Stdout, command.Stderr = theirIn, theirOut, &p.said
+	command.Stdin, command.Stdout, command.Stderr = theirIn, theirOut, &p.output
 	command.WaitDelay = 200 * time.Millisecond // a child of its own may hold standard error open
 	err := errors.Join(inErr, outErr, command.Err)
 	if _, missing := os.Stat(config.Dir); config.Dir != "" && missing != nil {
 		err = fmt.Errorf("its cwd cannot be used: %w", missing) // or the system would blame the command
 	}
 	if err == nil {
-		p.family, err = startFamily(command)
+		p.group, err = startGroup(command)
 	}
 	if err != nil {
 		_, _ = stdin.Close(), stdout.Close()
@@ -82,9 +82,9 @@ func startProcess(config *mcpconfig.Server, onLine func(string)) (*process, erro
 	go func() {
 		_ = command.Wait() // the state says it all
 		p.state = command.ProcessState
-		p.family.kill()
+		p.group.kill()
 		close(p.exited)
-		time.AfterFunc(time.Second, func() { _ = stdout.Close() }) // in case something that left the family holds it
+		time.AfterFunc(time.Second, func() { _ = stdout.Close() }) // in case something that left the group holds it
 	}()
 	return p, nil
 }
@@ -105,8 +105,9 @@ func (p *process) stop() {
 	if p.exitsWithin(500 * time.Millisecond) {
 		return
 	}
-	if p.family.terminate(); !p.exitsWithin(time.Second) {
-		p.family.kill()
+	p.group.terminate()
+	if !p.exitsWithin(time.Second) {
+		p.group.kill()
 		<-p.exited
 	}
 }
@@ -128,7 +129,8 @@ func (t *tail) Write(data []byte) (int, error) {
 	t.text = append(t.text, data...)
 	t.text = t.text[max(len(t.text)-kept, 0):]
 	for part := range bytes.Lines(data) {
-		if t.line = append(t.line, part...); bytes.HasSuffix(part, []byte("\n")) || len(t.line) > longestLine {
+		t.line = append(t.line, part...)
+		if bytes.HasSuffix(part, []byte("\n")) || len(t.line) > longestLine {
 			t.onLine(strings.TrimRight(string(t.line), "\r\n"))
 			t.line = t.line[:0]
 		}

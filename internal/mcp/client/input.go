@@ -1,0 +1,208 @@
+package mcpclient
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/jsonx"
+	"github.com/codemode/codemode/internal/names"
+)
+
+// An Elicitation is a server's question to the person on whose behalf a tool was called. All but Server is the
+// server's own text.
+type Elicitation struct {
+	// Server is the server's name in the configuration.
+	Server string
+
+	Message string
+
+	// Schema is the JSON Schema of the form to fill in. It is nil if there is a URL instead.
+	Schema json.RawMessage
+
+	// URL is an http or https page that the person is asked to open, and ID is the server's name for that visit.
+	URL, ID string
+}
+
+// An Answer is what the person made of an [Elicitation].
+type Answer struct {
+	// Action is "accept", "decline" or "cancel".
+	Action string `json:"action"`
+
+	// Content is the filled-in form, as a JSON object. Fields that it leaves out take the schema's defaults.
+	Content json.RawMessage `json:"content,omitempty"`
+}
+
+// An Elicitor puts a question to a person. Its context is that of the tool call which caused the question.
+type Elicitor = func(ctx context.Context, question Elicitation) (Answer, error)
+
+type elicitorKey struct{}
+
+// WithElicitor returns a context whose calls put their questions to elicit, if the servers use [ElicitByContext].
+func WithElicitor(ctx context.Context, elicit Elicitor) context.Context {
+	return context.WithValue(ctx, elicitorKey{}, elicit)
+}
+
+// ElicitByContext is the Elicitor of servers that several people share. See [WithElicitor].
+func ElicitByContext(ctx context.Context, question Elicitation) (Answer, error) {
+	elicit, ok := ctx.Value(elicitorKey{}).(Elicitor)
+	if !ok {
+		return Answer{}, errNobodyToAsk
+	}
+	return elicit(ctx, question)
+}
+
+var errNobodyToAsk = errors.New("there is nobody to ask, which takes a terminal, or `codemode mcp` and a client that supports elicitation")
+
+const methodElicit = "elicitation/create"
+
+// answerRequest answers a request that one of causes led to.
+func (c *connection) answerRequest(m *message, causes []*exchange) (json.RawMessage, error) {
+	if m.Method != methodElicit {
+		return c.server.provideInput(c.life, m.Method, m.Params)
+	}
+	cause, err := c.causeOf(causes)
+	if err != nil {
+		return nil, err
+	}
+	// The question is withdrawn when its call ends, as when the server tires of waiting.
+	ctx, cancel := context.WithCancel(cause.ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-cause.done:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	answer, err := c.server.provideInput(ctx, m.Method, m.Params)
+	if err != nil && ctx.Err() == nil {
+		c.server.warnRun(ctx, err)
+	}
+	return answer, err
+}
+
+// causeOf finds the call that a question belongs to, where the transport does not say. A question must not reach the
+// wrong person, so calls of several runs get some time to end, until those of one run are left.
+func (c *connection) causeOf(candidates []*exchange) (*exchange, error) {
+	const patience = 10 * time.Second
+	ctx, cancel := context.WithTimeout(c.life, patience)
+	defer cancel()
+	c.awaitPending(ctx, func() bool {
+		candidates = slices.DeleteFunc(candidates, func(e *exchange) bool {
+			return e.isDone() || e.method != methodCallTool && e.method != methodReadResource
+		})
+		return ofOneRun(candidates)
+	})
+	if len(candidates) == 0 {
+		return nil, errors.New("there is no call in progress, and so nobody to ask")
+	}
+	if !ofOneRun(candidates) {
+		return nil, errors.New("calls of several runs are in progress, and it is not known whom to ask")
+	}
+	return slices.MinFunc(candidates, func(a, b *exchange) int { return cmp.Compare(a.id, b.id) }), nil
+}
+
+func ofOneRun(exchanges []*exchange) bool {
+	if len(exchanges) < 2 {
+		return true
+	}
+	first, _ := codemode.CallFrom(exchanges[0].ctx)
+	return first.Run != "" && !slices.ContainsFunc(exchanges, func(e *exchange) bool {
+		call, _ := codemode.CallFrom(e.ctx)
+		return call.Run != first.Run || codemode.Identity(e.ctx) != codemode.Identity(exchanges[0].ctx)
+	})
+}
+
+// provideInput answers what a server asks of its client, in either revision's way of asking.
+func (s *Server) provideInput(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
+	switch {
+	case method == "ping":
+		return json.RawMessage("{}"), nil
+	case method == "roots/list" && len(s.Config.Roots) > 0:
+		return s.listRoots(), nil
+	case method == "roots/list":
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: `it needs roots: give it "roots" in the configuration`}
+	case method == methodElicit:
+		return s.elicit(ctx, params)
+	}
+	return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: fmt.Sprintf("%s is not supported", names.Shorten(method))}
+}
+
+func (s *Server) listRoots() json.RawMessage {
+	var roots []object
+	for _, uri := range s.Config.Roots {
+		name, _ := url.PathUnescape(path.Base(uri)) // the name is optional
+		roots = append(roots, object{"uri": uri, "name": name})
+	}
+	return jsonx.Marshal(object{"roots": roots})
+}
+
+func (s *Server) elicit(ctx context.Context, params json.RawMessage) (json.RawMessage, error) {
+	var asked struct {
+		Mode, Message, URL, ElicitationID string
+		RequestedSchema                   json.RawMessage
+	}
+	readLeniently(params, &asked)
+	question := Elicitation{Server: s.Config.Name, Message: s.secrets.Replace(asked.Message)}
+	switch {
+	case asked.Mode == "url" && !isWebAddress(asked.URL):
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "the URL of an elicitation must be http or https"}
+	case asked.Mode == "url":
+		question.URL, question.ID = asked.URL, asked.ElicitationID
+	case present(asked.RequestedSchema):
+		question.Schema = asked.RequestedSchema
+	default:
+		question.Schema = json.RawMessage(`{"type":"object","properties":{}}`)
+	}
+
+	answer, err := Answer{}, errNobodyToAsk
+	if s.options.Elicit != nil {
+		answer, err = s.options.Elicit(ctx, question)
+	}
+	if err == nil && !slices.Contains([]string{"accept", "decline", "cancel"}, answer.Action) {
+		err = fmt.Errorf(`the answer's action is %q, not "accept", "decline" or "cancel"`, answer.Action)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("its question %q went unanswered: %w", names.Shorten(question.Message), err)
+	}
+	if answer.Action != "accept" || question.URL != "" {
+		return jsonx.Marshal(Answer{Action: answer.Action}), nil
+	}
+	answer.Content, err = withDefaults(answer.Content, question.Schema)
+	if err != nil {
+		return nil, err
+	}
+	return jsonx.Marshal(answer), nil
+}
+
+func isWebAddress(address string) bool {
+	parsed, err := url.Parse(address)
+	return err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https")
+}
+
+func withDefaults(content, schema json.RawMessage) (json.RawMessage, error) {
+	fields := map[string]json.RawMessage{}
+	if present(content) && json.Unmarshal(content, &fields) != nil {
+		return nil, errors.New("the answer's content is not a JSON object")
+	}
+	var form struct {
+		Properties map[string]struct{ Default json.RawMessage }
+	}
+	readLeniently(schema, &form)
+	for name, property := range form.Properties {
+		if fields[name] == nil && present(property.Default) {
+			fields[name] = property.Default
+		}
+	}
+	return jsonx.Marshal(fields), nil
+}
