@@ -1,0 +1,182 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/jsonx"
+	mcpclient "github.com/codemode/codemode/internal/mcp/client"
+	"github.com/codemode/codemode/internal/names"
+	"github.com/codemode/codemode/internal/toolkit/policy"
+	"github.com/codemode/codemode/internal/toolkit/progress"
+)
+
+// A backend is one process of a server, or one identity's session with it.
+type backend struct {
+	set     *set
+	server  *mcpclient.Server
+	config  atomic.Pointer[Server] // with the latest policy
+	created time.Time
+	writing chan struct{} // held during a call that may write, by whichever run
+
+	// The set's lock guards these.
+	users   int
+	used    time.Time
+	retired bool
+
+	mu   sync.Mutex
+	made madeProvider
+}
+
+// A madeProvider is a provider with what it was made of.
+type madeProvider struct {
+	codemode.Provider
+	config  *Server
+	listing *mcpclient.Listing
+}
+
+func newBackend(s *set, config *Server, identity string) *backend {
+	b := &backend{set: s, created: time.Now(), writing: make(chan struct{}, 1)}
+	b.config.Store(config)
+	b.server = mcpclient.New(config, mcpclient.Options{
+		Version:      s.options.Version,
+		StartTimeout: s.options.StartTimeout,
+		MaxMessage:   3*s.options.Payload + 64<<10, // a result often has its value twice, once of them escaped
+		OnOutput:     s.options.OnOutput,
+		OnChange:     func(*mcpclient.Server) { s.announce(b) },
+		Warn:         warn,
+		Credentials:  credentialsOf(config, identity, &s.options),
+		Elicit:       s.options.Elicit,
+	})
+	return b
+}
+
+func warn(context.Context, string) {}
+
+// provider returns what the policy leaves of a listing, which may be nil. Its Find knows that listing alone.
+func (b *backend) provider(listing *mcpclient.Listing) codemode.Provider {
+	config := b.config.Load()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.made.config == config && b.made.listing == listing {
+		return b.made.Provider
+	}
+	provider := codemode.Provider{Name: config.Provider, OrderWrites: !config.Parallel}
+	if listing != nil {
+		provider.Description = listing.Instructions
+		for _, listed := range listing.Tools {
+			provider.Tools = append(provider.Tools, b.set.toolOf(config, listed.Tool))
+		}
+		provider.Tools = append(provider.Tools, b.set.resourceTools(config, listing)...)
+	}
+	provider = config.Rules().Apply(provider)
+	if provider.Find == nil {
+		provider.Find = policy.Finder(provider)
+	}
+	b.made = madeProvider{provider, config, listing}
+	return provider
+}
+
+// find judges a name by the server's latest listing, whatever the guest was told.
+func (s *set) find(ctx context.Context, provider, name string) (codemode.Tool, error) {
+	b, err := s.acquire(ctx, provider)
+	if err != nil {
+		return codemode.Tool{}, err
+	}
+	defer s.release(b)
+	listing, err := b.server.Ready(ctx)
+	if err != nil {
+		return codemode.Tool{}, err
+	}
+	tool, err := b.provider(listing).Find(ctx, name)
+	if err == nil {
+		return tool, nil
+	}
+	// The listing may have been a moment past its time, and the tool may be new.
+	listing, err = b.server.Fresh(ctx)
+	if err != nil {
+		return codemode.Tool{}, err
+	}
+	return b.provider(listing).Find(ctx, name)
+}
+
+// A serveFunc serves a call on the backend of its identity.
+type serveFunc func(ctx context.Context, b *backend, argument json.RawMessage) (json.RawMessage, error)
+
+// callOf returns a tool's Call.
+func (s *set) callOf(provider, tool string, serve serveFunc) func(context.Context, []json.RawMessage) (json.RawMessage, error) {
+	return func(ctx context.Context, args []json.RawMessage) (json.RawMessage, error) {
+		argument, err := oneObject(args)
+		if err != nil {
+			return nil, fmt.Errorf("Invalid argument for %s, which was not called: %w", spell(provider, tool), err)
+		}
+		b, err := s.acquire(ctx, provider)
+		if err != nil {
+			return nil, err
+		}
+		defer s.release(b)
+		return serve(ctx, b, argument)
+	}
+}
+
+func spell(provider, tool string) string {
+	if names.IsIdentifier(tool) {
+		return provider + "." + tool
+	}
+	return provider + "[" + jsonx.Format(tool) + "]"
+}
+
+// oneObject is needed besides the check against the schema, since that may allow any value and MCP does not.
+func oneObject(args []json.RawMessage) (json.RawMessage, error) {
+	for len(args) > 0 && string(args[len(args)-1]) == "null" { // undefined
+		args = args[:len(args)-1]
+	}
+	if len(args) == 0 {
+		return json.RawMessage("{}"), nil
+	}
+	if len(args) > 1 || len(args[0]) == 0 || args[0][0] != '{' {
+		return nil, errors.New("it takes one object")
+	}
+	return args[0], nil
+}
+
+func (s *set) toolOf(config *Server, tool codemode.Tool) codemode.Tool {
+	tool.ReadOnly = tool.ReadOnly || config.Matches(config.ReadOnlyTools, tool.Name)
+	tool.EnforceSchema = true
+	tool.Call = s.callOf(config.Provider, tool.Name, func(ctx context.Context, b *backend, argument json.RawMessage) (json.RawMessage, error) {
+		return b.call(ctx, &tool, argument)
+	})
+	return tool
+}
+
+func (b *backend) call(ctx context.Context, tool *codemode.Tool, argument json.RawMessage) (json.RawMessage, error) {
+	config := b.config.Load()
+	if !tool.ReadOnly && !config.Parallel {
+		select {
+		case b.writing <- struct{}{}:
+			defer func() { <-b.writing }()
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	result, err := b.server.Call(ctx, tool.Name, argument, progress.Follow(ctx))
+	if err != nil {
+		return nil, err
+	}
+	call, _ := codemode.CallFrom(ctx)
+	if call.Raw {
+		return result, nil
+	}
+	value, omitted, err := mcpclient.Value(result, tool.OutputSchema != nil)
+	if omitted != "" {
+		name := spell(config.Provider, names.Shorten(tool.Name))
+		warn(ctx, fmt.Sprintf("%s returned %s content besides its value. codemode.raw(%s, input) has all of it", name, omitted, jsonx.Format(name)))
+	}
+	return value, err
+}
