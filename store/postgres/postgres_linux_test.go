@@ -1,0 +1,90 @@
+package postgres_test
+
+import (
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/runstore"
+	"github.com/codemode/codemode/internal/runstore/storetest"
+	"github.com/codemode/codemode/internal/testbed"
+	"github.com/codemode/codemode/store/postgres"
+)
+
+func open(t *testing.T, url string) runstore.Store {
+	t.Helper()
+	store, err := postgres.Open(t.Context(), url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = store.Close() })
+	return store
+}
+
+func TestOnAServer(t *testing.T) {
+	server := storetest.StartPostgres(t)
+
+	t.Run("contract", func(t *testing.T) {
+		storetest.Run(t, func(t *testing.T) func() runstore.Store {
+			url := server.NewURL()
+			return func() runstore.Store { return open(t, url) }
+		})
+	})
+
+	t.Run("many may create it at once", func(t *testing.T) {
+		url := server.NewURL()
+		var group sync.WaitGroup
+		for range 8 {
+			group.Go(func() {
+				store, err := postgres.Open(t.Context(), url)
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				_ = store.Close()
+			})
+		}
+		group.Wait()
+	})
+
+	t.Run("a newer store is refused", func(t *testing.T) {
+		url := server.NewURL()
+		open(t, url)
+		if err := server.Exec(url, "UPDATE codemode_format SET version = 99"); err != nil {
+			t.Fatal(err)
+		}
+		_, err := postgres.Open(t.Context(), url)
+		if !runstore.IsFault(err, codemode.FaultStoreDamaged) || !strings.Contains(err.Error(), "newer release") {
+			t.Errorf("got %v", err)
+		}
+	})
+
+	t.Run("what was acknowledged outlives a crash", func(t *testing.T) {
+		url := server.NewURL()
+		store := open(t, url+"&synchronous_commit=off")
+		record := &runstore.Record{Key: runstore.RunKey("", "a")}
+		if err := store.Put(t.Context(), runstore.Change{Record: record}); err != nil {
+			t.Fatal(err)
+		}
+		server.Stop()
+		if err := store.Put(t.Context(), runstore.Change{Record: record}); !runstore.IsFault(err, codemode.FaultStoreUnavailable) {
+			t.Errorf("without a server: %v", err)
+		}
+		_, err := postgres.Open(t.Context(), strings.Replace(url, "codemode@", "codemode:secret@", 1))
+		if !runstore.IsFault(err, codemode.FaultStoreUnavailable) || strings.Contains(err.Error(), "secret") {
+			t.Errorf("opening without a server: %v", err)
+		}
+		server.Start()
+		testbed.Eventually(t, "the store to work again", func() bool {
+			return store.Put(t.Context(), runstore.Change{Record: record}) == nil
+		})
+	})
+}
+
+func TestABadURLIsRefusedWithoutItsPassword(t *testing.T) {
+	_, err := postgres.Open(t.Context(), "postgres://user:se/cret%zz@127.0.0.1:port/db")
+	if !runstore.IsFault(err, codemode.FaultInvalidRequest) || strings.Contains(err.Error(), "cret") {
+		t.Errorf("got %v", err)
+	}
+}
