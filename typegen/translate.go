@@ -73,11 +73,28 @@ type translator struct {
 	refs             *schemaref.Index
 	prefix, rootName string
 	named            map[*object]string
+	declared         int                // the types that this schema has added to named
+	shared           *sharedDefinitions // nil if the schema has its definitions to itself
 }
 
 func (f *file) translator(prefix, rootName string, schema json.RawMessage) *translator {
-	root, _ := jsonx.Parse(schema, jsonx.SchemaDepth) // nil is translated as unknown
-	return &translator{f, root, schemaref.New(root), prefix, rootName, map[*object]string{}}
+	t := &translator{file: f, prefix: prefix, rootName: rootName, named: map[*object]string{}}
+	if root := f.definitions.rootOf(schema); root != nil {
+		schema = root
+		t.shared = f.definitions
+		t.named = f.definitions.named
+	}
+	t.root, _ = jsonx.Parse(schema, jsonx.SchemaDepth) // nil is translated as unknown
+	t.refs = schemaref.New(t.root)
+	return t
+}
+
+// target returns what the $ref of s points to, or nil.
+func (t *translator) target(s *object) any {
+	if t.shared != nil {
+		return t.shared.target(s.Text("$ref"))
+	}
+	return t.refs.Target(s)
 }
 
 func (t *translator) translate(schema any) expression {
@@ -87,7 +104,7 @@ func (t *translator) translate(schema any) expression {
 	}
 	var parts []expression
 	if ref := s.Text("$ref"); ref != "" {
-		parts = append(parts, t.reference(ref, t.refs.Target(s)))
+		parts = append(parts, t.reference(ref, t.target(s)))
 	}
 	for _, part := range s.List("allOf") {
 		parts = append(parts, t.translate(part))
@@ -261,19 +278,20 @@ func (t *translator) reference(ref string, target any) expression {
 		return t.translate(target)
 	case t.named[s] != "":
 		return atom(t.named[s])
-	case len(t.named) >= most || t.reaches(s, s, map[*object]bool{}):
+	case t.declared >= most || t.reaches(s, s, map[*object]bool{}):
 		return atom(unknown)
 	}
 	last := ref[strings.LastIndexAny(ref, "/#")+1:]
 	if target == t.root {
 		last = t.rootName
 	}
-	stem := names.Identifier(t.prefix + "_" + last)
+	stem := names.Identifier(t.shared.prefix(ref, t.prefix) + "_" + last)
 	name := stem
 	for n := 2; t.taken[name]; n++ {
 		name = fmt.Sprintf("%s_%d", stem, n)
 	}
 	t.named[s], t.taken[name] = name, true
+	t.declared++
 	alias := comment(s.Text("description")) + "type " + name + " = " + t.translate(s).text + ";\n"
 	t.aliases = append(t.aliases, alias)
 	return atom(name)
@@ -283,7 +301,7 @@ func (t *translator) reference(ref string, target any) expression {
 func (t *translator) parts(s *object) []any {
 	parts := slices.Concat(s.List("allOf"), s.List("anyOf"), s.List("oneOf"))
 	if s.Text("$ref") != "" {
-		parts = append(parts, t.refs.Target(s))
+		parts = append(parts, t.target(s))
 	}
 	return parts
 }

@@ -31,12 +31,17 @@ func Declarations(providers ...codemode.Provider) string {
 type file struct {
 	aliases []string
 	taken   map[string]bool
+
+	definitions *sharedDefinitions // of the provider that is being declared
 }
 
 func (f *file) provider(provider codemode.Provider) string {
 	tools := make([]string, len(provider.Tools))
+	f.definitions = newSharedDefinitions(provider.Name)
 	for i, tool := range provider.Tools {
 		tools[i] = tool.Name
+		f.definitions.add(tool.InputSchema)
+		f.definitions.add(tool.OutputSchema)
 	}
 	var body strings.Builder
 	for i, member := range names.Members(tools) {

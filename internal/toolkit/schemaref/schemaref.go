@@ -10,6 +10,10 @@ import (
 	"github.com/codemode/codemode/internal/jsonx"
 )
 
+// Omitted stands, under $defs, for a definition that was left out to keep a schema small. It allows any value.
+// Another schema of the same provider may have the definition, under the same name.
+const Omitted = `{"$comment":"omitted","additionalProperties":true}`
+
 // An Index knows the resources and anchors of one schema. It may be used from many goroutines at once.
 type Index struct {
 	root      any
