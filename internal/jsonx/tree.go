@@ -3,9 +3,8 @@ package jsonx
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
-	"io"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -16,7 +15,8 @@ import (
 // An Object is a JSON object. A nil *Object has no members.
 type Object struct {
 	keys   []string
-	values map[string]any
+	values []any
+	places map[string]int // of the keys; nil while there are so few that a search is as quick
 }
 
 // How deep a schema may nest, and a value that an executor has let through, with its tags.
@@ -27,61 +27,104 @@ const (
 
 // Parse returns nil, a bool, a json.Number, a string, a []any or an *Object.
 func Parse(text []byte, depth int) (any, error) {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	tree, err := parse(decoder, depth)
+	checked, err := Check(text, depth)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
-		return nil, errors.New("there is more after the value")
-	}
-	return tree, nil
+	b := builder{text: checked.Text}
+	return b.value(), nil
 }
 
-func parse(decoder *json.Decoder, depth int) (any, error) {
-	token, err := decoder.Token()
-	opening, nests := token.(json.Delim)
-	if err != nil || !nests {
-		return token, err
+// A builder makes the tree of valid JSON, in one pass.
+type builder struct {
+	text []byte
+	at   int
+
+	// The members of all open containers. Each is copied out when it closes, so that it takes no spare room.
+	keys   []string
+	values []any
+}
+
+func (b *builder) value() any {
+	b.at = nextToken(b.text, b.at)
+	first := b.text[b.at]
+	if first == '[' || first == '{' {
+		return b.container(first == '{')
 	}
-	if depth == 0 {
-		return nil, ErrTooDeep
+	token := b.token()
+	switch first {
+	case '"':
+		return Unquote(token)
+	case 't', 'f':
+		return first == 't'
+	case 'n':
+		return nil
 	}
-	items, object := []any{}, &Object{}
-	for decoder.More() {
-		if opening == '{' {
-			token, err = decoder.Token()
-			if err != nil {
-				return nil, err
-			}
+	return json.Number(token)
+}
+
+func (b *builder) token() []byte {
+	start := b.at
+	b.at = endOfValue(b.text, start)
+	return b.text[start:b.at]
+}
+
+func (b *builder) container(isObject bool) any {
+	firstKey, firstValue := len(b.keys), len(b.values)
+	b.at = nextToken(b.text, b.at+1)
+	for b.text[b.at] != ']' && b.text[b.at] != '}' {
+		if isObject {
+			b.keys = append(b.keys, Unquote(b.token()))
 		}
-		value, err := parse(decoder, depth-1)
-		if err != nil {
-			return nil, err
-		}
-		if key, isMember := token.(string); isMember {
-			object.Set(key, value)
-		} else {
-			items = append(items, value)
-		}
+		value := b.value()
+		b.values = append(b.values, value)
+		b.at = nextToken(b.text, b.at)
 	}
-	_, err = decoder.Token() // the closing bracket
-	if opening == '[' {
-		return items, err
+	b.at++
+	keys, values := b.keys[firstKey:], b.values[firstValue:]
+	b.keys, b.values = b.keys[:firstKey], b.values[:firstValue]
+	if !isObject {
+		return append([]any{}, values...)
 	}
-	return object, err
+	object := &Object{keys: make([]string, 0, len(keys)), values: make([]any, 0, len(keys))}
+	for i, key := range keys {
+		object.Set(key, values[i])
+	}
+	return object
 }
 
 // Set adds or replaces a member.
 func (o *Object) Set(key string, value any) {
-	if o.values == nil {
-		o.values = map[string]any{}
+	const few = 12
+	if i := o.place(key); i >= 0 {
+		o.values[i] = value
+		return
 	}
-	if !o.Has(key) {
-		o.keys = append(o.keys, key)
+	o.keys = append(o.keys, key)
+	o.values = append(o.values, value)
+	if len(o.keys) <= few {
+		return
 	}
-	o.values[key] = value
+	if o.places == nil {
+		o.places = make(map[string]int, cap(o.keys))
+	}
+	for i := len(o.places); i < len(o.keys); i++ {
+		o.places[o.keys[i]] = i
+	}
+}
+
+// place returns the index of a key, or -1.
+func (o *Object) place(key string) int {
+	if o == nil {
+		return -1
+	}
+	if o.places == nil {
+		return slices.Index(o.keys, key)
+	}
+	if i, has := o.places[key]; has {
+		return i
+	}
+	return -1
 }
 
 // Keys returns the keys in the order written. The caller must not change them.
@@ -93,19 +136,14 @@ func (o *Object) Keys() []string {
 }
 
 // Has reports whether there is such a member, even if it is null.
-func (o *Object) Has(key string) (has bool) {
-	if o != nil {
-		_, has = o.values[key]
-	}
-	return has
-}
+func (o *Object) Has(key string) bool { return o.place(key) >= 0 }
 
 // Get returns a member.
 func (o *Object) Get(key string) any {
-	if o == nil {
-		return nil
+	if i := o.place(key); i >= 0 {
+		return o.values[i]
 	}
-	return o.values[key]
+	return nil
 }
 
 // Object returns a member that is an object.
@@ -164,9 +202,15 @@ func appendTree(text []byte, tree any) []byte {
 			text = append(appendTree(text, tree.Get(key)), ',')
 		}
 		return append(bytes.TrimSuffix(text, []byte(",")), '}')
+	case string:
+		if !strings.ContainsFunc(tree, mayNeedEscape) {
+			return append(append(append(text, '"'), tree...), '"')
+		}
 	}
 	return append(text, Marshal(tree)...)
 }
+
+func mayNeedEscape(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }
 
 // Marshal is json.Marshal without its escapes for HTML, for values that cannot fail.
 func Marshal(value any) json.RawMessage {
@@ -209,9 +253,7 @@ func find(tree any, wanted func(*Object) bool) any {
 		if wanted(object) {
 			return object
 		}
-		for _, key := range object.keys {
-			children = append(children, object.values[key])
-		}
+		children = object.values
 	}
 	for _, child := range children {
 		if found := find(child, wanted); found != nil {
