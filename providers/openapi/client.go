@@ -1,0 +1,244 @@
+package openapi
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/codemode/codemode/internal/outbound"
+)
+
+// A client sends one API's requests. It keeps no cookies, so nothing passes from one run or identity to another.
+type client struct {
+	transport   http.RoundTripper
+	maxResponse int64
+
+	base           *url.URL        // as the operator gave it, or nil
+	trusted        map[string]bool // the origins that get what follows
+	header         http.Header
+	authorize      func(*http.Request) error
+	hasCredentials bool
+}
+
+func newClient(config Config) (*client, error) {
+	c := &client{
+		transport:      config.Transport,
+		maxResponse:    responseLimit(config),
+		trusted:        map[string]bool{},
+		header:         http.Header{},
+		authorize:      config.Authorize,
+		hasCredentials: len(config.Headers)+len(config.Credentials) > 0 || config.Authorize != nil,
+	}
+	if c.transport == nil {
+		c.transport = defaultTransport()
+	}
+	if c.maxResponse < 0 {
+		return nil, errors.New("the limit on a response may not be negative")
+	}
+	if config.BaseURL != "" {
+		base, err := url.Parse(config.BaseURL)
+		if err != nil || !isHTTP(base) {
+			return nil, errors.New("the base URL is not an http or https URL")
+		}
+		c.base = base
+		c.trusted[origin(base)] = true
+	}
+	for _, text := range config.TrustedOrigins {
+		trusted, err := url.Parse(text)
+		if err != nil || !isHTTP(trusted) || strings.Trim(trusted.Path, "/") != "" || strings.Contains(trusted.Host, "*") {
+			return nil, fmt.Errorf("%q is not an origin, such as https://example.com", text)
+		}
+		c.trusted[origin(trusted)] = true
+	}
+	for name, value := range config.Headers {
+		if !isHeaderName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			return nil, fmt.Errorf("the header %q has a name or a value that HTTP does not allow", name)
+		}
+		if !isTransportHeader(name) {
+			c.header.Set(name, value)
+		}
+	}
+	return c, nil
+}
+
+func (c *client) trusts(address *url.URL) bool { return c.trusted[origin(address)] }
+
+// An exchange is a request with the redirects that were followed from it.
+type exchange struct {
+	response *http.Response // the last; nil after an error
+	sent     bool           // the server may have got the first request
+	secrets  secrets
+}
+
+const maxRedirects = 10
+
+// exchange sends a request, and returns the first response that is not a redirect to be followed. It never sends a
+// write twice: a redirect of one is followed only if it says that the write is done, and then with GET.
+func (c *client) exchange(ctx context.Context, req *request, mayFollow func(*url.URL) bool) (exchange, error) {
+	var done exchange
+	for range maxRedirects {
+		response, err := c.send(ctx, req, &done)
+		if err != nil {
+			return done, err
+		}
+		target := redirectOf(response)
+		if target == nil || !isHTTP(target) || !mayFollow(target) || !isRead(req.method) && !seesOther(response.StatusCode) {
+			done.response = response
+			return done, nil
+		}
+		_ = response.Body.Close()
+		next := &request{method: req.method, url: target, header: req.header.Clone(), credentials: req.credentials}
+		if !isRead(req.method) {
+			next.method = http.MethodGet
+		}
+		next.header.Del("Content-Type")
+		req = next
+	}
+	return done, fmt.Errorf("it redirected %d times", maxRedirects)
+}
+
+// redirectOf returns where a response redirects to, or nil.
+func redirectOf(response *http.Response) *url.URL {
+	if !isRedirect(response.StatusCode) {
+		return nil
+	}
+	target, _ := response.Location() // nil if there is none
+	return target
+}
+
+func isRedirect(status int) bool { return status/100 == 3 && status != http.StatusNotModified }
+
+// seesOther reports whether a status says that a write was made, and that its result is elsewhere.
+func seesOther(status int) bool { return status == http.StatusSeeOther }
+
+func (c *client) send(ctx context.Context, req *request, done *exchange) (*http.Response, error) {
+	// HTTP/2 sends a request again after some resets of its stream, whatever the method. So a write is cancelled if
+	// it gets a second connection. Otherwise the context ends with its parent, since the body is still to be read.
+	var wrote atomic.Bool
+	ctx, cancel := context.WithCancelCause(ctx)
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		WroteHeaders: func() { wrote.Store(true) },
+		GotConn: func(httptrace.GotConnInfo) {
+			if wrote.Load() && !isRead(req.method) {
+				cancel(errors.New("the server reset the request"))
+			}
+		},
+	})
+	made, err := c.prepare(ctx, req, &done.secrets)
+	if err != nil {
+		cancel(nil)
+		return nil, err
+	}
+	response, err := c.transport.RoundTrip(made)
+	if err != nil {
+		// Another transport may not report its progress, so with one only a failed dial is known to be harmless.
+		_, reports := c.transport.(*http.Transport)
+		done.sent = done.sent || wrote.Load() || ctx.Err() != nil || !reports && !isDialError(err)
+		cancel(nil)
+		return nil, errors.New(done.secrets.hide(outbound.Cause(err)))
+	}
+	done.sent = true
+	response.Request = made
+	response.Body = closer{response.Body, cancel}
+	return response, nil
+}
+
+// A closer ends a request's context with its body.
+type closer struct {
+	io.ReadCloser
+	cancel context.CancelCauseFunc
+}
+
+func (c closer) Close() error {
+	defer c.cancel(nil)
+	return c.ReadCloser.Close()
+}
+
+func isDialError(err error) bool {
+	failure, ok := errors.AsType[*net.OpError](err)
+	return ok && failure.Op == "dial"
+}
+
+// prepare makes the request for net/http, and notes the secrets that go into it.
+func (c *client) prepare(ctx context.Context, req *request, secrets *secrets) (*http.Request, error) {
+	made, err := http.NewRequestWithContext(ctx, req.method, "", bytes.NewReader(req.body))
+	if err != nil {
+		return nil, err
+	}
+	made.URL = new(*req.url)
+	made.Header = req.header.Clone()
+	if made.Header.Get("User-Agent") == "" {
+		made.Header.Set("User-Agent", "codemode")
+	}
+	if user := made.URL.User; user != nil {
+		password, _ := user.Password()
+		made.SetBasicAuth(user.Username(), password)
+		made.URL.User = nil
+	}
+	if c.trusts(made.URL) {
+		err = c.addCredentials(made, req.credentials, secrets)
+	}
+
+	// Over HTTP/1, net/http takes these headers as leave to send a write again. It looks for this spelling alone.
+	for _, name := range []string{"Idempotency-Key", "X-Idempotency-Key"} {
+		if values := made.Header[name]; values != nil {
+			delete(made.Header, name)
+			made.Header[strings.ToLower(name)] = values
+		}
+	}
+	return made, err
+}
+
+func (c *client) addCredentials(made *http.Request, credentials []credential, secrets *secrets) error {
+	own := made.Header.Clone()
+	for name, values := range c.header {
+		switch {
+		case name == "Host":
+			made.Host = values[0]
+		case name == "Cookie":
+			addCookie(made, values[0])
+		case name == "Content-Type" && own[name] != nil: // only we know a multipart body's boundary
+		default:
+			made.Header[name] = slices.Clone(values)
+		}
+	}
+	for _, each := range credentials {
+		switch each.in {
+		case inHeader:
+			made.Header.Set(each.name, each.value)
+		case inCookie:
+			addCookie(made, each.name+"="+each.value)
+		case inQuery:
+			if !made.URL.Query().Has(each.name) { // a redirect may have kept it
+				made.URL.RawQuery = joinQueries(made.URL.RawQuery, encodePairs([]pair{{each.name, escapeAll(each.value)}}, "&"))
+			}
+		}
+		secrets.add(each.value)
+	}
+	if c.authorize != nil {
+		err := c.authorize(made)
+		if err != nil {
+			return err
+		}
+	}
+	secrets.addFrom(made, own)
+	return nil
+}
+
+func addCookie(made *http.Request, cookie string) {
+	if earlier := made.Header.Get("Cookie"); earlier != "" {
+		cookie += "; " + earlier
+	}
+	made.Header.Set("Cookie", cookie)
+}
