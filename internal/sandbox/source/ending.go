@@ -1,125 +1,95 @@
 package source
 
 import (
+	"fmt"
 	"slices"
 
-	"github.com/tdewolff/parse/v2/js"
+	"github.com/codemode/codemode/internal/sandbox/source/syntax"
 )
 
-// endProgram makes the body return the program's value, where it does not say `return` itself: its default export,
-// else the last of its closing function declarations that nothing mentions, else its last expression.
+// ending makes a program return its value, where it does not say `return` itself: its default export, else the last
+// of its closing functions that nothing mentions, else its last expression. It returns the code to put at the end, or
+// ";" if it has edited the expression, or "" if there is no value.
 //
 // Such a value passes through link.last, since a function is then to be called and not returned.
-func endProgram(changes *edits, s *scanning, body *block, defaultExport string) {
+func (d *draft) ending() string {
 	const opening = ";return " + link + ".last(("
-	body = insideUsing(s, body)
-	end := int(s.at(body.last).start)
-	if defaultExport != "" {
-		changes.insert(end, opening+defaultExport+"))")
+	for _, found := range d.Exports {
+		if found.Name == "default" {
+			return opening + d.readLocal(found.Local) + "))"
+		}
+	}
+	mentioned := d.mentionedFunctions()
+	afterVariable := false
+	for _, statement := range slices.Backward(d.Tail) {
+		switch statement.Kind {
+		case syntax.FunctionDeclaration, syntax.FunctionVariable:
+			if !mentioned[statement.Name] && d.mayCall(statement) {
+				return opening + statement.Name + "))"
+			}
+			afterVariable = afterVariable || statement.Kind == syntax.FunctionVariable
+		case syntax.ExpressionStatement:
+			if afterVariable { // to return here would skip that declaration
+				return ""
+			}
+			d.returnExpression(statement, opening)
+			return ";"
+		}
+	}
+	return ""
+}
+
+func (d *draft) returnExpression(statement syntax.Statement, opening string) {
+	if d.role == Session && !statement.Literal && d.text[statement.Start:statement.End] != "main" {
+		opening = ";return " + link + ".session.shown((" // naming or assigning a function does not ask for a call
+	}
+	if statement.End <= d.BodyStart { // it is a directive, and must stay one
+		d.Edits.Separate(d.BodyStart, opening+d.text[statement.Start:statement.End]+"));")
 		return
 	}
-	last := body.last
-	for i, statement := range slices.Backward(body.statements) {
-		switch statement := statement.(type) {
-		case *js.FuncDecl:
-			if !isUsed(statement) {
-				changes.insert(end, opening+nameOf(statement.Name)+"))")
-				return
-			}
-			last = declarationStart(s, body, last)
-		case *js.ExprStmt:
-			for s.at(last-1).kind == js.SemicolonToken {
-				last--
-			}
-			first := body.first
-			if i > 0 {
-				first = expressionStart(s, body, statement, last)
-			}
-			for s.at(first).kind == js.SemicolonToken {
-				first++
-			}
-			changes.insert(int(s.at(first).start), opening)
-			changes.insert(int(s.at(last-1).end), "));")
-			return
-		default:
-			return
-		}
-	}
+	d.Edits.Wrap(statement.Span, opening, "));")
 }
 
-// insideUsing returns the block into which esbuild moves a body that has a `using` declaration, or else the body.
-func insideUsing(s *scanning, body *block) *block {
-	if len(body.statements) == 0 {
-		return body
-	}
-	try, ok := body.statements[len(body.statements)-1].(*js.TryStmt)
-	if !ok || try.Finally == nil || !hasVariable(try.Finally.Undeclared, "__callDispose") {
-		return body
-	}
-	for i := body.last - 1; i >= body.first; i-- {
-		if s.at(i).kind == js.TryToken && s.at(i).depth == s.at(body.first).depth {
-			return newBlock(try.Body, s, i+1)
-		}
-	}
-	return body
-}
-
-// declarationStart returns the first token of the function declaration that ends before the token at end.
-func declarationStart(s *scanning, body *block, end int) int {
-	i := end - 1
-	for i > body.first && (s.at(i).kind != js.FunctionToken || s.at(i).depth != s.at(body.first).depth) {
-		i--
-	}
-	if s.at(i-1).kind == js.AsyncToken && !s.at(i).newline {
-		i--
-	}
-	return i
-}
-
-// expressionStart returns the first token of the expression statement that ends before the token at end.
-//
-// The tree has no positions. A statement can start only after a semicolon, a closing bracket or a line end, so those
-// places are tried from the end backwards, until the text from there parses as the same statement.
-func expressionStart(s *scanning, body *block, statement *js.ExprStmt, end int) int {
-	var candidates []int
-	certain := body.first
-	for i := end - 1; i > body.first; i-- {
-		if depth := s.at(body.first).depth; s.at(i).depth != depth || s.at(i-1).depth != depth {
-			continue // a closing bracket is outside its pair, and what it follows is inside
-		}
-		before := s.at(i - 1).kind
-		if before == js.SemicolonToken {
-			certain = i
-			break
-		}
-		if canStart(s.at(i).kind) && (before == js.CloseBraceToken || before == js.CloseParenToken || s.at(i).newline && canEnd(before)) {
-			candidates = append(candidates, i)
-		}
-	}
-	if len(candidates) == 0 {
-		return certain
-	}
-	wanted := statement.Value.String()
-	for _, i := range candidates {
-		tail, err := parseStatements(s.text[s.at(i).start:s.at(end-1).end])
-		if err != nil || len(tail.List) != 1 {
-			continue
-		}
-		if found, ok := tail.List[0].(*js.ExprStmt); ok && found.Value.String() == wanted {
-			return i
-		}
-	}
-	return certain
-}
-
-func canStart(kind js.TokenType) bool {
-	switch kind {
-	case js.OpenParenToken, js.OpenBracketToken, js.NotToken, js.BitNotToken, js.AddToken, js.SubToken, js.IncrToken, js.DecrToken:
+// mayCall reports whether a function that nothing mentions is what the program is there to run.
+func (d *draft) mayCall(function syntax.Statement) bool {
+	switch {
+	case function.Name == "main":
 		return true
+	case d.role == Session:
+		return false
 	}
-	return !js.IsPunctuator(kind) && kind != js.TemplateMiddleToken && kind != js.TemplateEndToken
+	return function.Kind == syntax.FunctionDeclaration || !d.Acts && !d.Awaits
 }
 
-func canEnd(kind js.TokenType) bool {
-	return !js.IsPunctuator(kind) || kind == js.CloseBracketToken || kind == js.IncrToken || kind == js.DecrToken
+// mentionedFunctions returns the closing functions that anything but themselves mentions.
+func (d *draft) mentionedFunctions() map[string]bool {
+	if len(d.References) == 0 {
+		return nil
+	}
+	spans := map[string]syntax.Span{}
+	for _, statement := range d.Tail {
+		spans[statement.Name] = statement.Span
+	}
+	mentioned := map[string]bool{}
+	for _, use := range d.References {
+		own := spans[use.Name]
+		if use.Start < own.Start || use.Start >= own.End {
+			mentioned[use.Name] = true
+		}
+	}
+	return mentioned
+}
+
+// checkRedeclarations does for a session what the engine does for any other program, whose declarations it sees.
+func (d *draft) checkRedeclarations() *syntax.Error {
+	lexical := map[string]bool{}
+	for _, found := range d.Declared {
+		isLexical := found.Binding != syntax.Var && found.Binding != syntax.Function
+		wasLexical, seen := lexical[found.Name]
+		if seen && (isLexical || wasLexical) {
+			return refusal(found.Offset, fmt.Sprintf("Identifier '%s' has already been declared", found.Name))
+		}
+		lexical[found.Name] = isLexical
+	}
+	return nil
 }

@@ -1,161 +1,106 @@
 package source
 
 import (
-	"slices"
+	"fmt"
 	"strings"
 
-	"github.com/tdewolff/parse/v2/js"
+	"github.com/codemode/codemode/internal/sandbox/source/syntax"
 )
 
-func (l *lifting) exportStatement(first int) *mistake {
-	l.next = first + 1
-	typeOnly := (l.peek(1) == js.OpenBraceToken || l.peek(1) == js.MulToken) && l.takeType()
-	switch {
-	case l.take(js.DefaultToken):
-		return l.exportDefault(first)
-	case l.take(js.MulToken):
-		pair := [2]string{"*", "*"}
-		if l.take(js.AsToken) {
-			var wrong *mistake
-			if pair[0], wrong = l.name(); wrong != nil {
-				return wrong
-			}
-		}
-		if !l.take(js.FromToken) {
-			return l.expect(`"from"`)
-		}
-		return l.specifier(first, Import{Exports: [][2]string{pair}}, !typeOnly)
-	case l.take(js.OpenBraceToken):
-		pairs, wrong := l.list()
-		switch {
-		case wrong != nil:
-			return wrong
-		case l.take(js.FromToken):
-			return l.specifier(first, Import{Exports: pairs}, !typeOnly)
-		case !typeOnly:
-			l.exports = append(l.exports, pairs...)
-		}
-		return l.eraseStatement(first)
-	}
-	switch l.textOf(l.next) {
-	case "const", "let", "var", "function", "async", "class", "abstract", "enum", "namespace":
-		if l.role == Module {
-			// Only a syntax tree can tell what a declaration binds. The mark shows it which ones to look at.
-			l.rewrite(first, ";"+exportMark+";")
-			return nil
-		}
-	case "type", "interface", "declare":
-	default:
-		return l.expect("a declaration")
-	}
-	l.rewrite(first, ";")
-	return nil
+// An Export is a name that a module gives to one of its own variables.
+type Export struct {
+	Name string `json:"name"`
+
+	// Getter is the variable's place among the functions that the script hands to link.export.
+	Getter int `json:"getter"`
+
+	// Mutable is true if the variable may change once the module has run.
+	Mutable bool `json:"mutable"`
 }
 
-func (l *lifting) exportDefault(first int) *mistake {
-	if l.defaultExport() != "" {
-		return &mistake{`Multiple exports with the same name "default"`, int(l.at(first).start)}
+func (d *draft) declaredNames() map[string]bool {
+	declared := map[string]bool{syntax.DefaultName: true}
+	for _, found := range d.Declared {
+		declared[found.Name] = true
 	}
-	keyword := l.next
-	if l.peek(0) == js.AsyncToken && !l.at(keyword+1).newline || l.textOf(keyword) == "abstract" {
-		keyword++
-	}
-	local := defaultName
-	switch l.at(keyword).kind {
-	case js.InterfaceToken:
-		l.rewrite(first, ";")
+	return declared
+}
+
+// checkExports refuses a name that is exported twice, or that JavaScript does not declare.
+func (d *draft) checkExports() *syntax.Error {
+	if !d.ESM {
 		return nil
-	case js.FunctionToken, js.ClassToken:
-		l.rewrite(first, ";")
-		if l.at(keyword+1).kind == js.MulToken {
-			keyword++
-		}
-		if after := l.at(keyword + 1).kind; js.IsIdentifier(after) && after != js.ImplementsToken {
-			local = l.textOf(keyword + 1)
-		} else {
-			l.edits.insert(int(l.at(keyword).end), " "+defaultName)
-		}
-	default:
-		l.rewrite(first, ";const "+defaultName+"=")
 	}
-	l.exports = append(l.exports, [2]string{"default", local})
+	known, exported := d.declaredNames(), map[string]bool{}
+	twice := func(name string, offset int) *syntax.Error {
+		return refusal(offset, fmt.Sprintf("Multiple exports with the same name %q", name))
+	}
+	for _, found := range d.Imports {
+		for _, pair := range found.Bindings {
+			known[pair[0]] = true
+		}
+		for _, pair := range found.Exports {
+			if exported[pair[0]] && pair[0] != "*" {
+				return twice(pair[0], found.Offset)
+			}
+			exported[pair[0]] = true
+		}
+	}
+	for _, found := range d.Exports {
+		switch {
+		case !known[found.Local] && d.reading.TypeScript: // a type
+			continue
+		case !known[found.Local] && d.role == Module:
+			return refusal(found.Offset, fmt.Sprintf("Export '%s' is not defined", found.Local))
+		case exported[found.Name]:
+			return twice(found.Name, found.Offset)
+		}
+		exported[found.Name] = true
+	}
 	return nil
 }
 
-// defaultExport returns the local name of the default export, or "".
-func (l *lifting) defaultExport() string {
-	if i := slices.IndexFunc(l.exports, func(pair [2]string) bool { return pair[0] == "default" }); i >= 0 {
-		return l.exports[i][1]
+// exports fills in a module's exports, and returns a getter for each variable. To export an imported name is to export
+// the other module's variable, so that becomes part of the import.
+func (d *draft) exports(unit *Unit) string {
+	type origin struct {
+		statement *Import
+		name      string
 	}
-	return ""
-}
-
-// exportCall returns the statement that hands the loader a getter for each of a module's own exports.
-func exportCall(lifted *lifting, body *block) string {
-	exports := slices.DeleteFunc(slices.Clone(lifted.exports), func(pair [2]string) bool {
-		return !body.declares(pair[1]) && !lifted.binds(pair[1]) // it was a type
-	})
-	marked := false
-	for _, statement := range body.statements {
-		if marked {
-			for _, name := range declaredBy(statement) {
-				exports = append(exports, [2]string{name, name})
+	origins := map[string]origin{}
+	for i := range unit.Imports {
+		for _, pair := range unit.Imports[i].Bindings {
+			origins[pair[0]] = origin{&unit.Imports[i], pair[1]}
+		}
+	}
+	declared, mutable := d.declaredNames(), d.mutableNames()
+	places := map[string]int{}
+	var getters strings.Builder
+	for _, found := range d.Exports {
+		if !declared[found.Local] {
+			if from, ok := origins[found.Local]; ok {
+				from.statement.Exports = append(from.statement.Exports, [2]string{found.Name, from.name})
 			}
-		}
-		expression, _ := statement.(*js.ExprStmt)
-		marked = expression != nil && nameOf(expression.Value) == exportMark
-	}
-	var call strings.Builder
-	call.WriteString("let " + exportMark + ";" + link + ".export({__proto__:null")
-	for _, pair := range exports {
-		call.WriteString(",[" + quote(pair[0]) + "]:()=>" + pair[1])
-	}
-	return call.String() + "});"
-}
-
-func (l *lifting) binds(local string) bool {
-	return slices.ContainsFunc(l.imports, func(found Import) bool {
-		return slices.ContainsFunc(found.Bindings, func(pair [2]string) bool { return pair[0] == local })
-	})
-}
-
-func declaredBy(node js.INode) (names []string) {
-	switch node := node.(type) {
-	case *js.Var:
-		if node != nil {
-			names = []string{string(node.Name())}
-		}
-	case *js.FuncDecl:
-		return declaredBy(node.Name)
-	case *js.ClassDecl:
-		return declaredBy(node.Name)
-	case *js.VarDecl:
-		for _, element := range node.List {
-			names = append(names, declaredBy(element.Binding)...)
-		}
-	case *js.BindingArray:
-		for _, element := range node.List {
-			names = append(names, declaredBy(element.Binding)...)
-		}
-		names = append(names, declaredBy(node.Rest)...)
-	case *js.BindingObject:
-		for _, item := range node.List {
-			names = append(names, declaredBy(item.Value.Binding)...)
-		}
-		names = append(names, declaredBy(node.Rest)...)
-	}
-	return names
-}
-
-// rewriteCalls sends import() to the loader. A method that is called import stays.
-func rewriteCalls(changes *edits, s *scanning) {
-	for i, t := range s.tokens {
-		if t.kind != js.ImportToken || s.at(i+1).kind != js.OpenParenToken {
 			continue
 		}
-		after := s.at(s.closing(i+1) + 1)
-		if after.kind != js.OpenBraceToken || after.newline && s.at(i+2).kind == js.StringToken {
-			changes.replace(int(t.start), int(t.end), link+".import")
+		if _, ok := places[found.Local]; !ok {
+			places[found.Local] = len(places)
+			getters.WriteString("()=>" + found.Local + ",")
+		}
+		unit.Exports = append(unit.Exports, Export{found.Name, places[found.Local], mutable[found.Local]})
+	}
+	return getters.String()
+}
+
+func (d *draft) mutableNames() map[string]bool {
+	mutable := map[string]bool{}
+	for _, use := range d.References {
+		mutable[use.Name] = mutable[use.Name] || use.Assigned
+	}
+	if len(d.Evals) > 0 {
+		for _, found := range d.Declared {
+			mutable[found.Name] = found.Binding != syntax.Const
 		}
 	}
+	return mutable
 }

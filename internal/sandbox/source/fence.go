@@ -3,17 +3,28 @@ package source
 import (
 	"slices"
 	"strings"
+
+	"github.com/codemode/codemode/internal/sandbox/source/syntax"
 )
 
 const bom = "\uFEFF"
 
 var languages = strings.Fields("js javascript mjs cjs jsx node nodejs ts typescript mts cts tsx")
 
+// unwrap returns the part of a text that is code: not its BOM, its Markdown fence or its shebang line.
+func unwrap(text string) (syntax.Span, *syntax.Error) {
+	start, end, wrong := unfence(text, len(text)-len(strings.TrimPrefix(text, bom)))
+	if strings.HasPrefix(text[start:end], "#!") {
+		start += len(firstLine(text[start:end]))
+	}
+	return syntax.Span{Start: start, End: end}, wrong
+}
+
 // unfence returns what lies inside a Markdown fence, if the text from start is one, and otherwise all of it.
 //
 // A fence counts only at the very start, where no program can have one. Further in, it may be part of a comment, and
 // to run what it holds would be to run the wrong code.
-func unfence(text string, start int) (from, to int, wrong *mistake) {
+func unfence(text string, start int) (from, to int, wrong *syntax.Error) {
 	rest := strings.TrimLeft(text[start:], " \t\r\n")
 	if !strings.HasPrefix(rest, "```") && !strings.HasPrefix(rest, "~~~") {
 		return start, len(text), nil
@@ -43,18 +54,9 @@ func unfence(text string, start int) (from, to int, wrong *mistake) {
 	}
 	if closing := strings.LastIndex(text[from:], "\n"+fence); closing >= 0 {
 		after := strings.TrimLeft(text[from+closing:], mark+" \t\r\n")
-		return 0, 0, &mistake{"Unexpected text after the closing fence. Send the code alone", len(text) - len(after)}
+		return 0, 0, refusal(len(text)-len(after), "Unexpected text after the closing fence. Send the code alone")
 	}
 	return from, len(text), nil
-}
-
-// fenceAdvice returns what to add to a syntax error if a fence lies inside the code, which is then the likely cause.
-func fenceAdvice(text string) string {
-	start, end, wrong := unwrap(text)
-	if wrong != nil || !strings.Contains(text[start:end], "\n```") {
-		return ""
-	}
-	return ". Send the code alone, with no prose and at most one fence around it"
 }
 
 // namesLanguage reports whether a word is a language, perhaps with a file's name, as in js:main.js.
@@ -64,7 +66,7 @@ func namesLanguage(word string) bool {
 }
 
 func firstLine(text string) string {
-	if end := strings.IndexAny(text, "\r\n"); end >= 0 {
+	if end := strings.IndexAny(text, "\r\n\u2028\u2029"); end >= 0 {
 		return text[:end]
 	}
 	return text

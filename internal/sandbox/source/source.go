@@ -1,30 +1,22 @@
 // Package source turns what a model wrote into a script that an engine can evaluate, and maps positions back.
 //
-// The text goes through stages, each of which remembers how to find a position in the one before:
+// Package syntax reads the text and says what to edit. This package decides whether it is JavaScript or TypeScript,
+// binds its imports and exports, gives a program its value, and makes it the body of a function. The engine's parser
+// has the last word: it finds the errors that need more than the grammar, and a text that only it can read still runs.
 //
-//  1. The fence, the BOM and the shebang go, imports and exports are lifted out, and the rest is made the body of an
-//     async function. This needs only tokens, so it serves TypeScript too.
-//  2. If that does not parse as JavaScript, esbuild strips its types, or says where it is wrong.
-//  3. The syntax tree shows how the program ends, and a `return` is put there.
-//
-// Parsers recurse on what they read, so this package belongs in the worker, never in the caller's process. It is not
-// safe for concurrent use.
+// Parsers recurse on what they read, so this package belongs in the worker, never in the caller's process.
 package source
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 
-	"github.com/tdewolff/parse/v2/js"
+	"github.com/codemode/codemode/internal/sandbox/source/syntax"
 )
 
-// The names that the script uses for itself. guest/js/modules.js provides the first.
 const (
-	link        = "__codemode"
-	bodyName    = "__codemode_body"
-	defaultName = "__codemode_default"
-	exportMark  = "__codemode_export"
+	link     = syntax.Link
+	bodyName = link + "_body"
 )
 
 // A Role says what a text is to be.
@@ -34,35 +26,44 @@ type Role int
 const (
 	Program Role = iota // its ending is its value
 	Module              // it has exports, or else it is CommonJS
+	Session             // a program whose top-level names become globals, for later ones in the same isolate
 )
 
-// A Unit is a text made ready to run.
+// Options say what a script must suit.
+type Options struct {
+	// Nesting is how deep the text's brackets may nest.
+	Nesting int
+
+	// QuickJS makes up for what that engine lacks: `using` declarations, and positions for patterns.
+	QuickJS bool
+
+	// LiveImports makes each use of an imported name read it anew. Otherwise imports are constants, which leaves the
+	// code as it was written, and is right unless the exporter assigns to them or has yet to run.
+	LiveImports bool
+}
+
+// A Unit is a text made ready to run. It does not change, so runs can share it.
 type Unit struct {
-	// Script evaluates to a function of (link, require, module, exports) that returns the body, an async function.
+	// Script evaluates to a function of (link, require, module, exports) that returns the body, another function. An
+	// ES module's body is a generator, which yields once its exports are known and before any of its statements.
 	Script string
+
+	Role Role
 
 	// Imports are the static imports and re-exports, in order.
 	Imports []Import
 
-	// ESM is true if the text had an import or an export statement.
-	ESM bool
+	// Exports are an ES module's own.
+	Exports []Export
+
+	// ESM is true if the text has an import or an export statement, and Awaits if it awaits at its top level.
+	ESM, Awaits bool
+
+	// Doubt is set if the text could not be read, and Script holds it unedited for the engine to judge.
+	Doubt *Error
 
 	text   string
-	stages stages
-}
-
-// An Import is one statement that names a module.
-type Import struct {
-	Specifier string `json:"specifier"`
-
-	// Bindings pairs each local name with the name imported, which is "*" for the namespace.
-	Bindings [][2]string `json:"bindings"`
-
-	// Exports pairs each name exported again with the name imported. ["*", "*"] stands for `export *`.
-	Exports [][2]string `json:"exports"`
-
-	Line   int `json:"line"`
-	Column int `json:"column"`
+	origin func(offset int) int
 }
 
 // An Error says that a text does not parse. Its line and column are in the text as submitted.
@@ -75,138 +76,137 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("%s (line %d, column %d)", e.Message, e.Line, e.Column)
 }
 
-// A mistake is an Error at an offset in the latest stage's text.
-type mistake struct {
-	message string
-	offset  int
+func refusal(offset int, message string) *syntax.Error {
+	return &syntax.Error{Message: message, Offset: offset, Final: true}
 }
 
-// Prepare makes a text ready to run. Its brackets and operators may nest to the given depth.
-func Prepare(text string, role Role, nesting int) (*Unit, *Error) {
-	unit := &Unit{text: text, Script: text}
-	if wrong := unit.prepare(role, nesting); wrong != nil {
-		line, column := unit.Position(wrong.offset)
-		return nil, &Error{wrong.message + fenceAdvice(text), line, column}
+// A draft is a text on its way to being a Unit.
+type draft struct {
+	Options
+	role Role
+	text string
+	code syntax.Span
+
+	reading syntax.Options // under which the outline was made
+	*syntax.Outline
+	imported map[string]bool // the local names of imports
+}
+
+// Prepare makes a text ready to run.
+func Prepare(text string, role Role, options Options) (*Unit, *Error) {
+	code, wrong := unwrap(text)
+	if wrong != nil {
+		return nil, locate(text, wrong.Offset, wrong.Message)
+	}
+	d := &draft{Options: options, role: role, text: text, code: code}
+	if wrong := d.read(); wrong != nil {
+		explained := locate(text, wrong.Offset, wrong.Message+d.hint(wrong))
+		if wrong.Final || role == Session {
+			return nil, explained
+		}
+		d.Outline, d.reading = &syntax.Outline{Traits: syntax.Traits{Awaits: true}}, syntax.Options{}
+		unit := &Unit{Role: role, text: text, Awaits: true, Doubt: explained}
+		d.write(unit, d.function("", ""))
+		return unit, nil
+	}
+	unit, wrong := d.finish()
+	if wrong != nil {
+		return nil, locate(text, wrong.Offset, wrong.Message)
 	}
 	return unit, nil
 }
 
-func (u *Unit) prepare(role Role, nesting int) *mistake {
-	start, end, wrong := unwrap(u.text)
-	if wrong != nil {
-		return wrong
+func (d *draft) finish() (*Unit, *syntax.Error) {
+	unit := &Unit{Role: d.role, text: d.text, ESM: d.ESM, Awaits: d.Awaits}
+	if wrong := d.check(); wrong != nil {
+		return nil, wrong
 	}
-	scanned, wrong := scan(u.text, start, end, nesting)
-	if wrong != nil {
-		return wrong
+	unit.Imports = d.imports()
+	bindings := d.bindImports(unit.Imports)
+	switch {
+	case d.role != Module:
+		ending := d.ending()
+		if wrong := d.checkComments(ending); wrong != nil {
+			return nil, wrong
+		}
+		d.write(unit, d.function(bindings, ending))
+	case d.ESM:
+		getters := d.exports(unit)
+		d.write(unit, d.generator(getters, bindings))
+	default:
+		d.write(unit, d.function("", ""))
 	}
-	lifted, wrong := lift(scanned, role)
-	if wrong != nil {
-		return wrong
+	if d.Decorated {
+		return unit, unit.lowerDecorators()
 	}
-	u.Imports, u.ESM = lifted.imports, lifted.esm
-	head := "async function " + bodyName + "(){"
-	if role == Module && u.ESM {
-		head += `"use strict";`
-	}
-	lifted.edits.erase(u.text, 0, start)
-	lifted.edits.insert(start, head)
-	if role == Program {
-		keepLastExpression(lifted)
-	}
-	lifted.edits.replace(scanned.end, len(u.text), "\n}")
-	u.apply(lifted.edits)
+	return unit, nil
+}
 
-	tree, err := parseScript(u.Script, nesting)
-	if isTooDeep(err) {
-		return parserMistake(u.Script, err)
-	}
-	if err != nil || scanned.broken || hasTypeArguments(scanned, tree) {
-		if wrong := u.stripTypes(); wrong != nil {
+// check finds the errors that the edits would hide from the engine.
+func (d *draft) check() *syntax.Error {
+	if d.role == Session {
+		if wrong := d.checkRedeclarations(); wrong != nil {
 			return wrong
 		}
-		if scanned.broken {
-			return &mistake{"Invalid or unexpected token", len(u.Script)}
-		}
-		if tree, err = parseScript(u.Script, nesting); err != nil {
-			return parserMistake(u.Script, err)
-		}
-		u.Imports = usedImports(u.Imports, tree, lifted)
 	}
-	return u.finish(tree, lifted, role)
+	return d.checkExports()
 }
 
-// finish is the last stage: it settles the ending or the exports, and wraps the script.
-func (u *Unit) finish(tree *tree, lifted *lifting, role Role) *mistake {
-	scanned, wrong := scan(u.Script, 0, len(u.Script), unbounded)
-	if wrong != nil {
-		return wrong
+// function returns the wrapper of a program or a CommonJS module.
+func (d *draft) function(bindings, ending string) syntax.Wrapper {
+	parameters, keywords := link, "async function "
+	if d.role == Module {
+		parameters += ",require,module,exports"
 	}
-	body := tree.body(scanned)
-	if body == nil {
-		return &mistake{"Unexpected end of input", len(u.Script)}
+	if d.reading.AwaitIsName || d.role == Module && !d.Awaits {
+		keywords = "function "
 	}
-	var changes edits
-	head, tail := "(function("+link+"){", ";return "+bodyName+"})"
-	if role == Module && u.ESM {
-		head = "(function(" + link + ",require){"
-	} else if role == Module {
-		head = "(function(" + link + ",require,module,exports){"
+	if start := d.Disposal.Open + d.hoisted(); start != "" {
+		d.Edits.Before(max(d.BodyStart, d.code.Start), start) // after the directives
 	}
-	if len(u.Imports) > 0 {
-		// A `with` over getters gives imports their live bindings.
-		head, tail = head+"with("+link+".imports){", ";return "+bodyName+"}})"
-	}
-	changes.insert(0, head)
-	if role == Module && u.ESM {
-		head := scanned.tokens[body.first-1].end
-		changes.insert(int(head), `"use strict";`+exportCall(lifted, body))
-	}
-	if role == Program {
-		endProgram(&changes, scanned, body, lifted.defaultExport())
-	}
-	rewriteCalls(&changes, scanned)
-	placePatterns(&changes, scanned)
-	changes.insert(len(u.Script), tail)
-	u.apply(changes)
-	return nil
-}
-
-// placePatterns puts a statement that does nothing before each declaration that destructures. QuickJS records no
-// position for a pattern, and would blame an earlier line for `const { rows } = undefined`.
-func placePatterns(changes *edits, s *scanning) {
-	for i, t := range s.tokens {
-		if t.kind != js.ConstToken && t.kind != js.LetToken {
-			continue
-		}
-		before, after := s.at(i-1).kind, s.at(i+1).kind
-		isName := t.kind == js.LetToken && js.IsOperator(before) && !t.newline
-		if before != js.OpenParenToken && !isName && (after == js.OpenBraceToken || after == js.OpenBracketToken) {
-			changes.insert(int(t.start), ";0;")
-		}
+	return syntax.Wrapper{
+		Open:  "(function(" + parameters + "){" + bindings + "return " + keywords + bodyName + "(){",
+		Close: "\n" + ending + d.Disposal.Close + "}})",
 	}
 }
 
-func (u *Unit) apply(changes edits) {
-	script, back := changes.apply(u.Script)
-	u.Script, u.stages = script, append(u.stages, back)
+// generator returns the wrapper of an ES module.
+func (d *draft) generator(getters, bindings string) syntax.Wrapper {
+	keywords := "function*"
+	if d.Awaits {
+		keywords = "async function*"
+	}
+	return syntax.Wrapper{
+		Open: "(function(" + link + `,require){"use strict";return ` + keywords + bodyName + "(){" +
+			d.Disposal.Open + d.hoisted() + link + ".export([" + getters + "]);yield;" + bindings,
+		Close: "\n" + d.Disposal.Close + "}})",
+	}
+}
+
+func (d *draft) hoisted() string {
+	if len(d.Hoisted) == 0 {
+		return ""
+	}
+	return ";" + strings.Join(d.Hoisted, ";") + ";"
+}
+
+func (d *draft) write(unit *Unit, wrapper syntax.Wrapper) {
+	if d.code.Start > 0 {
+		d.Edits.Replace(syntax.Span{End: d.code.Start}, "")
+	}
+	script, shifts := d.Edits.Apply(d.text[:d.code.End], wrapper, d.code.End)
+	unit.Script, unit.origin = script, shifts.Origin
 }
 
 // Position returns the line and column, in the text as submitted, of an offset in Script.
 func (u *Unit) Position(offset int) (line, column int) {
-	return position(u.text, u.stages.back(offset))
+	return newLocator(u.text).at(u.origin(offset))
 }
 
-func quote(text string) string {
-	quoted, _ := json.Marshal(text) // a string cannot fail
-	return string(quoted)
-}
-
-// unwrap returns the part of a text that is code: not its BOM, its Markdown fence or its shebang line.
-func unwrap(text string) (start, end int, wrong *mistake) {
-	start = len(text) - len(strings.TrimPrefix(text, bom))
-	if start, end, wrong = unfence(text, start); wrong == nil && strings.HasPrefix(text[start:end], "#!") {
-		start += len(firstLine(text[start:end]))
+// Refusal explains why an engine did not compile Script, given its message and the offset that it blames.
+func (u *Unit) Refusal(message string, offset int) *Error {
+	if u.Doubt != nil {
+		return u.Doubt
 	}
-	return start, end, wrong
+	return locate(u.text, u.origin(offset), message)
 }

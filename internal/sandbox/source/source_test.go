@@ -19,7 +19,7 @@ func FuzzPrepare(f *testing.F) {
 		if isModule {
 			role = Module
 		}
-		unit, mistake := Prepare(text, role, 50)
+		unit, mistake := Prepare(text, role, Options{Nesting: 50, QuickJS: true})
 		if mistake == nil {
 			mistake = &Error{Message: "none"}
 			mistake.Line, mistake.Column = unit.Position(len(unit.Script) / 2)
@@ -34,7 +34,7 @@ func TestPositionsSurviveEveryLineEnding(t *testing.T) {
 	for _, ending := range []string{"\n", "\r\n", "\r"} {
 		for _, declaration := range []string{"let a = '😀'", "let a: string = '😀'"} {
 			text := strings.Join([]string{"\uFEFF```js", "import {", "b } from 'm'", declaration, "a; '😀'; target(b)", "```"}, ending)
-			unit, mistake := Prepare(text, Program, 50)
+			unit, mistake := Prepare(text, Program, Options{Nesting: 50})
 			if mistake != nil {
 				t.Fatalf("%q: %v", text, mistake)
 			}

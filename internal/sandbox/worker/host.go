@@ -40,7 +40,9 @@ var services = map[string]service{
 	"frames":         {1, (*run).frames},
 	"resolve":        {2, (*run).resolve},
 	"modules":        {0, (*run).moduleNames},
-	"script":         {1, (*run).script},
+	"script":         {2, (*run).script},
+	"refusal":        {2, (*run).refusal},
+	"importAdvice":   {1, (*run).importAdvice},
 	"plan":           {1, (*run).plan},
 }
 

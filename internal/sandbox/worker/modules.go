@@ -2,6 +2,7 @@ package worker
 
 import (
 	"encoding/json"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -9,24 +10,69 @@ import (
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/sandbox/engine"
 	"github.com/codemode/codemode/internal/sandbox/source"
-	"github.com/codemode/codemode/internal/workerproto"
 )
 
-// A module is an entry of the request's module map that the guest has asked for. Its exported fields are the plan
-// that guest/js/core/modules.js reads.
+// A module is something that the guest can import, other than a built-in one.
 type module struct {
-	script string
-	unit   *source.Unit // nil for JSON, and for a mistake
+	name, text string
+}
 
-	JSON    bool            `json:"json"`
-	ESM     bool            `json:"esm"`
+// A plan is what guest/js/core/modules.js must know of a module before it compiles it.
+type plan struct {
+	Kind    string          `json:"kind"`
+	Package bool            `json:"package"`
+	Awaits  bool            `json:"awaits"`
 	Imports []source.Import `json:"imports"`
+	Exports []source.Export `json:"exports"`
 	Mistake string          `json:"mistake"`
 	Line    int             `json:"line"`
 	Column  int             `json:"column"`
 }
 
 var extensions = []string{"", ".js", ".mjs", ".cjs", ".ts", ".json", "/index.js", "/index.ts"}
+
+// index returns the run's modules by their paths. It depends on the request alone.
+func (r *run) index() map[string]*module {
+	if r.modules != nil {
+		return r.modules
+	}
+	r.modules = make(map[string]*module, len(r.Modules))
+	for _, entry := range slices.Backward(r.Modules) { // so that the first of "./a.js" and "a.js" stays
+		r.modules[pathOf(entry.Name)] = &module{name: entry.Name, text: entry.Text}
+	}
+	return r.modules
+}
+
+func pathOf(name string) string { return strings.TrimPrefix(name, "./") }
+
+func (m *module) isJSON() bool { return strings.HasSuffix(m.name, ".json") }
+
+func (r *run) options(live bool) source.Options {
+	return source.Options{Nesting: r.Nesting, QuickJS: r.engine.Name() == "quickjs", LiveImports: live}
+}
+
+// prepare makes a program ready for this worker's engine.
+func (r *run) prepare(code string, role source.Role) (*source.Unit, *source.Error) {
+	return source.Prepare(code, role, r.options(false))
+}
+
+func (r *run) prepareModule(m *module, live bool) (*source.Unit, *source.Error) {
+	return prepared.get(m.text, source.Module, r.options(live))
+}
+
+// unitOf returns what the guest compiles for the program or a module, or nil if there is no such script.
+func (r *run) unitOf(name string, live bool) *source.Unit {
+	var unit *source.Unit
+	switch m := r.index()[pathOf(name)]; {
+	case name == programName && !live:
+		unit = r.program
+	case name == programName:
+		unit, _ = prepared.get(r.Code, source.Program, r.options(true))
+	case m != nil && !m.isJSON():
+		unit, _ = r.prepareModule(m, live)
+	}
+	return unit
+}
 
 // resolve takes the importing module's name and a specifier, and returns the name in the map, or undefined.
 //
@@ -40,52 +86,86 @@ func (r *run) resolve(args []engine.Value) (engine.Value, error) {
 		specifier = path.Join(path.Dir(referrer), specifier)
 	}
 	for _, extension := range extensions {
-		for _, entry := range r.Modules {
-			if strings.TrimPrefix(entry.Name, "./") == specifier+extension {
-				return engine.StringOf(entry.Name), nil
-			}
+		if found := r.index()[specifier+extension]; found != nil {
+			return engine.StringOf(found.name), nil
 		}
 	}
 	return nothing, nil
 }
 
-// moduleNames returns the map's names, each after a comma and a space.
+// moduleNames returns the names of the modules, each after a comma and a space.
 func (r *run) moduleNames([]engine.Value) (engine.Value, error) {
 	const shown = 50
+	index := r.index()
 	var list strings.Builder
-	for _, entry := range r.Modules[:min(len(r.Modules), shown)] {
-		list.WriteString(", " + names.Shorten(entry.Name))
-	}
-	if len(r.Modules) > shown {
-		list.WriteString(", …")
+	for i, key := range slices.Sorted(maps.Keys(index)) {
+		if i == shown {
+			list.WriteString(", …")
+			break
+		}
+		list.WriteString(", " + names.Shorten(index[key].name))
 	}
 	return engine.StringOf(list.String()), nil
 }
 
-// script takes a name, prepares that module, and returns its script. It returns undefined if the map has no such name.
-func (r *run) script(args []engine.Value) (engine.Value, error) {
-	name := string(args[0].Data)
-	i := slices.IndexFunc(r.Modules, func(entry workerproto.Source) bool { return entry.Name == name })
-	if i < 0 {
-		return nothing, nil
-	}
-	prepared := &module{JSON: strings.HasSuffix(name, ".json")}
-	if prepared.JSON {
-		prepared.script = strings.TrimPrefix(r.Modules[i].Text, "\uFEFF")
-	} else if unit, mistake := source.Prepare(r.Modules[i].Text, source.Module, r.Nesting); mistake != nil {
-		prepared.Mistake, prepared.Line, prepared.Column = mistake.Message+" in the module "+name, mistake.Line, mistake.Column
-	} else {
-		prepared.script, prepared.unit, prepared.ESM, prepared.Imports = unit.Script, unit, unit.ESM, unit.Imports
-	}
-	if r.modules == nil {
-		r.modules = map[string]*module{}
-	}
-	r.modules[name] = prepared
-	return engine.StringOf(prepared.script), nil
+// plan takes a name that resolve returned, or a built-in module's, and returns the JSON of a plan.
+func (r *run) plan(args []engine.Value) (engine.Value, error) {
+	text, err := json.Marshal(r.planOf(r.index()[pathOf(string(args[0].Data))]))
+	return engine.TextOf(text), err
 }
 
-// plan takes the name of a module whose script has been asked for.
-func (r *run) plan(args []engine.Value) (engine.Value, error) {
-	text, err := json.Marshal(r.modules[string(args[0].Data)])
+func (r *run) planOf(m *module) plan {
+	switch {
+	case m == nil:
+		return plan{Kind: "builtin"}
+	case m.isJSON():
+		return plan{Kind: "json"}
+	}
+	unit, mistake := r.prepareModule(m, false)
+	if mistake != nil {
+		return plan{Mistake: inModule(mistake.Message, m.name), Line: mistake.Line, Column: mistake.Column}
+	}
+	result := plan{Kind: "common", Awaits: unit.Awaits, Imports: unit.Imports, Exports: unit.Exports}
+	if unit.ESM {
+		result.Kind = "esm"
+	}
+	return result
+}
+
+func inModule(message, name string) string { return message + " in the module " + names.Shorten(name) }
+
+// script takes a module's name, or "" for the program, and whether its imports are to be live. It returns the script,
+// or the text of a JSON module.
+func (r *run) script(args []engine.Value) (engine.Value, error) {
+	name, live := string(args[0].Data), args[1].Number != 0
+	if m := r.index()[pathOf(name)]; m != nil && m.isJSON() {
+		return engine.StringOf(strings.TrimPrefix(m.text, "\uFEFF")), nil
+	}
+	if name == "" && r.program.Role == source.Session { // whose imports are globals, and always live
+		return nothing, nil
+	}
+	if name == "" {
+		name = programName
+	}
+	if unit := r.unitOf(name, live); unit != nil {
+		return engine.StringOf(unit.Script), nil
+	}
+	return nothing, nil
+}
+
+// refusal takes the engine's message for a script that it did not compile, and the frame that it blames. It returns
+// the JSON of a better message and frame.
+func (r *run) refusal(args []engine.Value) (engine.Value, error) {
+	message, stack := string(args[0].Data), string(args[1].Data)
+	f, _ := parseFrame(stack)
+	name, unit := r.scriptOf(f.file)
+	if unit != nil {
+		mistake := unit.Refusal(message, r.engine.Position(unit.Script, f.line, f.column))
+		message, stack = mistake.Message, frame{file: name, line: mistake.Line, column: mistake.Column}.String()
+	}
+	if unit != nil && name != programName {
+		message = inModule(message, name)
+	}
+	text, err := json.Marshal([]string{message, stack})
 	return engine.TextOf(text), err
 }

@@ -105,7 +105,7 @@ func (r *run) loop(err error) error {
 
 func (r *run) begin() error {
 	var mistake *source.Error
-	if r.program, mistake = source.Prepare(r.Code, source.Program, r.Nesting); mistake != nil {
+	if r.program, mistake = r.prepare(r.Code, source.Program); mistake != nil {
 		r.fail(&workerproto.Failure{Kind: "syntax", Name: "SyntaxError", Message: mistake.Message, Line: mistake.Line, Column: mistake.Column}, true)
 		return nil
 	}

@@ -7,15 +7,17 @@ import (
 
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/sandbox/engine"
+	"github.com/codemode/codemode/internal/sandbox/source"
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
 const (
 	programName = "program"
 
-	// scriptPrefix comes before the name of a program or a module in the engine's own frames, whose positions are in
-	// the script. A frame without it has been placed already.
-	scriptPrefix = "guest:"
+	// In the engine's own frames, whose positions are in the script, one of these and a colon come before the name of
+	// a program or a module. A frame without them has been placed already.
+	scriptPrefix     = "guest"
+	liveScriptPrefix = "guest-live" // see source.Options.LiveImports
 
 	maxFrames = 10
 )
@@ -35,7 +37,8 @@ func (f frame) String() string {
 
 // parseFrame reads "    at function (file:line:column)" or "    at file:line:column", as both engines write them.
 func parseFrame(text string) (f frame, ok bool) {
-	if text, ok = strings.CutPrefix(text, "    at "); !ok {
+	text, ok = strings.CutPrefix(text, "    at ")
+	if !ok {
 		return f, false
 	}
 	text = strings.TrimPrefix(text, "async ")
@@ -57,22 +60,32 @@ func parseFrame(text string) (f frame, ok bool) {
 	return f, true
 }
 
+// scriptOf returns the name and the unit of a script, given its name in the engine's frames. The unit is nil if the
+// script is neither the program nor one of its modules.
+func (r *run) scriptOf(file string) (name string, unit *source.Unit) {
+	prefix, name, _ := strings.Cut(file, ":")
+	if prefix != scriptPrefix && prefix != liveScriptPrefix {
+		return file, nil
+	}
+	return name, r.unitOf(name, prefix == liveScriptPrefix)
+}
+
 // parseFrames keeps the frames that are in the program or its modules.
 func (r *run) parseFrames(stack string) (frames []frame) {
 	for line := range strings.SplitSeq(stack, "\n") {
 		f, ok := parseFrame(line)
-		name, raw := strings.CutPrefix(f.file, scriptPrefix)
-		unit, known := r.program, name == programName
-		if found := r.modules[name]; found != nil && !known {
-			unit, known = found.unit, true
-		}
-		if !ok || !known || raw && unit == nil {
+		if !ok {
 			continue
 		}
-		if f.file = name; raw {
+		name, unit := r.scriptOf(f.file)
+		if unit != nil {
+			f.file = name
 			f.line, f.column = unit.Position(r.engine.Position(unit.Script, f.line, f.column))
+		} else if name != programName && r.index()[pathOf(name)] == nil {
+			continue
 		}
-		if frames = append(frames, f); len(frames) == maxFrames {
+		frames = append(frames, f)
+		if len(frames) == maxFrames {
 			break
 		}
 	}
@@ -95,6 +108,7 @@ func (r *run) frames(args []engine.Value) (engine.Value, error) {
 // place gives a failure its stack, and the position of its innermost frame in the program.
 func (r *run) place(failure *workerproto.Failure, stack string) {
 	frames := r.parseFrames(stack)
+	r.advise(failure, frames)
 	if len(frames) == 0 {
 		return
 	}

@@ -1,7 +1,7 @@
 // Turns whatever a program threw into a failure that a model can read.
 
 const native = require("native");
-const { define, Error, Object, String, SyntaxError, WeakSet, object, string, weakSet } = require("./intrinsics.js");
+const { define, Error, JSON, Object, String, SyntaxError, WeakSet, object, string, weakSet } = require("./intrinsics.js");
 
 /** The most characters of a stack that are looked at. */
 const LONGEST_STACK = 16384;
@@ -92,13 +92,14 @@ function ofSyntax(message, frames) {
 /**
  * Makes a syntax error of what native.evaluate threw.
  * @param {any} error
- * @param {string} file
+ * @param {string} file as native.evaluate was given it
  */
 function ofCompiler(error, file) {
   const message = textAt(error, "message");
   const tooDeep = message === "stack overflow" || message === "Maximum call stack size exceeded";
-  const frame = Object.hasOwn(error, "lineNumber") ? `    at guest:${file}:${error.lineNumber}:${error.columnNumber}` : "";
-  return ofSyntax(tooDeep ? "The source nests too deep" : message, frame);
+  const place = Object.hasOwn(error, "lineNumber") ? `${error.lineNumber || 1}:${error.columnNumber || 1}` : "1:1";
+  const explained = JSON.parse(native.call("refusal", tooDeep ? "The source nests too deep" : message, `    at ${file}:${place}`));
+  return ofSyntax(explained[0], explained[1]);
 }
 
 /** @param {any} thrown */

@@ -5,6 +5,7 @@ const native = require("native");
 const { captureLate, define, global, pin, promise, Object } = require("./intrinsics.js");
 const calls = require("./calls.js");
 const language = require("./language.js");
+const { newLink, runBody } = require("./link.js");
 const limits = require("./limits.js");
 const providers = require("./providers.js");
 const values = require("./values.js");
@@ -44,22 +45,16 @@ async function main(script, imports, hasPreludes) {
   try {
     for (let i = 0, prelude; hasPreludes && (prelude = native.call("prelude", i)) !== undefined; i++) native.evaluate(prelude, `codemode:prelude-${i + 1}`);
     let isLast = false;
-    /** @type {import("./modules.js").Link} */
-    const link = {
-      last: (value) => ((isLast = true), value),
-      import: (specifier) => require("./modules.js").importFrom("", specifier),
-      export: undefined,
-      imports: undefined,
-      meta: { url: "program", main: true },
-    };
+    const link = newLink("");
+    link.last = (value) => ((isLast = true), value);
     let factory;
     try {
       factory = native.evaluate(script, "guest:program");
     } catch (error) {
-      throw require("./failure.js").ofCompiler(error, "program");
+      throw require("./failure.js").ofCompiler(error, "guest:program");
     }
-    if (imports !== "") await pin(require("./modules.js").linkProgram(link, imports));
-    let value = await pin(factory(link)());
+    if (imports !== "") factory = await pin(require("./modules.js").linkProgram(link, imports, factory));
+    let value = await pin(runBody(factory(link), imports));
     if (isLast && typeof value === "function") value = await pin(value());
     answer(value);
   } catch (thrown) {

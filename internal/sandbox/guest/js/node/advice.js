@@ -16,7 +16,7 @@ const NAMES = [
   ["window location history", "This is not a browser: the web APIs that exist, such as fetch, URL and crypto, are on globalThis."],
   ["document DOMParser XMLSerializer HTMLElement Element Image", NO_DOM],
   ["alert prompt confirm print", "Nobody can be asked here: use console.log for output, and return the answer."],
-  ["localStorage sessionStorage indexedDB caches", "Nothing is stored between runs: keep data in variables, or save it with the tools."],
+  ["localStorage sessionStorage indexedDB caches", "There is no storage here: keep data in variables, or save it with the tools."],
   ["__dirname __filename fs", NO_FILES],
   ["module exports", "A program is not a CommonJS module: give its answer with return or export default."],
   ["XMLHttpRequest axios $ jQuery http https", USE_FETCH],
@@ -29,6 +29,9 @@ const NAMES = [
   ["requestAnimationFrame requestIdleCallback", "Use setTimeout."],
   ["sleep delay", "To wait, use await new Promise((done) => setTimeout(done, ms))."],
   ["await", "It works only at the top level or in an async function."],
+  ["lt gt amp quot apos", "The code may have HTML entities such as &lt; and &amp;: send the characters themselves."],
+  ["True False None", "That is Python: JavaScript has true, false and null."],
+  ["len range enumerate zip sorted isinstance str int float dict json asyncio", "If that is meant as in Python: the code must be JavaScript."],
   ["path", 'If you mean the module, import it from "node:path".'],
 ];
 
