@@ -19,6 +19,20 @@ const LibraryPrefix = "codemode:"
 // A Library returns the source of one of the guest's own scripts. Each is ASCII, and evaluates to a function.
 type Library func(name string) (source string, ok bool)
 
+// A Config is what an engine is made with.
+type Config struct {
+	Library Library
+
+	// MaxMemory is the highest memory limit that any isolate will have.
+	MaxMemory int64
+
+	// Arena is the address at which a [Mover] keeps its heap, a multiple of 64 KiB. Zero means that nothing will move.
+	Arena int64
+
+	// Base is another process's [Mover.Base]. Nil means that the engine prepares its own.
+	Base []byte
+}
+
 // An Engine makes isolates, one at a time. A process has one Engine, and uses it from one goroutine.
 type Engine interface {
 	Name() string

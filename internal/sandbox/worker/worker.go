@@ -17,8 +17,8 @@ import (
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
-// An EngineMaker starts an engine whose isolates will have at most maxMemory bytes.
-type EngineMaker func(library engine.Library, maxMemory int64) (engine.Engine, error)
+// An EngineMaker starts an engine.
+type EngineMaker func(config engine.Config) (engine.Engine, error)
 
 // Wanted reports whether this process was started by a pool, to be a worker.
 func Wanted() bool { return os.Getenv(workerproto.WorkerEnv) != "" }
@@ -99,7 +99,7 @@ func (w *worker) start(newEngine EngineMaker) error {
 	if err := workerproto.Decode(frame.Body, &setup); err != nil {
 		return err
 	}
-	if w.engine, err = newEngine(guest.Library, setup.Memory); err != nil {
+	if w.engine, err = newEngine(engine.Config{Library: guest.Library, MaxMemory: setup.Memory}); err != nil {
 		return err
 	}
 	if err := w.newIsolate(setup.Memory); err != nil {

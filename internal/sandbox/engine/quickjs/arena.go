@@ -51,8 +51,11 @@ func at[T any](address uintptr) *T { return (*T)(unsafe.Add(nil, address)) }
 
 func bytesAt(address uintptr, size int) []byte { return unsafe.Slice(at[byte](address), size) }
 
-func newArena(size uintptr) (*arena, error) {
-	memory, err := reserve(roundUp(size, commitStep))
+func newArena(size uintptr) (*arena, error) { return newArenaAt(0, size) }
+
+// newArenaAt takes that address if it is free, and any other if not.
+func newArenaAt(address, size uintptr) (*arena, error) {
+	memory, err := reserve(address, roundUp(size, commitStep))
 	if err != nil {
 		return nil, err
 	}
@@ -210,23 +213,24 @@ func (a *arena) unlink(address uintptr) {
 		return
 	}
 	bin := binOf(b.size)
-	if a.bins[bin] = b.next; b.next == 0 {
+	a.bins[bin] = b.next
+	if b.next == 0 {
 		a.filled[bin/64] &^= 1 << (bin % 64)
 	}
 }
 
-// An image is an arena as it once was. It holds addresses, so it fits no other arena.
-type image struct {
+// A snapshot is an arena as it once was. It holds addresses, so it fits only an arena at the same address.
+type snapshot struct {
 	bytes []byte
 	ledger
 }
 
-func (a *arena) capture() *image {
-	return &image{append([]byte(nil), a.memory[:a.top-a.base]...), a.ledger}
+func (a *arena) capture() *snapshot {
+	return &snapshot{append([]byte(nil), a.memory[:a.top-a.base]...), a.ledger}
 }
 
-// restore puts an image back, and leaves no byte that was written since.
-func (a *arena) restore(from *image) error {
+// restore puts a snapshot back, and leaves no byte that was written since.
+func (a *arena) restore(from *snapshot) error {
 	size := uintptr(copy(a.memory, from.bytes))
 	if kept := roundUp(size+keptBytes, commitStep); a.committed > kept {
 		if err := decommit(a.memory[kept:a.committed]); err != nil {
@@ -234,7 +238,7 @@ func (a *arena) restore(from *image) error {
 		}
 		a.committed = kept
 	}
-	clear(a.memory[size:min(a.dirty, a.committed)])
+	clear(a.memory[size:max(size, min(a.dirty, a.committed))])
 	a.ledger, a.dirty = from.ledger, size
 	return nil
 }

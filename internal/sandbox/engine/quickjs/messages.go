@@ -1,25 +1,20 @@
 package quickjs
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
-	_ "unsafe" // for linkname
+	"unsafe"
 )
 
-// libquickjs keeps all its C strings in one table, and finds each at an offset from stringTableAddress.
-
-//go:linkname stringTable modernc.org/libquickjs.__ccgo_ts1
-var stringTable string
-
-//go:linkname stringTableAddress modernc.org/libquickjs.__ccgo_ts
-var stringTableAddress uintptr
+// rewordedTable is not in Go's heap, so it has the same address in each process.
+var rewordedTable [32 << 10]byte
 
 // rewordMessages points QuickJS at a copy of its strings in which a missing name is reported as V8 reports it, so
 // that a guest that catches the error reads the same message on both engines. A new wording cannot be the longer one.
 func rewordMessages() {
-	reworded := bytes.Replace([]byte(stringTable), []byte("\x00'%s' is not defined\x00"), []byte("\x00%s is not defined\x00\x00\x00"), 1)
-	stringTableAddress = outsideGo(reworded)
+	table := rewordedTable[:len(stringTable)]
+	copy(table, strings.Replace(stringTable, "\x00'%s' is not defined\x00", "\x00%s is not defined\x00\x00\x00", 1))
+	stringTableAddress = uintptr(unsafe.Pointer(&table[0]))
 }
 
 func isLibcOutOfMemory(cause any) bool { return strings.Contains(fmt.Sprint(cause), "OOM") }

@@ -86,7 +86,7 @@ func (v *vm) load(name string) lib.TJSValue {
 		script = inPlace(bytecode, func(address uintptr, size lib.Tsize_t) lib.TJSValue {
 			return lib.XJS_ReadObject(v.tls, v.context, address, size, lib.MJS_READ_OBJ_BYTECODE)
 		})
-	} else if script = v.compileLibrary(name); !failed(script) && v.image != nil {
+	} else if script = v.compileLibrary(name); !failed(script) && v.base != nil {
 		size := v.tls.Alloc(8)
 		if address := lib.XJS_WriteObject(v.tls, v.context, size, script, lib.MJS_WRITE_OBJ_BYTECODE); address != 0 {
 			v.bytecode[name] = append([]byte(nil), bytesAt(address, int(*at[lib.Tsize_t](size)))...)

@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-func reserve(size uintptr) ([]byte, error) {
+func reserve(_, size uintptr) ([]byte, error) {
 	address, err := windows.VirtualAlloc(0, size, windows.MEM_RESERVE, windows.PAGE_NOACCESS)
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-// Package quickjs is the embedded engine: QuickJS in pure Go, with a fresh isolate made by copying a heap image back.
+// Package quickjs is the embedded engine: QuickJS in pure Go, with a fresh isolate made by copying a prepared heap back.
 //
 // The whole runtime lives in one arena, so nothing of a run is ever freed piece by piece. That is also what makes
 // stopping simple: a Go panic from the interrupt handler or the allocator unwinds the interpreter, past any catch or
@@ -39,13 +39,11 @@ type vm struct {
 	library  engine.Library
 	bytecode map[string][]byte // the library's scripts that have been compiled
 	arena    *arena
-	image    *image
+	base     *snapshot // what every isolate starts from
+	*roots
+	mobility
 
-	tls              *libc.TLS
-	runtime, context uintptr
-	entry            lib.TJSValue
-	generator        uintptr   // of Math.random, in the arena
-	constructDate    cFunction // the engine's own, which reads the system's clock
+	tls *libc.TLS
 
 	host        engine.Host
 	limit       uintptr
@@ -57,25 +55,41 @@ type vm struct {
 	borrowed    []uintptr // the C strings behind args
 }
 
+// roots are where Go finds things in the heap. They are the arena's first block, so a process that is handed the
+// base has them too. The functions are all declared at the top level, and so are not in Go's heap.
+type roots struct {
+	runtime, context uintptr
+	entry            lib.TJSValue
+	generator        generator
+
+	constructDate cFunction // the engine's own, which reads the system's clock
+}
+
 // A stop is the value of the panic that unwinds the interpreter.
 type stop struct{ reason error }
 
-// New prepares the image. No isolate may have more than maxMemory bytes.
-func New(library engine.Library, maxMemory int64) (engine.Engine, error) {
+// New starts the engine. It implements [engine.Mover].
+func New(config engine.Config) (engine.Engine, error) {
 	if current != nil {
 		return nil, errors.New("quickjs: a process can have only one engine")
 	}
-	arena, err := newArena(reachFor(uintptr(maxMemory)))
+	arena, err := newArenaAt(uintptr(config.Arena), reachFor(uintptr(config.MaxMemory)))
 	if err != nil {
 		return nil, fmt.Errorf("quickjs: reserving the heap: %w", err)
 	}
 	rewordMessages()
-	v := &vm{library: library, bytecode: map[string][]byte{}, arena: arena, tls: libc.NewTLS(), limit: uintptr(maxMemory)}
+	v := &vm{library: config.Library, bytecode: map[string][]byte{}, arena: arena, tls: libc.NewTLS(), limit: uintptr(config.MaxMemory)}
+	v.roots = at[roots](arena.base + headerSize)
 	current = v
-	if err := v.guard(v.prepare); err != nil {
-		return nil, fmt.Errorf("quickjs: preparing the guest: %w", err)
+
+	v.checkMobility(uintptr(config.Arena))
+	if !v.adoptBase(config.Base) {
+		if err := v.guard(v.prepare); err != nil {
+			return nil, fmt.Errorf("quickjs: preparing the guest: %w", err)
+		}
+		v.scrubHeap()
 	}
-	v.image = arena.capture()
+	v.setBase()
 	return v, nil
 }
 
@@ -83,6 +97,9 @@ func New(library engine.Library, maxMemory int64) (engine.Engine, error) {
 func reachFor(limit uintptr) uintptr { return limit * 2 }
 
 func (v *vm) prepare() error {
+	if v.arena.allocate(blockSize(unsafe.Sizeof(roots{}))) == 0 {
+		return engine.ErrMemory
+	}
 	functions := v.tls.Alloc(int(unsafe.Sizeof(lib.TJSMallocFunctions{})))
 	defer v.tls.Free(int(unsafe.Sizeof(lib.TJSMallocFunctions{})))
 	*at[lib.TJSMallocFunctions](functions) = lib.TJSMallocFunctions{
@@ -104,7 +121,8 @@ func (v *vm) prepare() error {
 	prototypes := &at[lib.TJSContext](v.context).Fnative_error_proto
 	prototypes[lib.EJS_INTERNAL_ERROR] = lib.XDupValue(v.tls, v.context, prototypes[lib.EJS_RANGE_ERROR])
 
-	if v.entry = v.load(engine.Entry); !failed(v.entry) {
+	v.entry = v.load(engine.Entry)
+	if !failed(v.entry) {
 		v.entry = v.invoke(v.entry, v.natives())
 	}
 	if failed(v.entry) {
@@ -121,20 +139,34 @@ func (v *vm) Needs() engine.Needs { return engine.Needs{Dormant: 8 << 20} }
 func (v *vm) Version() string { return lib.MCONFIG_VERSION }
 
 func (v *vm) NewIsolate(memory int64, host engine.Host) (engine.Isolate, error) {
-	v.interrupted.Store(false)
-	if err := v.arena.restore(v.image); err != nil {
+	if err := v.reset(memory); err != nil {
 		return nil, err
 	}
-	if v.unwound {
-		v.tls.Close()
-		v.tls, v.unwound = libc.NewTLS(), false
-	}
-	v.host, v.limit, v.threshold = host, uintptr(memory), 0
-	v.arena.reach = min(reachFor(v.limit), uintptr(len(v.arena.memory)))
-	v.paceCollector()
-	lib.XJS_SetMaxStackSize(v.tls, v.runtime, stackSlots(memory))
-	at[generator](v.generator).seed(rand.Uint32(), rand.Uint32(), rand.Uint32(), rand.Uint32())
+	v.generator.seed(rand.Uint32(), rand.Uint32(), rand.Uint32(), rand.Uint32())
+	v.start(host)
 	return v, nil
+}
+
+// reset puts the base back, and leaves nothing of the last isolate.
+func (v *vm) reset(memory int64) error {
+	v.interrupted.Store(false)
+	v.limit = uintptr(memory)
+	v.threshold = 0
+	v.arena.reach = min(reachFor(v.limit), uintptr(len(v.arena.memory)))
+	deep := v.scrubStack()
+	if v.unwound || deep {
+		v.tls.Close()
+		v.tls = libc.NewTLS()
+		v.unwound = false
+	}
+	return v.arena.restore(v.base)
+}
+
+// start makes the heap an isolate.
+func (v *vm) start(host engine.Host) {
+	v.host = host
+	v.paceCollector()
+	lib.XJS_SetMaxStackSize(v.tls, v.runtime, stackSlots(int64(v.limit)))
 }
 
 func (v *vm) Call(method string, args ...engine.Value) (number float64, err error) {

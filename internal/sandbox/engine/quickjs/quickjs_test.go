@@ -8,7 +8,12 @@ import (
 	"github.com/codemode/codemode/internal/sandbox/engine/enginetest"
 )
 
-var newEngine = sync.OnceValues(func() (engine.Engine, error) { return New(enginetest.Library, enginetest.Memory) })
+var newEngine = sync.OnceValues(func() (engine.Engine, error) {
+	return New(engine.Config{Library: enginetest.Library, MaxMemory: enginetest.Memory, Arena: testArena})
+})
+
+// testArena is an address that is free in practice, on any system that has 64 bits.
+const testArena = 3 << 36
 
 func theEngine(tb testing.TB) engine.Engine {
 	tb.Helper()

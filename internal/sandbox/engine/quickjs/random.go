@@ -3,7 +3,6 @@ package quickjs
 import (
 	"math"
 	"math/bits"
-	"unsafe"
 
 	"modernc.org/libc"
 	lib "modernc.org/libquickjs"
@@ -30,13 +29,11 @@ func (g *generator) next() uint32 {
 }
 
 func (v *vm) takeRandom() {
-	v.generator = lib.Xjs_mallocz(v.tls, v.context, lib.Tsize_t(unsafe.Sizeof(generator{})))
 	replaceBuiltin(v, "Math.random", mathRandom)
-	at[lib.TJSContext](v.context).Frandom_state = 0 // now unused, and made from the time
 }
 
 func mathRandom(*libc.TLS, uintptr, lib.TJSValue, int32, uintptr) lib.TJSValue {
-	g := at[generator](current.generator)
+	g := &current.generator
 	high := uint64(g.next() >> 5)
 	low := uint64(g.next() >> 6)
 	return tagged(lib.EJS_TAG_FLOAT64, math.Float64bits(float64(high<<26|low)/(1<<53)))
@@ -44,6 +41,6 @@ func mathRandom(*libc.TLS, uintptr, lib.TJSValue, int32, uintptr) lib.TJSValue {
 
 func (v *vm) seed(args []lib.TJSValue) lib.TJSValue {
 	word := func(i int) uint32 { return uint32(int64(toNumber(args[i]))) }
-	at[generator](v.generator).seed(word(0), word(1), word(2), word(3))
+	v.generator.seed(word(0), word(1), word(2), word(3))
 	return undefined
 }

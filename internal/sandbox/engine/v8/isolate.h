@@ -110,7 +110,7 @@ class Watch {
 
 // process.cc
 [[noreturn]] void ExitOutOfMemory();
-uint32_t* StackLimit();  // null if V8's own limit fits the stack
+size_t UsableStack();  // the bytes below the caller that a guest may take
 
 // clock.cc
 v8::Platform* WithGuestClock(v8::Platform* platform);

@@ -19,19 +19,9 @@ namespace {
 // thread, whose stack does not.
 constexpr size_t kThreadStack = 1 << 20;
 
-// V8 assumes that it may use this much of the stack. It needs the margin past its limit to throw the RangeError.
-constexpr size_t kAssumedStack = 1 << 20;
+// V8 takes this much of the stack unless told otherwise. It needs the margin past its limit to throw the RangeError.
+constexpr size_t kDefaultStack = 984 << 10;
 constexpr size_t kStackMargin = 128 << 10;
-
-// The lowest address of the main thread's stack, or zero if it has no limit.
-uintptr_t stack_floor;
-
-__attribute__((constructor)) void FindStackFloor() {
-  rlimit limit;
-  if (getrlimit(RLIMIT_STACK, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return;
-  const uintptr_t top = getauxval(AT_EXECFN);  // the kernel puts the executable's name at the very top
-  if (limit.rlim_cur < top) stack_floor = top - limit.rlim_cur;
-}
 
 __attribute__((constructor)) void ShapeProcess() {
   pthread_attr_t attributes;
@@ -47,11 +37,13 @@ __attribute__((constructor)) void ShapeProcess() {
 
 }  // namespace
 
-uint32_t* StackLimit() {
-  const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
-  const size_t room = here - stack_floor;
-  if (room >= kAssumedStack + kStackMargin) return nullptr;
-  return reinterpret_cast<uint32_t*>(stack_floor + std::min(kStackMargin, room / 2));
+size_t UsableStack() {
+  rlimit limit;
+  if (getrlimit(RLIMIT_STACK, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY || gettid() != getpid()) return kDefaultStack;
+  // The kernel puts the executable's name at the very top of the main thread's stack.
+  const size_t used = getauxval(AT_EXECFN) - reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  const size_t room = limit.rlim_cur - std::min<size_t>(used, limit.rlim_cur);
+  return std::min(kDefaultStack, room - std::min(kStackMargin, room / 2));
 }
 
 void ExitOutOfMemory() { _exit(CM_EXIT_MEMORY); }

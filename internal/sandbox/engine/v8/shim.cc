@@ -86,6 +86,7 @@ void cm_start() {
   v8::V8::SetFatalMemoryErrorCallback([](const char*, const v8::OOMDetails&) { ExitOutOfMemory(); });
   v8::V8::SetEntropySource([](unsigned char* buffer, size_t size) { return getentropy(buffer, size) == 0; });
   v8::V8::SetFlagsFromString(kFlags);
+  v8::V8::SetFlagsFromString(("--stack-size=" + std::to_string(UsableStack() >> 10)).c_str());
   platform = v8::platform::NewDefaultPlatform(1).release();
   v8::V8::InitializePlatform(WithGuestClock(platform));
   v8::V8::Initialize();
@@ -137,7 +138,6 @@ cm_isolate* cm_new(size_t memory) {
   params.allow_atomics_wait = false;
   params.oom_error_callback = [](const char*, const v8::OOMDetails&) { ExitOutOfMemory(); };
   self->meter.Constrain(params.constraints);
-  params.constraints.set_stack_limit(StackLimit());
   v8::Isolate* isolate = self->isolate = v8::Isolate::New(params);
   isolate->Enter();
   isolate->SetData(0, self);

@@ -32,8 +32,8 @@ type vm struct {
 }
 
 // New starts V8. It must be called, and the engine used, on the process's main thread.
-func New(library engine.Library, _ int64) (engine.Engine, error) {
-	v, err := start(library)
+func New(config engine.Config) (engine.Engine, error) {
+	v, err := start(config.Library)
 	if err != nil {
 		return nil, err
 	}

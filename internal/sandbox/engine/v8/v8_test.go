@@ -6,13 +6,14 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/codemode/codemode/internal/sandbox/engine"
 	"github.com/codemode/codemode/internal/sandbox/engine/enginetest"
 )
 
 // This is one test, because V8 must stay on the thread that started it.
 func TestEngine(t *testing.T) {
 	runtime.LockOSThread()
-	made, err := New(enginetest.Library, enginetest.Memory)
+	made, err := New(engine.Config{Library: enginetest.Library, MaxMemory: enginetest.Memory})
 	if err != nil {
 		t.Fatal(err)
 	}
