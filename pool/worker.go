@@ -22,6 +22,9 @@ type worker struct {
 	hello     workerproto.Hello // set before it is first ready
 	standing
 
+	offer      heapOffer
+	cannotMove string // why it can neither save nor restore a run, or ""; set with hello
+
 	in       *frameReader
 	wasReady bool // the reader's lock guards this
 
@@ -64,8 +67,11 @@ func (w *worker) live() {
 		w.kill(ExitStartFailed, err.Error())
 	} else {
 		w.adopt(process)
-		_ = w.out.Send(workerproto.TypeSetup, workerproto.Version, workerproto.Encode(&workerproto.Setup{Memory: w.maxMemory, Unconfined: w.set.config.Confinement == ConfineOff})) // if it is dead, reading says so
+		w.offer = w.set.heap.offer(w.set.config.Engine)
+		setup := workerproto.Setup{Memory: w.maxMemory, Unconfined: w.set.config.Confinement == ConfineOff}
+		_ = w.out.Send(workerproto.TypeSetup, workerproto.Version, workerproto.Encode(&setup), workerproto.Encode(&w.offer.heap)) // if it is dead, reading says so
 		w.in.listen()
+		w.offer.release()
 		reason, detail := process.reap()
 		if !w.wasReady {
 			reason = ExitStartFailed
@@ -118,6 +124,8 @@ func (w *worker) receive(frame workerproto.Frame) error {
 func (w *worker) frameLimit(kind workerproto.Type) int64 {
 	const small = 4 << 10
 	switch r := w.run.Load(); {
+	case kind == workerproto.TypeHello && w.hello.Engine == "":
+		return small + workerproto.MaxBase
 	case r == nil:
 	case kind == workerproto.TypeLog:
 		return r.limits.Console
@@ -131,7 +139,8 @@ func (w *worker) frameLimit(kind workerproto.Type) int64 {
 
 func (w *worker) greet(frame workerproto.Frame) error {
 	hello := &w.hello
-	if frame.Type != workerproto.TypeHello || frame.ID != workerproto.Version || workerproto.Decode(frame.Body, hello) != nil {
+	heap, err := workerproto.DecodeHead(frame.Body, hello)
+	if frame.Type != workerproto.TypeHello || frame.ID != workerproto.Version || err != nil {
 		return fmt.Errorf("%w: %s is not a worker of this release", workerproto.ErrProtocol, w.set.config.WorkerPath)
 	}
 	if wanted := w.set.config.Engine; hello.Engine != string(wanted) {
@@ -141,6 +150,7 @@ func (w *worker) greet(frame workerproto.Frame) error {
 		w.kill(ExitStartFailed, refusal)
 		return errors.New(refusal)
 	}
+	w.cannotMove = w.offer.accept(heap)
 	return nil
 }
 

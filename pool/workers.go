@@ -19,6 +19,7 @@ type workerSet struct {
 	goroutines sync.WaitGroup
 	running    atomic.Int32 // the admitted callers
 	cores      int32
+	heap       sharedHeap
 
 	mu      sync.Mutex
 	all     []*worker // all whose processes have not been reaped

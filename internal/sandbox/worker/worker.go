@@ -96,10 +96,15 @@ func (w *worker) start(newEngine EngineMaker) error {
 	if frame.Type != workerproto.TypeSetup || frame.ID != workerproto.Version {
 		return fmt.Errorf("the pool speaks protocol %d, and this worker %d: they must come from the same release", frame.ID, workerproto.Version)
 	}
-	if err := workerproto.Decode(frame.Body, &setup); err != nil {
+	rest, err := workerproto.DecodeHead(frame.Body, &setup)
+	if err != nil {
 		return err
 	}
-	if w.engine, err = newEngine(engine.Config{Library: guest.Library, MaxMemory: setup.Memory}); err != nil {
+	var heap workerproto.Heap
+	if err := workerproto.Decode(rest, &heap); err != nil {
+		return err
+	}
+	if w.engine, err = newEngine(engine.Config{Library: guest.Library, MaxMemory: setup.Memory, Arena: heap.Arena, Base: []byte(heap.Base)}); err != nil {
 		return err
 	}
 	if err := w.newIsolate(setup.Memory); err != nil {
@@ -115,7 +120,7 @@ func (w *worker) start(newEngine EngineMaker) error {
 			hello.Missing = append(hello.Missing, workerproto.MissingLayer{Layer: layer, Reason: reason})
 		}
 	}
-	w.out.Add(workerproto.TypeHello, workerproto.Version, workerproto.Encode(&hello))
+	w.out.Add(workerproto.TypeHello, workerproto.Version, workerproto.Encode(&hello), workerproto.Encode(w.describeHeap(heap)))
 	return nil
 }
 
