@@ -3,11 +3,13 @@ package policy
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/names"
 )
 
@@ -107,7 +109,7 @@ func (r Rules) Apply(provider codemode.Provider) codemode.Provider {
 	}
 	find := provider.Find
 	if find == nil {
-		find = Finder(provider)
+		find = dispatch.Finder(provider)
 	}
 	all := provider.Tools
 	provider.Tools = nil
@@ -116,11 +118,11 @@ func (r Rules) Apply(provider codemode.Provider) codemode.Provider {
 			provider.Tools = append(provider.Tools, r.mark(tool))
 		}
 	}
-	findAllowed := Finder(provider)
+	findAllowed := dispatch.Finder(provider)
 
 	provider.Find = func(ctx context.Context, name string) (codemode.Tool, error) {
 		tool, err := find(ctx, name)
-		if isNameError(err) {
+		if _, isUnknown := errors.AsType[dispatch.NameError](err); isUnknown {
 			// Only the allowed tools may be suggested, or make a name ambiguous.
 			allowed, allowedErr := findAllowed(ctx, name)
 			if allowedErr != nil {
@@ -133,7 +135,7 @@ func (r Rules) Apply(provider codemode.Provider) codemode.Provider {
 		}
 		refusal := r.Refusal(tool.Name, tool.ReadOnly)
 		if refusal != "" {
-			return codemode.Tool{}, denied(fmt.Sprintf("Tool %q is not allowed: %s", names.Shorten(name), refusal))
+			return codemode.Tool{}, dispatch.Denied(fmt.Sprintf("Tool %q is not allowed: %s", names.Shorten(name), refusal))
 		}
 		return r.mark(tool), nil
 	}

@@ -1,0 +1,115 @@
+package mcptool
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/jsonx"
+	"github.com/codemode/codemode/internal/toolkit/catalog"
+	"github.com/codemode/codemode/toolkit"
+)
+
+// One question has at most maxCalls calls, and up to maxBoxes of them a box each.
+const maxCalls, maxBoxes = 200, 20
+
+const forRunKey = "allowForRun"
+
+// work serves the call, and takes its run through each pause that the person can decide on.
+func (e *exchange) work(ctx context.Context, name string, arguments json.RawMessage) (toolkit.Output, error) {
+	var options []toolkit.Option
+	if !e.takesForms() && !e.kit.CanWait() {
+		options = append(options, withStage(catalog.RefuseApprovals("there is nobody to ask, which takes a client that supports elicitation, or a store")))
+	}
+	output, err := e.kit.Call(ctx, name, arguments, options...)
+	for err == nil && len(output.Pending) > 0 && e.takesForms() {
+		decisions := e.confirm(ctx, output.Pending[:min(len(output.Pending), maxCalls)])
+		if decisions == nil {
+			err = ctx.Err()
+			break
+		}
+		output, err = e.kit.Resume(ctx, output.RunID, decisions)
+	}
+	if err != nil && len(output.Pending) > 0 && !e.kit.CanWait() {
+		e.abandon(ctx, output)
+	}
+	return output, err
+}
+
+func withStage(stage codemode.Stage) toolkit.Option {
+	return func(request *codemode.Request) { request.Stages = slices.Insert(request.Stages, 0, stage) }
+}
+
+// confirm asks about some calls in one question. It returns nil to leave the run paused.
+func (e *exchange) confirm(ctx context.Context, pending []codemode.PendingCall) []toolkit.Decision {
+	result, err := e.ask(ctx, &mcp.ElicitParams{Mode: "form", Message: toolkit.Question(pending), RequestedSchema: form(pending)})
+	switch {
+	case ctx.Err() != nil || err != nil && e.kit.CanWait():
+		return nil
+	case err != nil:
+		return deny(pending, err.Error())
+	case result.Action == "decline":
+		return deny(pending, "they declined")
+	case result.Action != "accept":
+		return deny(pending, "they dismissed the question")
+	}
+	decisions := deny(pending, "they declined")
+	for i, call := range pending {
+		ticked, isGiven := result.Content[boxKey(i)]
+		if !isGiven || ticked == true {
+			decisions[i] = toolkit.Decision{Index: call.Index, Approve: true, ForRun: result.Content[forRunKey] == true}
+		}
+	}
+	return decisions
+}
+
+func deny(pending []codemode.PendingCall, reason string) []toolkit.Decision {
+	decisions := toolkit.DecideAll(pending, false)
+	for i := range decisions {
+		decisions[i].Reason = reason
+	}
+	return decisions
+}
+
+func boxKey(i int) string { return fmt.Sprintf("call%d", i+1) }
+
+// form has only optional boxes, so that a plain yes allows the calls that are shown and no others.
+func form(pending []codemode.PendingCall) json.RawMessage {
+	properties := &jsonx.Object{}
+	addBox := func(key, title string, isTicked bool) {
+		properties.Set(key, map[string]any{"type": "boolean", "title": title, "default": isTicked})
+	}
+	var tools []string
+	for i, call := range pending {
+		tool := dispatch.Spell(call.Provider, call.Tool)
+		if len(pending) > 1 && len(pending) <= maxBoxes {
+			addBox(boxKey(i), fmt.Sprintf("Allow call %d, %s", i+1, tool), true)
+		}
+		if !slices.Contains(tools, tool) {
+			tools = append(tools, tool)
+		}
+	}
+	addBox(forRunKey, "Also allow every later call of "+strings.Join(tools, " and ")+" in this program, with any input", false)
+	return json.RawMessage(`{"type":"object","properties":` + jsonx.Format(properties) + `}`)
+}
+
+// abandon ends a paused run that nobody can come back to, which would else hold its memory and its session for ever.
+// The rest of its program is granted nothing.
+func (e *exchange) abandon(ctx context.Context, paused toolkit.Output) {
+	const reason = "the client has gone"
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	defer context.AfterFunc(e.life, cancel)()
+	refuseAll := func(context.Context, codemode.Call, codemode.Handler) (json.RawMessage, error) {
+		return nil, dispatch.Denied("The call was not sent: " + reason)
+	}
+	withoutFetch := func(request *codemode.Request) { request.Outbound = codemode.Outbound{} }
+	_, _ = e.kit.Resume(ctx, paused.RunID, deny(paused.Pending, reason), withStage(refuseAll), withoutFetch) // nobody is left to tell
+}

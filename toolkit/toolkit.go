@@ -1,0 +1,279 @@
+// Package toolkit gives a model a code tool. From an executor and some providers it makes the tools that the model gets,
+// execute and search, and serves the model's calls of them with text and images that are fit for it.
+//
+// It checks each call's arguments, keeps writes in order, applies a policy, and holds the calls that need a person's
+// approval. It tells the model the shapes of replies that have no schema, and how to mend a failed program without
+// repeating its writes. Package [github.com/codemode/codemode/toolkit/mcptool] adds a toolkit to an MCP server.
+package toolkit
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/durable"
+	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/journal"
+	"github.com/codemode/codemode/internal/names"
+	"github.com/codemode/codemode/internal/runstore"
+	"github.com/codemode/codemode/internal/toolkit/catalog"
+	"github.com/codemode/codemode/internal/toolkit/policy"
+	"github.com/codemode/codemode/internal/toolkit/recent"
+	"github.com/codemode/codemode/internal/toolkit/shape"
+)
+
+// Config sets up a [Toolkit]. A zero field means its default.
+type Config struct {
+	// Providers are what programs can call. Each tool's InputSchema is enforced, and each provider's writes go one at
+	// a time, in the order made. A nil slice or map in the reply of a [codemode.NewTool] arrives as [] or {}.
+	Providers []codemode.Provider
+
+	// Sources add providers that change over time. Those are taken as they are, but for the Policy.
+	Sources []Source
+
+	// Parallel lets the writes of Providers overlap, unless a provider has OrderWrites itself.
+	Parallel bool
+
+	// Policy hides and refuses tools, and says which need approval besides those with NeedsApproval.
+	Policy Policy
+
+	// Approve asks a person about the calls that a run has paused on, and returns their decisions: see [Question] and
+	// [DecideAll]. It is called again for as long as calls are pending. If it is nil or decides nothing, the run stays
+	// paused, [Output.Pending] has the calls, and [Toolkit.Resume] goes on.
+	Approve func(ctx context.Context, pending []codemode.PendingCall) ([]Decision, error)
+
+	// HowToApprove, if not nil, returns a sentence that tells the model how a person can decide on a paused run, for
+	// it to pass on.
+	HowToApprove func(runID string) string
+
+	// Limits, Outbound, Modules and Stages are those of each [codemode.Request].
+	Limits   codemode.Limits
+	Outbound codemode.Outbound
+	Modules  map[string]string
+	Stages   []codemode.Stage
+
+	// OutputTokens bounds the text of one output, at four bytes to a token. It is at least MinOutputTokens.
+	OutputTokens int
+
+	// InlineTokens is the most that all declarations may take to be put in the description of execute. Past it, the
+	// description has the tools' names, and the model searches for declarations.
+	InlineTokens int
+}
+
+// The defaults of a Config, and its one lower bound.
+const (
+	DefaultOutputTokens = 6000
+	DefaultInlineTokens = 4000
+	MinOutputTokens     = 250
+)
+
+// bytesPerToken is the usual estimate. Each model has a tokenizer of its own.
+const bytesPerToken = 4
+
+// A Policy says which tools a program may call. A pattern is TOOL or PROVIDER.TOOL, and * in it stands for any text.
+type Policy struct {
+	// Allow, unless it is nil, has the only tools that may be called.
+	Allow []string
+
+	// Deny wins over Allow.
+	Deny []string
+
+	// ReadOnly denies the tools that are not marked read-only.
+	ReadOnly bool
+
+	// Confirm has the tools of which a person must approve each call. ConfirmWrites adds all that are not read-only.
+	Confirm       []string
+	ConfirmWrites bool
+}
+
+// A Source has providers that change over time, as the MCP servers of package providers/mcp do. Its methods are called
+// from many goroutines at once.
+type Source interface {
+	// Providers returns them at once. While a provider's list is unchanged, its Tools should be the same slice, so that
+	// it is prepared only once.
+	Providers() []codemode.Provider
+
+	// Unavailable says, by provider's name and in a whole sentence, why the tools of some are not known.
+	Unavailable() map[string]string
+
+	// Changed returns a channel that is closed at the next change of either.
+	Changed() <-chan struct{}
+
+	// Settle waits, but not for long, until the tools are known.
+	Settle(ctx context.Context)
+}
+
+// A Toolkit may be used from many goroutines at once. It holds nothing that needs closing. Runs, sessions and observed
+// shapes belong to the [codemode.Identity] of a call's context.
+type Toolkit struct {
+	config   Config
+	executor codemode.Executor
+	resumer  codemode.Resumer // the same executor, or nil if it cannot keep runs
+	packages []string
+	isStored bool
+
+	catalog *catalog.Catalog
+	shapes  *shape.Memory
+	paused  *recent.Map[runKey, *run]
+	history *recent.Map[string, *history] // by identity
+}
+
+// The bounds of what a toolkit remembers. Past them, only hints are lost, and a person may be asked again.
+const (
+	maxPausedRuns = 256
+	maxIdentities = 256
+)
+
+// New returns a toolkit that runs programs on executor, which stays the caller's to close. Over a bare pool, sessions
+// and paused runs are kept in memory. To keep them in a store, pass an executor of package durable, or a daemon's
+// client. The error is a *[codemode.Fault].
+func New(executor codemode.Executor, config Config) (*Toolkit, error) {
+	config.OutputTokens = cmp.Or(config.OutputTokens, DefaultOutputTokens)
+	config.InlineTokens = cmp.Or(config.InlineTokens, DefaultInlineTokens)
+	switch {
+	case executor == nil:
+		return nil, dispatch.Invalid("a toolkit needs an executor")
+	case config.OutputTokens < MinOutputTokens || config.OutputTokens > 1<<24 || config.InlineTokens > 1<<24:
+		return nil, dispatch.Invalid("a toolkit's bounds are from %d to %d tokens", MinOutputTokens, 1<<24)
+	}
+	if _, err := dispatch.NewTools(&codemode.Request{Providers: config.Providers, Stages: config.Stages}); err != nil {
+		return nil, err
+	}
+
+	k := &Toolkit{
+		config:  config,
+		catalog: newCatalog(&config),
+		paused:  recent.New[runKey, *run](maxPausedRuns),
+		history: recent.New[string, *history](maxIdentities),
+	}
+	if offering, ok := executor.(interface{ Packages() []string }); ok {
+		k.packages = offering.Packages()
+	}
+	_, canResume := executor.(codemode.Resumer)
+	if !canResume && journal.CanRecord(executor) {
+		inMemory, err := durable.New(executor, durable.Config{})
+		if err != nil {
+			return nil, err
+		}
+		executor = inMemory
+	}
+	k.executor = executor
+	k.resumer, _ = executor.(codemode.Resumer)
+
+	k.shapes = shape.NewMemory(nil)
+	if keeping, ok := executor.(interface{ Store() durable.Store }); ok {
+		k.shapes = shape.NewMemory(notes{keeping.Store()})
+		k.isStored = !runstore.IsMemory(keeping.Store())
+	}
+	return k, nil
+}
+
+func newCatalog(config *Config) *catalog.Catalog {
+	var fixed catalog.Fixed
+	for _, provider := range config.Providers {
+		fixed = append(fixed, catalog.Strict(provider, config.Parallel, withEmptyForNil))
+	}
+	sources := []catalog.Source{fixed}
+	for _, source := range config.Sources {
+		sources = append(sources, source)
+	}
+	return catalog.New(policy.Policy(config.Policy), sources...)
+}
+
+// notes keeps shapes beside the runs.
+type notes struct{ store durable.Store }
+
+func (n notes) Load(ctx context.Context) (map[string]string, error) {
+	return runstore.Notes(ctx, n.store, codemode.Identity(ctx))
+}
+
+func (n notes) Save(ctx context.Context, changed map[string]string) error {
+	return runstore.SetNotes(ctx, n.store, codemode.Identity(ctx), changed)
+}
+
+// An Output is what a model gets from one of its tools.
+type Output struct {
+	// Text is for the model, whatever happened. That of execute and resume is one JSON object.
+	Text string
+
+	// Images were in the program's value. Text refers to them by number.
+	Images []Image
+
+	// IsError says that the call or its program failed, or has paused.
+	IsError bool
+
+	// RunID is the id of the run, if it is kept.
+	RunID string
+
+	// Pending are the calls that await a decision, if the run has paused.
+	Pending []codemode.PendingCall
+
+	// Fault is the executor's own trouble, if it had any. Text has it too.
+	Fault *codemode.Fault
+}
+
+// An Image is a PNG, JPEG, GIF or WebP image.
+type Image struct {
+	MIMEType string `json:"mimeType"`
+	Data     []byte `json:"data"`
+}
+
+// An Option changes the request of one call, after the toolkit has filled it in.
+type Option func(request *codemode.Request)
+
+// WithSession runs the program in a session, so that the turns of a conversation share their top-level names without
+// the model asking. A session that the model names is kept apart under this one.
+func WithSession(session string) Option {
+	return func(request *codemode.Request) {
+		if request.Session == "" || session == "" {
+			request.Session += session
+			return
+		}
+		request.Session = session + "/" + request.Session
+	}
+}
+
+// Call serves a model's call of one of [Toolkit.Tools]. Whatever goes wrong with it, such as a wrong name or argument, is
+// in the output, for the model to read. The error is ctx's, or that of [Config.Approve].
+func (k *Toolkit) Call(ctx context.Context, name string, arguments json.RawMessage, options ...Option) (Output, error) {
+	switch {
+	case name == executeName:
+		return k.execute(ctx, arguments, options)
+	case name == searchName:
+		return k.search(ctx, arguments)
+	case name == resumeName && k.resumer != nil:
+		var input struct{ RunID string }
+		if err := catalog.Decode(ctx, resumeSchema, arguments, &input); err != nil {
+			return invalidArgument(name, err), ctx.Err()
+		}
+		return k.Resume(ctx, input.RunID, nil, options...) // with no decisions: a model can never approve
+	}
+	text := fmt.Sprintf("There is no tool %q. To call a provider's tool, give `execute` a program that calls it.", names.Shorten(name))
+	return Output{Text: text, IsError: true}, nil
+}
+
+func invalidArgument(tool string, err error) Output {
+	return Output{Text: fmt.Sprintf("Invalid argument for %s: %v", tool, err), IsError: true}
+}
+
+func (k *Toolkit) search(ctx context.Context, arguments json.RawMessage) (Output, error) {
+	var query catalog.Query
+	if err := catalog.Decode(ctx, catalog.QuerySchema, arguments, &query); err != nil {
+		return invalidArgument(searchName, err), ctx.Err()
+	}
+	text, err := k.catalog.Settle(ctx).Answer(query, k.shapes.For(ctx), k.config.OutputTokens*bytesPerToken)
+	if err != nil {
+		return invalidArgument(searchName, err), ctx.Err()
+	}
+	return Output{Text: text}, ctx.Err()
+}
+
+// Watch calls onChange whenever a [Source] has changed, and so [Toolkit.Tools] may have, until ctx ends. It returns at
+// once.
+func (k *Toolkit) Watch(ctx context.Context, onChange func()) { k.catalog.Watch(ctx, onChange) }
+
+// CanWait reports whether a person can decide on a paused run from outside this program, since the executor has a store
+// or [Config.HowToApprove] is set.
+func (k *Toolkit) CanWait() bool { return k.resumer != nil && (k.isStored || k.config.HowToApprove != nil) }
