@@ -56,7 +56,9 @@ func (l Limits) MarshalJSON() ([]byte, error) {
 func (c Ceilings) MarshalJSON() ([]byte, error) { return Limits(c).MarshalJSON() }
 
 // UnmarshalJSON reads what MarshalJSON writes.
-func (l *Limits) UnmarshalJSON(data []byte) error { return readLimits(data, (*codemode.Limits)(l), true) }
+func (l *Limits) UnmarshalJSON(data []byte) error {
+	return readLimits(data, (*codemode.Limits)(l), true)
+}
 
 // UnmarshalJSON reads what MarshalJSON writes.
 func (c *Ceilings) UnmarshalJSON(data []byte) error {
