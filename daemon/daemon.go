@@ -25,6 +25,7 @@ type Daemon struct {
 	owners   *owners
 	observer *observer
 	unready  atomic.Bool
+	probing  sync.Mutex // held by the probe of readiness that asks for a worker
 
 	mu       sync.Mutex
 	callers  map[*caller]struct{}

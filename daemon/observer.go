@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
@@ -30,6 +31,8 @@ const (
 type observer struct {
 	config *Config
 	tracer trace.Tracer // nil if there are no spans
+
+	startFailed atomic.Bool // a worker could not start, and none is known to have started since
 
 	runs, toolCalls, rejected       metrics.Counts
 	durations, waits, toolDurations metrics.Histogram
@@ -95,6 +98,7 @@ func (o *observer) workerExited(exit pool.WorkerExit) {
 	level, record := slog.LevelDebug, []any{"reason", exit.Reason, "pid", exit.PID, "runs", exit.Runs}
 	switch exit.Reason {
 	case pool.ExitStartFailed: // it has seen no program, so what it printed can be shown
+		o.startFailed.Store(true)
 		level, record = slog.LevelError, append(record, "detail", exit.Detail)
 	case pool.ExitCrashed, pool.ExitProtocol:
 		level = slog.LevelWarn

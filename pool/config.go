@@ -47,7 +47,7 @@ type Config struct {
 	// Nothing is inherited.
 	WorkerEnv []string
 
-	// Confinement is [ConfineAvailable] by default.
+	// Confinement is [ConfineAvailable] by default. [RequireLayers] makes further settings.
 	Confinement Confinement
 
 	// Limits hold for requests that do not set their own.
@@ -115,8 +115,12 @@ func (c Config) settled() (_ Config, err error) {
 	if c.MinWorkers > c.MaxWorkers {
 		return c, dispatch.Invalid("MinWorkers is %d, which is more than MaxWorkers, %d", c.MinWorkers, c.MaxWorkers)
 	}
-	if c.Confinement = cmp.Or(c.Confinement, ConfineAvailable); !slices.Contains([]Confinement{ConfineAvailable, ConfineRequired, ConfineOff}, c.Confinement) {
-		return c, dispatch.Invalid("confinement is %q, %q or %q, not %q", ConfineAvailable, ConfineRequired, ConfineOff, c.Confinement)
+	c.Confinement = cmp.Or(c.Confinement, ConfineAvailable)
+	if _, err := workerproto.RequiredLayers(string(c.Confinement)); err != nil {
+		if !strings.HasPrefix(string(c.Confinement), "required:") {
+			return c, dispatch.Invalid("confinement is %q, %q or %q, not %q", ConfineAvailable, ConfineRequired, ConfineOff, c.Confinement)
+		}
+		return c, dispatch.Invalid("%v", err)
 	}
 	for _, pair := range c.WorkerEnv {
 		if strings.Index(pair, "=") < 1 {

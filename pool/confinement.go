@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 
@@ -26,6 +27,12 @@ const (
 	ConfineOff Confinement = "off"
 )
 
+// RequireLayers returns a setting that is like [ConfineRequired] for the layers named, and like [ConfineAvailable] for
+// the rest. The names are those of [Layer]. It is for systems such as gVisor, which lack some.
+func RequireLayers(names ...string) Confinement {
+	return Confinement("required:" + strings.Join(names, ","))
+}
+
 // A Description is what a real worker found when it started.
 type Description struct {
 	Engine        Engine  `json:"engine"`
@@ -40,6 +47,9 @@ type Layer struct {
 
 	// Reason says why it is not in force.
 	Reason string `json:"reason,omitempty"`
+
+	// Note says how it is in force, if not in the usual way.
+	Note string `json:"note,omitempty"`
 }
 
 // Describe reports on a worker, and starts one if none is ready. So it also shows whether the pool can serve.
@@ -57,6 +67,9 @@ func (p *Pool) Describe(ctx context.Context) (Description, error) {
 				layer.InForce, layer.Reason = false, missing.Reason
 			}
 		}
+		if name == workerproto.LayerMemoryCap && w.process.isWatched {
+			layer.Note = watchedNote
+		}
 		description.Layers = append(description.Layers, layer)
 	}
 	return description, nil
@@ -69,12 +82,17 @@ func checkConfinement(setting Confinement, missing []workerproto.MissingLayer) s
 	if len(missing) == 0 || setting == ConfineOff {
 		return ""
 	}
-	reasons := make([]string, len(missing))
-	for i, layer := range missing {
-		reasons[i] = layer.Layer + " (" + layer.Reason + ")"
+	required, _ := workerproto.RequiredLayers(string(setting)) // New has checked it
+	var reasons, refusals []string
+	for _, layer := range missing {
+		reason := layer.Layer + " (" + layer.Reason + ")"
+		reasons = append(reasons, reason)
+		if slices.Contains(required, layer.Layer) {
+			refusals = append(refusals, reason)
+		}
 	}
-	if setting == ConfineRequired {
-		return "confinement is required, and it lacks " + strings.Join(reasons, ", ")
+	if refusals != nil {
+		return "confinement is required, and it lacks " + strings.Join(refusals, ", ")
 	}
 	if runtime.GOOS == "linux" {
 		warnOnce.Do(func() {

@@ -9,11 +9,12 @@ import (
 
 // A want is an admitted caller's wait for a worker.
 type want struct {
-	memory int64
-	since  time.Time // zero until it has had to wait for a worker to reset
-	worker *worker
-	err    error
-	met    chan struct{}
+	memory  int64
+	since   time.Time // zero until it has had to wait for a worker to reset
+	worker  *worker
+	err     error
+	retried bool // a signal has ended a worker that was starting for it
+	met     chan struct{}
 }
 
 // take returns a ready worker that can give a run that much memory.

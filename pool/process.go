@@ -19,10 +19,11 @@ type process struct {
 	fromWorker        *readPipe
 	stderr            head
 	killed            sync.Once
+	isWatched         bool // the pool holds its memory, since the kernel does not; set before it is first ready
 }
 
-func startProcess(config *Config) (*process, error) {
-	p := &process{command: &exec.Cmd{Path: config.WorkerPath, Args: []string{"codemode-worker", string(config.Engine)}}}
+func startProcess(path string, config *Config) (*process, error) {
+	p := &process{command: &exec.Cmd{Path: path, Args: []string{"codemode-worker", string(config.Engine)}}}
 	var theirs [3]*os.File
 	var errs [3]error
 	theirs[0], p.toWorker, errs[0] = os.Pipe()
@@ -88,6 +89,12 @@ func (p *process) reap() (ExitReason, string) {
 		return ExitOutOfMemory, detail
 	}
 	return ExitCrashed, detail
+}
+
+// wasSignalled reports whether the worker died of a signal that it ignores once it has started. That is the stopping
+// of a whole service, and no fault of the worker's.
+func (exit *WorkerExit) wasSignalled() bool {
+	return exit.Detail == "signal: terminated" || exit.Detail == "signal: interrupt"
 }
 
 // A head keeps the start of what is written to it.

@@ -62,7 +62,7 @@ func (w *worker) pid() int {
 
 // live is the worker's goroutine: it starts the process, reads it to its end, and reaps it.
 func (w *worker) live() {
-	process, err := startProcess(w.set.config)
+	process, err := startProcess(w.set.executable.current(), w.set.config)
 	if err != nil {
 		w.kill(ExitStartFailed, err.Error())
 	} else {
@@ -146,6 +146,7 @@ func (w *worker) greet(frame workerproto.Frame) error {
 	if wanted := w.set.config.Engine; hello.Engine != string(wanted) {
 		return fmt.Errorf("%w: %s is a worker for %q, not for %q", workerproto.ErrProtocol, w.set.config.WorkerPath, hello.Engine, wanted)
 	}
+	w.watchMemoryIfUncapped()
 	if refusal := checkConfinement(w.set.config.Confinement, hello.Missing); refusal != "" {
 		w.kill(ExitStartFailed, refusal)
 		return errors.New(refusal)

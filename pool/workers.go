@@ -15,6 +15,7 @@ import (
 // A workerSet keeps the workers: it starts them, matches the ready ones with admitted callers, and retires them.
 type workerSet struct {
 	config     *Config
+	executable executable
 	closing    <-chan struct{}
 	goroutines sync.WaitGroup
 	running    atomic.Int32 // the admitted callers
@@ -58,6 +59,7 @@ type standing struct {
 
 func newWorkerSet(config *Config, closing <-chan struct{}) *workerSet {
 	s := &workerSet{config: config, closing: closing, cores: int32(runtime.GOMAXPROCS(0)), exits: map[ExitReason]uint64{}}
+	s.executable = openExecutable(config.WorkerPath)
 	s.reaper = time.AfterFunc(time.Hour, s.reap)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -177,6 +179,8 @@ func (s *workerSet) exited(w *worker, exit *WorkerExit) {
 	case w.replaces != nil:
 		w.replaces.retiring = "" // it serves on, and its next run tries again
 	case s.closed || was == ending:
+	case was == starting && len(s.wants) > 0 && exit.wasSignalled() && !s.wants[0].retried:
+		s.wants[0].retried = true // match starts another worker
 	case was == starting && len(s.wants) > 0:
 		// One caller for each failure, so that a worker that can never start is not started for ever.
 		s.wants[0].err = dispatch.Fault(codemode.FaultUnavailable, "a worker could not start: %s", exit.Detail)
@@ -198,4 +202,5 @@ func (s *workerSet) close() {
 	}
 	s.mu.Unlock()
 	s.goroutines.Wait()
+	s.executable.close()
 }

@@ -65,6 +65,7 @@ fresh isolate in a child process, a deadline, a memory limit and the tools that 
 	if status, said := errors.AsType[exitStatus](err); said || err == nil {
 		return int(status)
 	}
+	stderr = command.ErrOrStderr() // a command may have made it one that cannot block for ever
 	if ctx.Err() != nil {
 		fmt.Fprintln(stderr, "codemode: interrupted")
 		return int(exitInterrupted)

@@ -89,6 +89,8 @@ func printDiagnoses(out io.Writer, found []diagnosis) {
 			state := "in force"
 			if !layer.InForce {
 				state = "NOT in force: " + layer.Reason
+			} else if layer.Note != "" {
+				state += ": " + layer.Note
 			}
 			fmt.Fprintf(out, "  %-17s %s\n", layer.Name, state)
 		}

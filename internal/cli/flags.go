@@ -14,6 +14,7 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/size"
+	"github.com/codemode/codemode/internal/workerproto"
 	"github.com/codemode/codemode/pool"
 )
 
@@ -40,7 +41,7 @@ func (f *poolFlags) addTo(command *cobra.Command) {
 			flags.Var(count(field), limit.Flag, limit.Help)
 		}
 	}
-	flags.StringVar(&f.confinement, "confinement", "", "the `mode` of the kernel's layers: available, required or off (default: $CODEMODE_CONFINEMENT, else available)")
+	flags.StringVar(&f.confinement, "confinement", "", "the `mode` of the kernel's layers: available, required, required:LAYER,… or off (default: $CODEMODE_CONFINEMENT, else available)")
 	flags.StringArrayVar(&f.workerEnv, "worker-env", nil, "add `NAME=VALUE` to the workers' fixed environment (repeatable)")
 	engines := []string{string(pool.QuickJS), string(pool.V8)}
 	_ = command.RegisterFlagCompletionFunc("engine", cobra.FixedCompletions(engines, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
@@ -53,8 +54,8 @@ func (f *poolFlags) config() (pool.Config, error) {
 		return pool.Config{}, fmt.Errorf("there is no engine %q: use quickjs or v8", engine)
 	}
 	confinement := pool.Confinement(cmp.Or(f.confinement, os.Getenv("CODEMODE_CONFINEMENT"), string(pool.ConfineAvailable)))
-	if confinement != pool.ConfineAvailable && confinement != pool.ConfineRequired && confinement != pool.ConfineOff {
-		return pool.Config{}, fmt.Errorf("confinement is available, required or off, not %q", confinement)
+	if _, err := workerproto.RequiredLayers(string(confinement)); err != nil {
+		return pool.Config{}, err
 	}
 	limits, err := dispatch.Limits(f.limits, codemode.DefaultLimits())
 	return pool.Config{Engine: engine, Limits: limits, Confinement: confinement, WorkerEnv: f.workerEnv}, asUsage(err)

@@ -76,6 +76,9 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	late, cancel := context.WithTimeout(command.Context(), config.Limits.Timeout)
+	defer cancel()
+	command.SetErr(&deadlineWriter{out: command.ErrOrStderr(), late: late})
 	release, err := f.grant(command, &req)
 	if err != nil {
 		return err

@@ -137,6 +137,7 @@ func shapes(t *testing.T) []shape {
 	return []shape{
 		inPod(standalone, "containers.0", ":8780 :8781 /etc/codemode/tokens"),
 		inPod(samePod, "initContainers.0", "127.0.0.1:8780 127.0.0.1:8781 "),
+		unitShape(t),
 		{
 			"compose.yaml", words(at(service, "command")), at(service, "environment"),
 			fmt.Sprint(at(service, "mem_limit")), fmt.Sprint(at(service, "stop_grace_period")), ":8780 :8781 /run/secrets/tokens",

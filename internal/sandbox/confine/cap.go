@@ -46,7 +46,10 @@ func (c *Cap) Residue() (resident, minMemory int64) {
 		debug.FreeOSMemory()
 		now = c.usage()
 	}
-	return max(now.resident-c.baseline.resident, 0), max(2*(now.mapped-c.baseline.mapped+c.dormant-workerproto.Growth(0)), 0)
+	resident = max(now.resident-c.baseline.resident, 0)
+	counted := c.counted(now) - c.counted(c.baseline)
+	// The cap is twice the limit and a constant, so half the limit is left for what has been used already.
+	return resident, max(2*(counted+c.dormant-workerproto.Growth(0)), 0)
 }
 
 // A usage is a process's private memory, in bytes.

@@ -7,7 +7,7 @@ import (
 	"runtime/metrics"
 )
 
-var errNoCap = errors.New("only on Linux, and not under the race detector")
+func probeCap() error { return errors.New("only on Linux, and not under the race detector") }
 
 // A gauge measures the memory that Go holds, and limits nothing. That goes for Linux too under the race detector,
 // whose shadow memory is several times what it watches.
@@ -22,3 +22,5 @@ func (gauge) usage() usage {
 }
 
 func (gauge) limit(int64, bool) error { return nil }
+
+func (gauge) counted(usage) int64 { return 0 }

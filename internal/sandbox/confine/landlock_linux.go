@@ -57,11 +57,35 @@ func landlock(abi int) (files, network error) {
 	if err := restrict(&rights, abi); err != nil {
 		return err, err
 	}
-	if fd, err := unix.Open("/", unix.O_RDONLY|unix.O_CLOEXEC, 0); err == nil {
-		_ = unix.Close(fd)
-		return errors.New("the kernel took the rules, but does not enforce them"), network
+	if network == nil {
+		network = probeNetwork()
 	}
-	return nil, network
+	return probeFiles(), network
+}
+
+var errNotEnforced = errors.New("the kernel took the rules, but does not enforce them")
+
+func probeFiles() error {
+	root, err := unix.Open("/", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	_ = unix.Close(root)
+	return errNotEnforced
+}
+
+// probeNetwork tries to bind a socket on loopback, which sends nothing.
+func probeNetwork() error {
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil // something stricter is in force
+	}
+	defer unix.Close(socket)
+	err = unix.Bind(socket, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}})
+	if !errors.Is(err, unix.EACCES) && !errors.Is(err, unix.EPERM) {
+		return errNotEnforced
+	}
+	return nil
 }
 
 func restrict(rights *unix.LandlockRulesetAttr, abi int) error {

@@ -25,7 +25,7 @@ type Options struct {
 // threads and clocks, and nothing else.
 func Apply(options Options) Missing {
 	missing := Missing{}
-	missing.note(workerproto.LayerMemoryCap, errNoCap)
+	missing.note(workerproto.LayerMemoryCap, probeCap())
 	if !options.Off {
 		apply(options, missing)
 		return missing

@@ -57,7 +57,14 @@ func (f *filter) always(call, action uint32) { *f = append(*f, ifEqual(call, 1),
 // allowIf allows a call if the masked bits of one argument's low half have this value.
 func (f *filter) allowIf(call, argument, mask, value uint32) {
 	and := unix.SockFilter{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: mask}
-	*f = append(*f, ifEqual(call, 5), load(argsAt+8*argument), and, ifEqual(value, 1), verdict(allow), verdict(deny))
+	*f = append(*f,
+		ifEqual(call, 5), // any other call skips the rest of this rule
+		load(argsAt+8*argument),
+		and,
+		ifEqual(value, 1),
+		verdict(allow),
+		verdict(deny),
+	)
 }
 
 func newFilter(options Options) filter {
@@ -67,7 +74,12 @@ func newFilter(options Options) filter {
 		arch = unix.AUDIT_ARCH_AARCH64
 	}
 	// Calls of the x32 ABI have other numbers, so they match nothing below.
-	f := filter{load(archAt), {Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: arch, Jt: 1}, verdict(unix.SECCOMP_RET_KILL_PROCESS), load(numberAt)}
+	f := filter{
+		load(archAt),
+		{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: arch, Jt: 1}, // our own architecture skips the next line
+		verdict(unix.SECCOMP_RET_KILL_PROCESS),
+		load(numberAt),
+	}
 	for _, call := range allowed {
 		f.always(call, allow)
 	}
@@ -95,15 +107,22 @@ func newFilter(options Options) filter {
 func seccomp(options Options) error {
 	f := newFilter(options)
 	program := unix.SockFprog{Len: uint16(len(f)), Filter: &f[0]}
+	install := func(flags uintptr) (failedThread uintptr, errno unix.Errno) {
+		failedThread, _, errno = unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
+		return failedThread, errno
+	}
 	// Without SPEC_ALLOW, kernels before 5.16 slow the whole process down against a channel that is out of scope.
-	const flags = unix.SECCOMP_FILTER_FLAG_TSYNC | unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
-	thread, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
+	thread, errno := install(unix.SECCOMP_FILTER_FLAG_TSYNC | unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW)
+	if errno == unix.EINVAL { // gVisor, and kernels before 4.17, do not know that flag
+		thread, errno = install(unix.SECCOMP_FILTER_FLAG_TSYNC)
+	}
 	switch {
 	case errno != 0:
 		return fmt.Errorf("seccomp: %w", errno)
 	case thread != 0:
 		return fmt.Errorf("thread %d could not take the filter", thread)
 	}
+	// The probe: a call that cannot fail, and that the filter denies.
 	if _, _, errno := unix.Syscall(unix.SYS_GETPPID, 0, 0, 0); errno != unix.EPERM {
 		return errors.New("the kernel took the filter, but does not enforce it")
 	}
