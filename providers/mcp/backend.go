@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/jsonx"
 	mcpclient "github.com/codemode/codemode/internal/mcp/client"
 	"github.com/codemode/codemode/internal/names"
-	"github.com/codemode/codemode/internal/toolkit/policy"
 	"github.com/codemode/codemode/internal/toolkit/progress"
 )
 
@@ -50,14 +50,12 @@ func newBackend(s *set, config *Server, identity string) *backend {
 		MaxMessage:   3*s.options.Payload + 64<<10, // a result often has its value twice, once of them escaped
 		OnOutput:     s.options.OnOutput,
 		OnChange:     func(*mcpclient.Server) { s.announce(b) },
-		Warn:         warn,
+		Warn:         dispatch.Warn,
 		Credentials:  credentialsOf(config, identity, &s.options),
 		Elicit:       s.options.Elicit,
 	})
 	return b
 }
-
-func warn(context.Context, string) {}
 
 // provider returns what the policy leaves of a listing, which may be nil. Its Find knows that listing alone.
 func (b *backend) provider(listing *mcpclient.Listing) codemode.Provider {
@@ -77,7 +75,7 @@ func (b *backend) provider(listing *mcpclient.Listing) codemode.Provider {
 	}
 	provider = config.Rules().Apply(provider)
 	if provider.Find == nil {
-		provider.Find = policy.Finder(provider)
+		provider.Find = dispatch.Finder(provider)
 	}
 	b.made = madeProvider{provider, config, listing}
 	return provider
@@ -112,9 +110,9 @@ type serveFunc func(ctx context.Context, b *backend, argument json.RawMessage) (
 // callOf returns a tool's Call.
 func (s *set) callOf(provider, tool string, serve serveFunc) func(context.Context, []json.RawMessage) (json.RawMessage, error) {
 	return func(ctx context.Context, args []json.RawMessage) (json.RawMessage, error) {
-		argument, err := oneObject(args)
+		argument, err := oneObject(jsonx.Plain(args)) // a server knows nothing of rich values
 		if err != nil {
-			return nil, fmt.Errorf("Invalid argument for %s, which was not called: %w", spell(provider, tool), err)
+			return nil, fmt.Errorf("Invalid argument for %s, which was not called: %w", dispatch.Spell(provider, tool), err)
 		}
 		b, err := s.acquire(ctx, provider)
 		if err != nil {
@@ -123,13 +121,6 @@ func (s *set) callOf(provider, tool string, serve serveFunc) func(context.Contex
 		defer s.release(b)
 		return serve(ctx, b, argument)
 	}
-}
-
-func spell(provider, tool string) string {
-	if names.IsIdentifier(tool) {
-		return provider + "." + tool
-	}
-	return provider + "[" + jsonx.Format(tool) + "]"
 }
 
 // oneObject is needed besides the check against the schema, since that may allow any value and MCP does not.
@@ -175,8 +166,8 @@ func (b *backend) call(ctx context.Context, tool *codemode.Tool, argument json.R
 	}
 	value, omitted, err := mcpclient.Value(result, tool.OutputSchema != nil)
 	if omitted != "" {
-		name := spell(config.Provider, names.Shorten(tool.Name))
-		warn(ctx, fmt.Sprintf("%s returned %s content besides its value. codemode.raw(%s, input) has all of it", name, omitted, jsonx.Format(name)))
+		name := dispatch.Spell(config.Provider, names.Shorten(tool.Name))
+		dispatch.Warn(ctx, fmt.Sprintf("%s returned %s content besides its value. codemode.raw(%s, input) has all of it", name, omitted, jsonx.Format(name)))
 	}
 	return value, err
 }

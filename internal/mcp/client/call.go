@@ -64,12 +64,13 @@ func (s *Server) use(ctx context.Context, work func(*connection, *Listing) (json
 		if err == nil {
 			return result, nil
 		}
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
 		_, undelivered := errors.AsType[undeliveredError](err)
 		_, lacksCredentials := errors.AsType[credentialsError](err)
 		switch {
+		case ctx.Err() != nil && undelivered:
+			return nil, ctx.Err()
+		case ctx.Err() != nil:
+			return nil, abandonedError{ctx.Err()}
 		case lacksCredentials:
 			return nil, s.failure("was not called", err)
 		case !undelivered:
@@ -79,6 +80,14 @@ func (s *Server) use(ctx context.Context, work func(*connection, *Listing) (json
 		}
 		c.retire(err)
 	}
+}
+
+// An abandonedError is the context's error for a call that had been sent. The run may go on, as when a stage has set a
+// deadline, and then it must not take the call for one that did nothing.
+type abandonedError struct{ error }
+
+func (e abandonedError) Unwrap() []error {
+	return []error{e.error, &codemode.ToolError{Message: e.Error(), Unknown: true}}
 }
 
 // toolError describes the failure of a request that reached the server, or may have.

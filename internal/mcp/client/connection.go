@@ -173,7 +173,7 @@ func (c *connection) awaitPending(ctx context.Context, holds func() bool) {
 // roundTrip sends one request and waits for its response.
 func (c *connection) roundTrip(ctx context.Context, r request) (json.RawMessage, error) {
 	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+		return nil, undeliveredError{context.Cause(ctx)}
 	}
 	e := c.register(ctx, r)
 	defer c.unregister(e)
@@ -199,9 +199,10 @@ func (c *connection) roundTrip(ctx context.Context, r request) (json.RawMessage,
 		e.finish(nil, context.Cause(c.life))
 	case <-ctx.Done():
 		stopSending()
-		if !e.state.CompareAndSwap(stateUnsent, stateWithdrawn) {
-			c.abandon(e, sent)
+		if e.state.CompareAndSwap(stateUnsent, stateWithdrawn) {
+			return nil, undeliveredError{context.Cause(ctx)}
 		}
+		c.abandon(e, sent)
 		return nil, context.Cause(ctx)
 	}
 	if e.err != nil && e.state.CompareAndSwap(stateUnsent, stateWithdrawn) {

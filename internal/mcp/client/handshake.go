@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,8 +22,7 @@ const (
 	// statelessVersion is the first revision without initialize and sessions.
 	statelessVersion = "2026-07-28"
 
-	// sessionVersion is the last one with them. It is tried first, because servers that predate server/discover may
-	// hang or exit on that.
+	// sessionVersion is the last one with them.
 	sessionVersion = "2025-11-25"
 )
 
@@ -62,49 +60,8 @@ func (g *greeting) terms(version string) *terms {
 	return &terms{version, g.Instructions, present(g.Capabilities.Resources), g.Capabilities.Tools.ListChanged}
 }
 
-// connect starts the server, or reaches it, and agrees on a revision.
-func (s *Server) connect(ctx context.Context) (*connection, error) {
-	if s.Config.Command != "" {
-		return s.connectOver(ctx, startStdio)
-	}
-	if s.Config.URL == "" {
-		return nil, errors.New("it has neither a command nor a URL")
-	}
-	if s.Config.SSE {
-		return s.connectOver(ctx, dialSSE)
-	}
-	c, err := s.connectOver(ctx, dialStreamable)
-	status, ok := errors.AsType[*statusError](err)
-	if !ok || !slices.Contains([]int{http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed}, status.code) {
-		return c, err
-	}
-	// That is how a server on the older transport takes a POST to its stream.
-	c, fallbackErr := s.connectOver(ctx, dialSSE)
-	if fallbackErr != nil && !isDenial(fallbackErr) {
-		return nil, err
-	}
-	return c, fallbackErr
-}
-
-// connectOver has open set the connection's transport. If that fails, there is nothing to close.
-func (s *Server) connectOver(ctx context.Context, open func(context.Context, *connection) error) (*connection, error) {
-	c := newConnection(s)
-	err := open(ctx, c)
-	if err != nil {
-		c.end(err)
-		return nil, err
-	}
-	err = c.handshake(ctx)
-	if err != nil {
-		err = c.explain(err)
-		c.close()
-		return nil, err
-	}
-	return c, nil
-}
-
-func (c *connection) handshake(ctx context.Context) error {
-	pinned := c.server.Config.ProtocolVersion
+// handshake agrees on a revision: the one that is pinned, if that is not empty.
+func (c *connection) handshake(ctx context.Context, pinned string) error {
 	if pinned >= statelessVersion {
 		return c.discover(ctx)
 	}
@@ -139,7 +96,7 @@ func (c *connection) initialize(ctx context.Context, version string) error {
 	}
 	remote, ok := c.transport.(*streamable)
 	if ok && !c.terms.Load().stateless() {
-		go remote.listen()
+		remote.listen(ctx)
 	}
 	return nil
 }

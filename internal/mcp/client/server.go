@@ -197,18 +197,12 @@ func (s *Server) refresh(c *connection) bool {
 		return s.listed(c, listing, expires)
 	}
 
-	c, err := s.connect(ctx)
+	up, err := s.start(ctx)
 	if err != nil {
 		return s.failedToStart(err)
 	}
-	listing, expires, err := c.listTools(ctx)
-	if err != nil {
-		err = c.explain(err)
-		c.close()
-		return s.failedToStart(err)
-	}
-	defer s.work.Go(func() { s.watch(c) })
-	return s.listed(c, listing, expires)
+	defer s.work.Go(func() { s.watch(up.connection) })
+	return s.listed(up.connection, up.listing, up.expires)
 }
 
 func (s *Server) listed(c *connection, listing *Listing, expires time.Time) (changed bool) {

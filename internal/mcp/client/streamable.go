@@ -46,8 +46,10 @@ func (t *streamable) send(ctx context.Context, out *outgoing) error {
 	header := t.header()
 	header.Set("Content-Type", "application/json")
 	header.Set("Accept", "application/json, "+eventStream)
-	if t.connection.terms.Load().stateless() && out.method != "" {
+	if out.method != "" {
 		header.Set("Mcp-Method", out.method)
+	}
+	if t.connection.terms.Load().stateless() {
 		maps.Copy(header, out.header)
 	}
 	response, err := t.server.do(ctx, http.MethodPost, t.server.Config.URL, header, out)
@@ -114,12 +116,21 @@ func (t *streamable) resume(ctx context.Context, events *eventReader) (io.ReadCl
 	return t.server.openStream(ctx, header)
 }
 
-// listen keeps the stream open on which a server with sessions speaks unasked. Nothing waits for it, and nothing fails
-// with it: many servers have none, or send not even its headers until they have something to say.
-func (t *streamable) listen() {
+// listen opens the stream on which a server with sessions speaks unasked, and keeps it open. It waits for that, since
+// a server drops what it has to say before. But it waits only a moment, and nothing fails with the stream: many
+// servers have none, or send not even its headers until they have something to say.
+func (t *streamable) listen(ctx context.Context) {
+	opening, opened := context.WithCancel(ctx)
+	defer opened()
+	go t.keepListening(opened)
+	sleep(opening, 500*time.Millisecond)
+}
+
+func (t *streamable) keepListening(opened func()) {
 	var events eventReader
 	t.connection.keepOpen(func() bool {
 		stream, err := t.resume(t.connection.life, &events)
+		opened()
 		if err == nil {
 			events.readMessages(stream, t.connection, nil)
 			return sleep(t.connection.life, events.retry)

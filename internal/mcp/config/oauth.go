@@ -3,8 +3,11 @@ package mcpconfig
 import (
 	"net"
 	"net/url"
+	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/codemode/codemode/internal/textfile"
 )
 
 // OAuth says how to sign in to a remote server. The zero value registers a client dynamically.
@@ -14,6 +17,9 @@ type OAuth struct {
 
 	// ClientID is that of a client that was registered beforehand. ClientSecret is empty for a public one.
 	ClientID, ClientSecret string
+
+	// PrivateKey, in PEM, proves the client in place of a secret (private_key_jwt). KeyID may name it.
+	PrivateKey, KeyID string
 
 	// Issuer, if not empty, is the only authorization server that may be used.
 	Issuer string
@@ -45,6 +51,8 @@ func (s *Server) readOAuth(entry node) {
 		Disabled:          !settings.member("enabled").flag(true),
 		ClientID:          s.expand(settings.member("clientId")),
 		ClientSecret:      s.expand(settings.member("clientSecret")),
+		PrivateKey:        s.readPrivateKey(settings.member("privateKeyFile")),
+		KeyID:             s.expand(settings.member("keyId")),
 		Issuer:            s.expand(settings.member("issuer")),
 		ClientMetadataURL: s.readClientMetadataURL(settings.member("clientMetadataUrl")),
 		RedirectURL:       s.readRedirect(settings),
@@ -54,18 +62,36 @@ func (s *Server) readOAuth(entry node) {
 	if s.OAuth.ClientSecret != "" && s.OAuth.ClientID == "" {
 		settings.fail(`server %q has a "clientSecret" without a "clientId"`, s.Name)
 	}
+	if s.OAuth.PrivateKey != "" && (s.OAuth.ClientID == "" || s.OAuth.ClientSecret != "") {
+		settings.fail(`server %q has a "privateKeyFile", which needs a "clientId" and no "clientSecret"`, s.Name)
+	}
 
 	grant := settings.member("grant", "grantType")
 	switch fold(grant.text()) {
 	case "", "authorizationcode":
 	case "clientcredentials":
 		s.OAuth.ClientCredentials = true
-		if s.OAuth.ClientSecret == "" {
-			grant.fail(`server %q needs a "clientId" and a "clientSecret" for this grant`, s.Name)
+		if s.OAuth.ClientSecret == "" && s.OAuth.PrivateKey == "" {
+			grant.fail(`server %q needs a "clientId" and a "clientSecret" or a "privateKeyFile" for this grant`, s.Name)
 		}
 	default:
 		grant.fail(`server %q has the grant %q: use "authorization_code" or "client_credentials"`, s.Name, grant.text())
 	}
+}
+
+func (s *Server) readPrivateKey(n node) string {
+	path := home(s.expand(n))
+	if path == "" {
+		return ""
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(n.file.workspace(), path)
+	}
+	key, err := textfile.ReadFile(path, maxFile)
+	if err != nil {
+		n.fail("%v", err)
+	}
+	return key
 }
 
 func readScopes(n node) []string {

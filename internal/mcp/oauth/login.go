@@ -77,7 +77,7 @@ func (l *Login) Run(ctx context.Context) (issuer string, err error) {
 	if err != nil {
 		return "", err
 	}
-	err = g.requestToken(ctx, httpClient, secretOf(g, l.Server), form)
+	err = g.requestToken(ctx, l.Server, form)
 	if err != nil {
 		return "", err
 	}
@@ -138,10 +138,8 @@ func (l *Login) scopes(found *authority, before *grant) []string {
 func (l *Login) register(ctx context.Context, httpClient *http.Client, found *authority, redirect string, scopes []string) (client, error) {
 	settings, methods := l.Server.OAuth, found.TokenEndpointAuthMethodsSupported
 	switch {
-	case settings.ClientSecret != "":
-		return client{ID: settings.ClientID, AuthMethod: secretAuthMethod(methods)}, nil
 	case settings.ClientID != "":
-		return client{ID: settings.ClientID, AuthMethod: authNone}, nil
+		return configuredClient(&settings, methods), nil
 	case settings.ClientMetadataURL != "" && found.ClientIDMetadataDocumentSupported:
 		return client{ID: settings.ClientMetadataURL, AuthMethod: authNone}, nil
 	case found.RegistrationEndpoint == "":

@@ -45,7 +45,11 @@ func SignOut(ctx context.Context, server *mcpconfig.Server, file File) (Logout, 
 
 // revoke follows RFC 7009.
 func revoke(ctx context.Context, server *mcpconfig.Server, g *grant, token string) error {
-	form, secret := url.Values{"token": {token}}, secretOf(g, server)
+	form := url.Values{"token": {token}}
+	secret, err := g.proveClient(&server.OAuth, form)
+	if err != nil {
+		return err
+	}
 	if g.Client.AuthMethod != authBasic {
 		form.Set("client_id", g.Client.ID)
 	}

@@ -107,7 +107,7 @@ func (s *Source) refresh(ctx context.Context, stale string) error {
 			return false
 		}
 		form := url.Values{"grant_type": {"refresh_token"}, "refresh_token": {g.RefreshToken}}
-		failure = g.requestToken(ctx, httpClientFor(s.server), secretOf(g, s.server), form)
+		failure = g.requestToken(ctx, s.server, form)
 		if isFinal(failure) {
 			g.AccessToken, g.RefreshToken, failure = "", "", nil
 		}
@@ -118,13 +118,6 @@ func (s *Source) refresh(ctx context.Context, stale string) error {
 		s.failedAt = time.Now()
 	}
 	return s.failure
-}
-
-func secretOf(g *grant, server *mcpconfig.Server) string {
-	if g.Client.ID == server.OAuth.ClientID {
-		return server.OAuth.ClientSecret
-	}
-	return g.Client.Secret
 }
 
 // Renew refreshes a token that the server has refused, or says how to sign in.
@@ -228,7 +221,7 @@ func (s *serviceSource) Renew(ctx context.Context, sent http.Header, response *h
 		Issuer:   found.Issuer,
 		Resource: found.resource,
 		TokenURL: found.TokenEndpoint,
-		Client:   client{ID: s.server.OAuth.ClientID, AuthMethod: secretAuthMethod(found.TokenEndpointAuthMethodsSupported)},
+		Client:   configuredClient(&s.server.OAuth, found.TokenEndpointAuthMethodsSupported),
 		Scopes:   found.scopes,
 	}
 	if s.grant != nil {
@@ -245,7 +238,7 @@ func (s *serviceSource) fetch(ctx context.Context, next *grant) error {
 	if len(next.Scopes) > 0 {
 		form.Set("scope", strings.Join(next.Scopes, " "))
 	}
-	err := next.requestToken(ctx, httpClientFor(s.server), s.server.OAuth.ClientSecret, form)
+	err := next.requestToken(ctx, s.server, form)
 	if err == nil {
 		s.grant = next
 	}

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
+	mcpconfig "github.com/codemode/codemode/internal/mcp/config"
 	"github.com/codemode/codemode/internal/names"
 )
 
@@ -21,7 +22,33 @@ const (
 	authNone  = "none"
 	authBasic = "client_secret_basic"
 	authPost  = "client_secret_post"
+	authJWT   = "private_key_jwt"
 )
+
+// configuredClient returns the client that was registered beforehand.
+func configuredClient(settings *mcpconfig.OAuth, supported []string) client {
+	switch {
+	case settings.PrivateKey != "":
+		return client{ID: settings.ClientID, AuthMethod: authJWT}
+	case settings.ClientSecret != "":
+		return client{ID: settings.ClientID, AuthMethod: secretAuthMethod(supported)}
+	}
+	return client{ID: settings.ClientID, AuthMethod: authNone}
+}
+
+// proveClient returns the client's secret, if it has one. If it has a key instead, it adds an assertion to the form.
+func (g *grant) proveClient(settings *mcpconfig.OAuth, form url.Values) (secret string, err error) {
+	if g.Client.ID != settings.ClientID {
+		return g.Client.Secret, nil
+	}
+	if g.Client.AuthMethod != authJWT {
+		return settings.ClientSecret, nil
+	}
+	assertion, err := signAssertion(settings, g.Issuer)
+	form.Set("client_assertion_type", "urn:ietf:params:oauth:client-assertion-type:jwt-bearer")
+	form.Set("client_assertion", assertion)
+	return "", err
+}
 
 // secretAuthMethod chooses how to send a client's secret. Basic is the default of RFC 8414.
 func secretAuthMethod(supported []string) string {
@@ -41,7 +68,11 @@ func (c client) authStyle() oauth2.AuthStyle {
 
 // requestToken posts to the token endpoint, and puts what it gets in the grant. Every kind of grant goes through
 // package clientcredentials, since package oauth2 cannot name the resource in a refresh.
-func (g *grant) requestToken(ctx context.Context, httpClient *http.Client, secret string, form url.Values) error {
+func (g *grant) requestToken(ctx context.Context, server *mcpconfig.Server, form url.Values) error {
+	secret, err := g.proveClient(&server.OAuth, form)
+	if err != nil {
+		return err
+	}
 	form.Set("resource", g.Resource)
 	config := clientcredentials.Config{
 		ClientID:       g.Client.ID,
@@ -50,9 +81,9 @@ func (g *grant) requestToken(ctx context.Context, httpClient *http.Client, secre
 		EndpointParams: form,
 		AuthStyle:      g.Client.authStyle(),
 	}
-	token, err := config.Token(context.WithValue(ctx, oauth2.HTTPClient, httpClient))
+	token, err := config.Token(context.WithValue(ctx, oauth2.HTTPClient, httpClientFor(server)))
 	if err != nil {
-		return describeTokenError(err, secret, form.Get("refresh_token"), form.Get("code"), g.AccessToken)
+		return describeTokenError(err, secret, form.Get("refresh_token"), form.Get("code"), form.Get("client_assertion"), g.AccessToken)
 	}
 	if token.Type() != "Bearer" && !strings.EqualFold(token.TokenType, "user") { // as Slack calls its bearer tokens
 		return fmt.Errorf("the authorization server issued a token of the type %q, and only Bearer is supported", names.Shorten(token.TokenType))
