@@ -8,11 +8,15 @@ type Setup struct {
 	Memory int64
 
 	Unconfined bool
+
+	// Packages are the bundles that every run may import.
+	Packages []Source
 }
 
 func (m *Setup) fields(c *codec) {
 	number(c, &m.Memory)
 	c.flag(&m.Unconfined)
+	list(c, &m.Packages, sourceFields)
 }
 
 // Hello says what a worker is. The frame's id is its [Version].

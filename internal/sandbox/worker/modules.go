@@ -10,16 +10,19 @@ import (
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/sandbox/engine"
 	"github.com/codemode/codemode/internal/sandbox/source"
+	"github.com/codemode/codemode/internal/workerproto"
 )
 
 // A module is something that the guest can import, other than a built-in one.
 type module struct {
 	name, text string
+	isPackage  bool
 }
 
 // A plan is what guest/js/core/modules.js must know of a module before it compiles it.
 type plan struct {
 	Kind    string          `json:"kind"`
+	Key     string          `json:"key"` // the same for the same text
 	Package bool            `json:"package"`
 	Awaits  bool            `json:"awaits"`
 	Imports []source.Import `json:"imports"`
@@ -29,14 +32,19 @@ type plan struct {
 	Column  int             `json:"column"`
 }
 
+const packageNesting = 1000
+
 var extensions = []string{"", ".js", ".mjs", ".cjs", ".ts", ".json", "/index.js", "/index.ts"}
 
-// index returns the run's modules by their paths. It depends on the request alone.
+// index returns the run's modules by their paths. It depends only on the request and the pool's packages.
 func (r *run) index() map[string]*module {
 	if r.modules != nil {
 		return r.modules
 	}
 	r.modules = make(map[string]*module, len(r.Modules))
+	for _, entry := range r.packages {
+		r.modules[entry.Name] = &module{name: entry.Name, text: entry.Text, isPackage: true}
+	}
 	for _, entry := range slices.Backward(r.Modules) { // so that the first of "./a.js" and "a.js" stays
 		r.modules[pathOf(entry.Name)] = &module{name: entry.Name, text: entry.Text}
 	}
@@ -45,7 +53,7 @@ func (r *run) index() map[string]*module {
 
 func pathOf(name string) string { return strings.TrimPrefix(name, "./") }
 
-func (m *module) isJSON() bool { return strings.HasSuffix(m.name, ".json") }
+func (m *module) isJSON() bool { return strings.HasSuffix(m.name, ".json") && !m.isPackage }
 
 func (r *run) options(live bool) source.Options {
 	return source.Options{Nesting: r.Nesting, QuickJS: r.engine.Name() == "quickjs", LiveImports: live}
@@ -56,8 +64,13 @@ func (r *run) prepare(code string, role source.Role) (*source.Unit, *source.Erro
 	return source.Prepare(code, role, r.options(false))
 }
 
-func (r *run) prepareModule(m *module, live bool) (*source.Unit, *source.Error) {
-	return prepared.get(m.text, source.Module, r.options(live))
+func (r *run) prepareModule(m *module, live bool) unitEntry {
+	options := r.options(live)
+	if m.isPackage { // the operator chose it, so a run's limit does not apply
+		options.Nesting = packageNesting
+		return preparedPackages.get(m.text, source.Module, options)
+	}
+	return prepared.get(m.text, source.Module, options)
 }
 
 // unitOf returns what the guest compiles for the program or a module, or nil if there is no such script.
@@ -67,14 +80,15 @@ func (r *run) unitOf(name string, live bool) *source.Unit {
 	case name == programName && !live:
 		unit = r.program
 	case name == programName:
-		unit, _ = prepared.get(r.Code, source.Program, r.options(true))
+		unit = prepared.get(r.Code, source.Program, r.options(true)).unit
 	case m != nil && !m.isJSON():
-		unit, _ = r.prepareModule(m, live)
+		unit = r.prepareModule(m, live).unit
 	}
 	return unit
 }
 
-// resolve takes the importing module's name and a specifier, and returns the name in the map, or undefined.
+// resolve takes the importing module's name, a specifier and whether it is for require. It returns a module's name,
+// or undefined.
 //
 // The map's names are read as paths: "./b" in "lib/a.js" finds "lib/b.js", and "./a.js" and "a.js" are the same.
 func (r *run) resolve(args []engine.Value) (engine.Value, error) {
@@ -82,23 +96,38 @@ func (r *run) resolve(args []engine.Value) (engine.Value, error) {
 	if args[1].Kind == engine.Oversized || len(specifier) > longestName {
 		return nothing, nil
 	}
+	if from := r.index()[referrer]; from != nil && from.isPackage {
+		return nothing, nil // a bundle lacks only Node's modules, which no module of the request may stand in for
+	}
+	specifier = strings.TrimPrefix(specifier, "npm:")
 	if strings.HasPrefix(specifier, "./") || strings.HasPrefix(specifier, "../") {
 		specifier = path.Join(path.Dir(referrer), specifier)
 	}
 	for _, extension := range extensions {
-		if found := r.index()[specifier+extension]; found != nil {
+		found := r.index()[specifier+extension]
+		if found != nil && !found.isPackage {
 			return engine.StringOf(found.name), nil
 		}
 	}
-	return nothing, nil
+	if len(args) > 2 && args[2].Number != 0 && r.index()[specifier+workerproto.RequireSuffix] != nil {
+		specifier += workerproto.RequireSuffix
+	}
+	if r.index()[specifier] == nil {
+		return nothing, nil
+	}
+	return engine.StringOf(specifier), nil
 }
 
 // moduleNames returns the names of the modules, each after a comma and a space.
 func (r *run) moduleNames([]engine.Value) (engine.Value, error) {
 	const shown = 50
 	index := r.index()
+	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(index)), func(key string) bool {
+		name, isForRequire := strings.CutSuffix(key, workerproto.RequireSuffix)
+		return isForRequire && index[key].isPackage && index[name] != nil
+	})
 	var list strings.Builder
-	for i, key := range slices.Sorted(maps.Keys(index)) {
+	for i, key := range keys {
 		if i == shown {
 			list.WriteString(", …")
 			break
@@ -121,11 +150,12 @@ func (r *run) planOf(m *module) plan {
 	case m.isJSON():
 		return plan{Kind: "json"}
 	}
-	unit, mistake := r.prepareModule(m, false)
+	entry := r.prepareModule(m, false)
+	unit, mistake := entry.unit, entry.mistake
 	if mistake != nil {
 		return plan{Mistake: inModule(mistake.Message, m.name), Line: mistake.Line, Column: mistake.Column}
 	}
-	result := plan{Kind: "common", Awaits: unit.Awaits, Imports: unit.Imports, Exports: unit.Exports}
+	result := plan{Kind: "common", Key: entry.digest, Package: m.isPackage, Awaits: unit.Awaits, Imports: unit.Imports, Exports: unit.Exports}
 	if unit.ESM {
 		result.Kind = "esm"
 	}

@@ -42,6 +42,7 @@ type worker struct {
 	engine        engine.Engine
 	cap           *confine.Cap
 	recentModules recentModules
+	packages      []workerproto.Source
 
 	isolate   engine.Isolate // fresh between runs
 	memory    int64          // its limit
@@ -113,6 +114,7 @@ func (w *worker) start(newEngine EngineMaker) error {
 	if w.cap, err = confine.NewCap(setup.Memory, w.engine.Needs().Dormant); err != nil {
 		return err
 	}
+	w.packages = setup.Packages
 	hello := workerproto.Hello{Engine: w.engine.Name(), EngineVersion: w.engine.Version()}
 	missing := confine.Apply(confine.Options{Off: setup.Unconfined, Compiles: w.engine.Needs().Compiles})
 	for _, layer := range workerproto.Layers {

@@ -24,6 +24,7 @@ func init() {
 		{"call", 0, (*vm).callHost},
 		{"load", 1, func(v *vm, args []lib.TJSValue) lib.TJSValue { return v.load(v.text(args[0])) }},
 		{"evaluate", 2, (*vm).evaluate},
+		{"evaluateCached", 3, (*vm).evaluateCached},
 		{"kindOf", 1, (*vm).kindOf},
 		{"promiseState", 1, (*vm).promiseState},
 		{"proxyTarget", 1, (*vm).proxyTarget},

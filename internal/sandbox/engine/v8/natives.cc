@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <list>
 #include <map>
 #include <string>
 #include <vector>
@@ -85,15 +86,64 @@ void LoadNative(const Info& info) {
   if (Load(info.GetIsolate(), *v8::String::Utf8Value(info.GetIsolate(), info[0])).ToLocal(&value)) info.GetReturnValue().Set(value);
 }
 
+// The compiled code of modules, kept across isolates. The bounds are those of engine/cache.go.
+class CodeCache {
+ public:
+  using Code = v8::ScriptCompiler::CachedData;
+
+  // The result does not own its bytes, which last until the next Put.
+  Code* Get(const std::string& key) {
+    const auto found = std::ranges::find(entries_, key, &Entry::key);
+    if (found == entries_.end()) return nullptr;
+    entries_.splice(entries_.end(), entries_, found);
+    return new Code(found->code->data, found->code->length);
+  }
+
+  void Put(const std::string& key, std::unique_ptr<Code> code) {
+    constexpr size_t kMostBytes = 16 << 20, kMostEntries = 512;
+    if (!code || static_cast<size_t>(code->length) > kMostBytes) return;
+    size_ += code->length;
+    entries_.push_back({key, std::move(code)});
+    while (size_ > kMostBytes || entries_.size() > kMostEntries) {
+      size_ -= entries_.front().code->length;
+      entries_.pop_front();
+    }
+  }
+
+ private:
+  struct Entry {
+    std::string key;
+    std::unique_ptr<Code> code;
+  };
+  std::list<Entry> entries_;  // the most recently used last
+  size_t size_ = 0;
+};
+
+// Compiles a script. With a key, it is compiled in full and kept before any of it runs, or read from the cache.
+v8::MaybeLocal<v8::Script> Compile(v8::Isolate* isolate, v8::Local<v8::String> text, v8::Local<v8::Value> filename, v8::Local<v8::Value> key) {
+  static auto& cache = *new CodeCache;
+  using Compiler = v8::ScriptCompiler;
+  const auto context = isolate->GetCurrentContext();
+  const std::string name = key->IsString() ? *v8::String::Utf8Value(isolate, key) : "";
+  CodeCache::Code* const code = name.empty() ? nullptr : cache.Get(name);
+  Compiler::Source source(text, v8::ScriptOrigin(filename), code);
+  if (code != nullptr) return Compiler::Compile(context, &source, Compiler::kConsumeCodeCache);
+  if (name.empty()) return Compiler::Compile(context, &source);
+  v8::Local<v8::Script> script;
+  if (!Compiler::Compile(context, &source, Compiler::kEagerCompile).ToLocal(&script)) return {};
+  cache.Put(name, std::unique_ptr<CodeCache::Code>(Compiler::CreateCodeCache(script->GetUnboundScript())));
+  return script;
+}
+
+// Serves evaluate and evaluateCached.
 void Evaluate(const Info& info) {
   v8::Isolate* isolate = info.GetIsolate();
   const auto context = isolate->GetCurrentContext();
   if (!info[0]->IsString()) return;
-  v8::ScriptOrigin origin(info[1]);
   v8::Local<v8::Script> script;
   {
     v8::TryCatch caught(isolate);
-    if (!v8::Script::Compile(context, info[0].As<v8::String>(), &origin).ToLocal(&script)) {
+    if (!Compile(isolate, info[0].As<v8::String>(), info[1], info[2]).ToLocal(&script)) {
       // V8 tells the place of a syntax error to the embedder alone.
       if (!caught.HasTerminated() && !caught.Message().IsEmpty() && caught.Exception()->IsObject()) {
         const auto define = [&](std::string_view key, int number) {
@@ -177,7 +227,8 @@ void Reserve(const Info& info) {
 
 #define CM_NATIVES(X)                                                                              \
   X("call", Call) X("load", LoadNative) X("evaluate", Evaluate) X("kindOf", KindOf) X("now", Now)  \
-  X("promiseState", PromiseState) X("proxyTarget", ProxyTarget) X("unhandled", Unhandled) X("reserve", Reserve)
+  X("promiseState", PromiseState) X("proxyTarget", ProxyTarget) X("unhandled", Unhandled) \
+  X("reserve", Reserve) X("evaluateCached", Evaluate)
 
 #define CM_REFERENCE(name, function) reinterpret_cast<intptr_t>(function),
 const intptr_t kExternalReferences[] = {CM_NATIVES(CM_REFERENCE) 0};

@@ -20,6 +20,12 @@ declare module "native" {
   export function evaluate(script: string, filename: string): any;
 
   /**
+   * The same as `evaluate`, but the process keeps the compiled code under a key, for a while, and later isolates do not
+   * compile it again. The key must stand for this script and this filename alone.
+   */
+  export function evaluateCached(script: string, filename: string, key: string): any;
+
+  /**
    * What an object really is, whatever its prototype or tag says, without running any of the guest's code. Functions,
    * typed arrays and all else are "Object". A primitive gives undefined.
    */

@@ -36,7 +36,8 @@ func (p *parser) assignment(where place) shape {
 	p.descend()
 	first := len(p.targets)
 	result, more := p.assignmentPart(where)
-	for more {
+	for links := 1; more; links++ {
+		p.checkLinks(links)
 		_, more = p.assignmentPart(where)
 	}
 	if result != nameShape && result != literalShape {

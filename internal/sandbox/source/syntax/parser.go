@@ -162,6 +162,14 @@ func (p *parser) descend() {
 	}
 }
 
+// checkLinks bounds what is read in a loop here, but nests for an engine, as a ? b : c ? d : e does.
+func (p *parser) checkLinks(links int) {
+	const mostLinks = 10_000
+	if links > mostLinks {
+		p.tooDeep(mostLinks)
+	}
+}
+
 // semicolon ends a statement or a field. Where one is implied after an edit it is written, since the edit may have
 // removed what kept the next line apart.
 func (p *parser) semicolon() {

@@ -75,7 +75,8 @@ func (p *parser) bareObject() bool {
 func (p *parser) statement() Statement {
 	p.descend()
 	start := p.tok.start
-	for p.tok.isIdentifier() && p.peek().text == ":" { // labels
+	for labels := 1; p.tok.isIdentifier() && p.peek().text == ":"; labels++ {
+		p.checkLinks(labels)
 		p.next()
 		p.next()
 	}
@@ -199,7 +200,8 @@ func (p *parser) condition() {
 }
 
 func (p *parser) ifStatement() {
-	for p.take("if") {
+	for links := 1; p.take("if"); links++ {
+		p.checkLinks(links)
 		p.condition()
 		p.body()
 		if !p.take("else") {

@@ -27,6 +27,7 @@ const { append, newLink } = require("./link.js");
  * What the worker says of a module: see worker.plan.
  * @typedef {object} Plan
  * @property {"esm" | "common" | "json" | "builtin"} kind
+ * @property {string} key
  * @property {boolean} package
  * @property {boolean} awaits
  * @property {Import[] | null} imports
@@ -67,9 +68,10 @@ const resumeAsync = uncurry(Object.getPrototypeOf(async function* () {}.prototyp
 /**
  * @param {string} referrer
  * @param {string} specifier
+ * @param {boolean} [required] whether require asks
  * @returns {string | undefined}
  */
-const resolve = (referrer, specifier) => native.call("resolve", referrer, specifier) ?? builtins.resolve(specifier);
+const resolve = (referrer, specifier, required) => native.call("resolve", referrer, specifier, required) ?? builtins.resolve(specifier);
 
 /** @param {string} specifier */
 function notFound(specifier) {
@@ -103,9 +105,10 @@ function at(referrer, statement, work) {
  * @param {string} referrer
  * @param {string} specifier
  * @param {Batch} batch
+ * @param {boolean} [required]
  */
-function load(referrer, specifier, batch) {
-  const name = resolve(referrer, specifier);
+function load(referrer, specifier, batch, required) {
+  const name = resolve(referrer, specifier, required);
   if (name === undefined) throw notFound(specifier);
   if (name in modules) {
     const { state, common } = modules[name];
@@ -191,7 +194,8 @@ function compile(name, live) {
   const file = `${live ? "guest-live" : "guest"}:${name || "program"}`;
   const script = native.call("script", name, live);
   try {
-    return script && native.evaluate(script, file);
+    if (name === "") return script && native.evaluate(script, file);
+    return native.evaluateCached(script, file, `${modules[name].plan.key} ${file}`);
   } catch (error) {
     throw failure.ofCompiler(error, file);
   }
@@ -332,7 +336,7 @@ async function importFrom(referrer, specifier) {
 /** @param {string} referrer */
 function requireFrom(referrer) {
   return function require(/** @type {unknown} */ specifier) {
-    const module = loadAndLink((batch) => load(referrer, `${specifier}`, batch));
+    const module = loadAndLink((batch) => load(referrer, `${specifier}`, batch, true));
     if (module.awaits && module.state !== "done" && module.state !== "failed") {
       throw new Error(`The module "${module.name}" awaits at its top level, so it needs import, not require`);
     }
