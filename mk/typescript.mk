@@ -10,6 +10,7 @@ $(CLIENT_MODULES) $(CLOUDFLARE_PEERS): %/node_modules/.package-lock.json: %/pack
 .PHONY: peers lint typescript lint-typescript
 
 typescript: $(CLIENT_MODULES)
+	rm -rf $(CLIENT)/dist
 	$(CLIENT_PATH) tsc -p $(CLIENT)
 
 # The tests import what is built, and the proof holds the client to Cloudflare's types.

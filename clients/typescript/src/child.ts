@@ -2,31 +2,33 @@
 
 import { spawn } from "node:child_process";
 import type { Socket } from "node:net";
+import { environmentFor } from "./command.js";
 import { Fault, unavailable } from "./fault.js";
 import type { Receiver, Transport } from "./transport.js";
 
 const EXIT_WAIT_MS = 5000;
 const WRONG_USAGE = 2;
 
-export function startChild(command: string, flags: string[], receiver: Receiver): Transport {
-  const child = spawn(command, ["serve", "--stdio", ...flags], { stdio: "pipe", windowsHide: true });
+export function startChild(command: string, flags: string[], variables: NodeJS.ProcessEnv, receiver: Receiver): Transport {
+  const child = spawn(command, ["serve", "--stdio", ...flags], { stdio: "pipe", windowsHide: true, env: { ...environmentFor(command), ...variables } });
   const pipes = [child.stdin, child.stdout, child.stderr] as (Socket | undefined)[]; // absent if Node ran out of descriptors
   for (const pipe of pipes) pipe?.on("error", () => {}); // the exit says more than a broken pipe does
 
   let line = "";
   child.stdout?.setEncoding("utf8").on("data", (chunk: string) => {
     let start = 0;
-    for (let end; (end = chunk.indexOf("\n", start)) >= 0; start = end + 1) {
+    for (let end = chunk.indexOf("\n"); end >= 0; end = chunk.indexOf("\n", start)) {
       const message = line + chunk.slice(start, end);
       line = "";
+      start = end + 1;
       receiver.message(message);
     }
     line += chunk.slice(start);
   });
 
-  let lastWords = "";
+  let lastOutput = "";
   child.stderr?.setEncoding("utf8").on("data", (chunk: string) => {
-    lastWords = (lastWords + chunk).slice(-2000);
+    lastOutput = (lastOutput + chunk).slice(-2000);
     process.stderr.write(chunk);
   });
 
@@ -37,8 +39,8 @@ export function startChild(command: string, flags: string[], receiver: Receiver)
       resolve();
     };
     const exited = (status: number | null, signal: string | null) => {
-      const message = `${command} exited with ${signal ?? `status ${status}`}${lastWords && `: ${lastWords.trim()}`}`;
-      end(status === WRONG_USAGE && !lastWords.includes("goroutine ") ? new Fault("INVALID_REQUEST", message) : unavailable(message));
+      const message = `${command} exited with ${signal ?? `status ${status}`}${lastOutput && `: ${lastOutput.trim()}`}`;
+      end(status === WRONG_USAGE && !lastOutput.includes("goroutine ") ? new Fault("INVALID_REQUEST", message) : unavailable(message));
     };
     child.on("error", (error) => end(new Fault("UNAVAILABLE", `Cannot start ${command} (${error.message}). Put codemode on the PATH, or set the option command or url`)));
     child.on("close", exited);

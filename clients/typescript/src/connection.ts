@@ -1,9 +1,10 @@
 // JSON-RPC with one daemon: see docs/protocol.md.
 
 import { parse } from "./decode.js";
-import { Fault, messageOf, unavailable } from "./fault.js";
+import { encode } from "./encode.js";
+import { Fault, messageOf, NeedsApproval, ToolError, unavailable } from "./fault.js";
 import type { Dial, Transport } from "./transport.js";
-import type { ExecuteResult, Log, TraceContext } from "./types.js";
+import type { CallRecord, CurrentCall, ExecuteResult, Log, PendingCall } from "./types.js";
 
 /** How long a daemon has to accept the connection and answer `initialize`. */
 const GREETING_WAIT_MS = 30_000;
@@ -19,6 +20,9 @@ export interface Answer {
   error?: ExecuteResult["failure"];
   stats?: ExecuteResult["stats"];
   execution?: string;
+  runId?: string;
+  pending?: PendingCall[];
+  calls?: CallRecord[];
 }
 
 /** How a request ended. */
@@ -35,7 +39,7 @@ export interface Outcome {
 export interface Call {
   id: number;
   method: string;
-  params: { run: number; trace?: TraceContext } & Record<string, unknown>;
+  params: { run: number } & Omit<CurrentCall, "signal"> & Record<string, unknown>;
   signal: AbortSignal;
 }
 
@@ -52,7 +56,7 @@ interface Message {
   method?: string;
   params?: any;
   result?: Answer;
-  error?: { message: string; data?: Answer & { fault?: Fault } };
+  error?: { message: string; data?: Answer & { fault?: Fault & { runId?: string } } };
 }
 
 export class Connection {
@@ -61,6 +65,8 @@ export class Connection {
   greeting: Greeting | undefined;
   /** Later runs need another connection. */
   retired = false;
+  /** How `prepareToolkit` ended, for each toolkit that has used this connection. */
+  readonly toolkits = new WeakMap<object, Promise<Outcome>>();
 
   readonly #transport: Transport;
   readonly #onGone: () => void;
@@ -166,7 +172,7 @@ export class Connection {
       const begun = fault.callsDispatched > 0 || Boolean(error.data?.stats?.durationMs);
       const resend = fault.code === "UNAVAILABLE" && !begun && (this.retired || /\bdraining\b/.test(fault.message));
       this.retired ||= resend;
-      return this.#end(id, { answer: error.data ?? {}, fault, resend });
+      return this.#end(id, { answer: { runId: told?.runId, ...error.data }, fault, resend });
     }
     if (typeof result !== "object" || result === null) throw new Error("a response has no result");
     this.#end(id, { answer: result });
@@ -183,8 +189,21 @@ export class Connection {
     try {
       response = `"id":${id},"result":${await listener.serve({ id, method, params, signal: controller.signal })}`;
     } catch (error) {
-      response = failure(-32000, messageOf(error));
+      const pauses = method === "callTool" && error instanceof NeedsApproval;
+      response = pauses ? `"id":${id},"result":{"pause":true}` : `"id":${id},"error":${errorJson(error)}`;
     }
     if (this.#calls.delete(id)) this.#send(response);
+  }
+}
+
+/** Only a ToolError tells the program more than its message: other errors' members may hold credentials. */
+function errorJson(error: unknown): string {
+  const failure = { code: -32000, message: messageOf(error) };
+  if (!(error instanceof ToolError)) return JSON.stringify(failure);
+  const detailed = { ...failure, toolCode: error.code, outcome: error.unknown ? "unknown" : undefined };
+  try {
+    return encode({ ...detailed, data: error.data }, "error", false) as string;
+  } catch (problem) {
+    return JSON.stringify({ ...detailed, message: `${failure.message} (its data cannot be sent: ${messageOf(problem)})` });
   }
 }

@@ -1,5 +1,6 @@
 // Values on their way from a program. They are untrusted: a tag may be forged, and a key may be "__proto__".
 
+import { toBase64 } from "./encode.js";
 import { BINARY, HANDLE, OBJECT_KEY, REGEXP, VALUE, refuse, type Path } from "./tags.js";
 
 const VIEW = /^(DataView|Int(8|16|32)Array|Uint(8Clamped|16|32)Array|Float(16|32|64)Array|Big(Int|Uint)64Array)$/;
@@ -13,7 +14,7 @@ export function parse(text: string): unknown {
   const token = /"|-?\d[\d.eE+-]*/g;
   let safe = "";
   let copied = 0;
-  for (let found; (found = token.exec(text)); ) {
+  for (let found = token.exec(text); found; found = token.exec(text)) {
     const [word] = found;
     if (word === '"') {
       let end = token.lastIndex;
@@ -99,3 +100,16 @@ export function flatten(value: unknown, path: Path): unknown {
   }
   return Object.fromEntries(fields);
 }
+
+/** Reduces what {@link flatten} returned to what JSON.stringify writes whole. */
+export function toJson(flat: unknown): unknown {
+  if (typeof flat === "bigint") return String(flat);
+  if (typeof flat !== "object" || flat === null) return flat;
+  if (flat instanceof ArrayBuffer) return { [BINARY]: "ArrayBuffer", data: toBase64(new Uint8Array(flat)) };
+  if (flat instanceof Uint8Array) return { [BINARY]: "Uint8Array", data: toBase64(flat) };
+  if (Array.isArray(flat)) return flat.map(toJson);
+  return Object.fromEntries(Object.entries(flat).map(([key, item]) => [key, toJson(item)]));
+}
+
+/** Returns a call's arguments as its tool gets them. */
+export const decodeArguments = (args: unknown): unknown[] => flatten(decodeRich(args), ["args"]) as unknown[];

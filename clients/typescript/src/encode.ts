@@ -15,9 +15,10 @@ const bytes = (type: string, view: ArrayBufferView) => `{"${BINARY}":"${type}","
 
 /**
  * Returns a value's JSON, or undefined if it has none. If it is rich, what JSON lacks is tagged. Otherwise it is as
- * JSON.stringify has it, but for bytes, BigInts, Maps, Sets and Errors. Throws if the value cannot cross.
+ * JSON.stringify has it, but for bytes, BigInts, Maps, Sets and Errors. Throws if the value cannot cross. `readsTags`
+ * says whether the program reads tags, which one that a toolkit runs does not.
  */
-export function encode(root: unknown, name: string, rich: boolean): string | undefined {
+export function encode(root: unknown, name: string, rich: boolean, readsTags = true): string | undefined {
   const path: Path = [name];
   const ancestors = new Set<object>();
 
@@ -42,7 +43,7 @@ export function encode(root: unknown, name: string, rich: boolean): string | und
       if (json !== undefined) written.push([quote(String(key)), json]);
     }
     // The program reads tags in every reply, so data that looks like one is escaped even where none is meant.
-    if (written.some(([key]) => key === `"${VALUE}"`)) return tag("Object", `[${written.map(([key, json]) => `[${key},${json}]`).join(",")}]`);
+    if (readsTags && written.some(([key]) => key === `"${VALUE}"`)) return tag("Object", `[${written.map(([key, json]) => `[${key},${json}]`).join(",")}]`);
     return `{${written.map(([key, json]) => `${key}:${json}`).join(",")}}`;
   }
 

@@ -1,16 +1,19 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 
-import { Connection, type Outcome } from "./connection.js";
-import { decodeRich } from "./decode.js";
+import { Client } from "./client.js";
+import type { Outcome } from "./connection.js";
+import { decodeArguments, decodeRich, flatten, toJson } from "./decode.js";
 import { encode } from "./encode.js";
 import { Fault, invalid, messageOf } from "./fault.js";
 import { Grant } from "./grant.js";
-import { settle, type Settings } from "./options.js";
-import { frames, run, type Frame, type Plan } from "./run.js";
-import type { ExecuteOptions, ExecuteResult, ExecutorOptions, Handle, InvokeOptions, Provider, RunOptions } from "./types.js";
+import type { Plan } from "./run.js";
+import { prepareToolkit, type Toolkit, type ToolkitOptions } from "./toolkit.js";
+import type { ExecuteOptions, ExecuteResult, ExecutorOptions, Handle, InvokeOptions, Providers, ResumeOptions, RunOptions } from "./types.js";
 
-/** The pauses, in milliseconds, before a request that a draining daemon never began is sent again. */
-const RESEND_PAUSES = [0, 25, 100, 400];
+const RUN_OPTIONS = ["connectors", "signal", "onLog", "trace", "json"];
+const INVOKE_OPTIONS = [...RUN_OPTIONS, "providers"];
+const RESUME_OPTIONS = [...RUN_OPTIONS, "timeout", "limits", "recordCalls", "decisions"];
+const EXECUTE_OPTIONS = [...RUN_OPTIONS, "timeout", "limits", "recordCalls", "modules", "inputs", "runId", "session", "retryOf", "retainHandles"];
 
 /** What serves each handle's tool calls. */
 const grants = new WeakMap<Handle, Grant>();
@@ -20,127 +23,128 @@ const grants = new WeakMap<Handle, Grant>();
  * and again whenever that is gone. Any number of runs may be in progress, and it keeps Node alive only while one is.
  */
 export class CodemodeExecutor {
-  readonly #options: ExecutorOptions;
-  readonly #settings: Settings;
-  /** The current connection, and those that are finishing their runs. */
-  readonly #connections = new Set<Connection>();
-  #current: Connection | undefined;
-  #closed = false;
+  readonly #client: Client;
 
   /** Throws a TypeError or a RangeError if an option is wrong. */
   constructor(options: ExecutorOptions = {}) {
-    this.#settings = settle(options);
-    this.#options = { ...options };
+    this.#client = new Client(options);
   }
 
   /** Runs a program. It never rejects: any trouble is in `error`. A record of functions is the provider `codemode`. */
-  execute(code: string, providers: Provider[] | Provider["fns"] = [], options?: ExecuteOptions): Promise<ExecuteResult> {
-    return this.#run(options ?? {}, () => {
+  execute(code: string, providers: Providers = [], options?: ExecuteOptions): Promise<ExecuteResult> {
+    return this.#run(options ?? {}, EXECUTE_OPTIONS, (given) => {
       if (typeof code !== "string") throw invalid("The code must be a string");
-      const grant = new Grant(providers, options?.connectors ?? []);
-      const params = { ...this.#settings.params, retainHandles: options?.retainHandles, providers: grant.declarations, code: code.toWellFormed() };
-      return { method: "execute", params, grant };
+      const grant = new Grant(providers, given.connectors ?? []);
+      const { retainHandles, recordCalls, runId, session, retryOf } = given;
+      const params = {
+        ...this.#client.authority(given),
+        richValues: true,
+        retainHandles,
+        recordCalls,
+        runId,
+        session,
+        retryOf,
+        modules: { ...this.#client.settings.params.modules, ...given.modules },
+        providers: grant.declarations,
+        code: code.toWellFormed(),
+      };
+      const inputs = given.inputs == null ? undefined : encode(given.inputs, "inputs", true);
+      return { method: "execute", params, encoded: { inputs }, grant };
+    });
+  }
+
+  /** Goes on with a paused run, with the tools that it may use now. For a finished run it returns the result again. It never rejects. */
+  resume(runId: string, providers: Providers = [], options?: ResumeOptions): Promise<ExecuteResult> {
+    return this.#run(options ?? {}, RESUME_OPTIONS, (given) => {
+      const grant = new Grant(providers, given.connectors ?? []);
+      const { decisions, recordCalls } = given;
+      const params = { ...this.#client.authority(given), richValues: true, runId, decisions, recordCalls, providers: grant.declarations };
+      return { method: "resume", params, grant };
     });
   }
 
   /** Calls a function that a run with `retainHandles` returned. It never rejects. The arguments keep their types. */
   invoke(handle: Handle, args: unknown[] = [], options?: InvokeOptions): Promise<ExecuteResult> {
-    return this.#run(options ?? {}, () => {
+    return this.#run(options ?? {}, INVOKE_OPTIONS, (given) => {
       if (typeof handle?.execution !== "string" || !Number.isSafeInteger(handle.id)) throw invalid("That is not a handle: run the program with retainHandles, and take a function from its result");
       if (!Array.isArray(args)) throw invalid("The arguments must be an array");
-      const remembered = options?.providers || options?.connectors ? undefined : grants.get(handle);
-      const grant = remembered ?? new Grant(options?.providers ?? [], options?.connectors ?? []);
+      const remembered = given.providers || given.connectors ? undefined : grants.get(handle);
+      const grant = remembered ?? new Grant(given.providers ?? [], given.connectors ?? []);
       const native = !grants.has(handle); // a copy's execution may have native outbound, for all that is known here
-      return { method: "invoke", params: { execution: handle.execution, handle: handle.id }, args: encode(args, "args", true), grant, native };
+      return { method: "invoke", params: { execution: handle.execution, handle: handle.id }, encoded: { args: encode(args, "args", true) }, grant, native };
     });
   }
 
   /** Ends a retained execution. It resolves to false if that had ended already, and rejects with any other {@link Fault}. */
   async release(execution: string): Promise<boolean> {
-    const { fault } = await this.#send({ method: "release", params: { execution } }, undefined);
+    const { fault } = await this.#client.send({ method: "release", params: { execution } });
     if (fault && fault.code !== "UNKNOWN_EXECUTION") throw fault;
     return !fault;
   }
 
+  /** Ends a session, and forgets what it holds. It rejects with a {@link Fault}. */
+  async closeSession(session: string): Promise<void> {
+    const { fault } = await this.#client.send({ method: "closeSession", params: { session } });
+    if (fault) throw fault;
+  }
+
+  /** Turns tools into the few that a model needs to use them through code. A record of tools is the provider `tools`. It rejects with a {@link Fault}. */
+  toolkit(providers: Providers = [], options: ToolkitOptions = {}): Promise<Toolkit> {
+    return prepareToolkit(this.#client, providers, options);
+  }
+
   /** Ends the runs in progress with the fault `CLOSED`, as it will any later one, and stops a daemon that it started. */
-  async close(): Promise<void> {
-    this.#closed = true;
-    await Promise.all(Array.from(this.#connections, (connection) => connection.close(closed())));
+  close(): Promise<void> {
+    return this.#client.close();
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }
 
-  async #run(options: RunOptions, prepare: () => Plan & { grant: Grant }): Promise<ExecuteResult> {
+  async #run<Options extends RunOptions>(options: Options, known: string[], prepare: (options: Options) => Plan & { grant: Grant }): Promise<ExecuteResult> {
     try {
-      const { signal, onLog } = options;
-      if (signal != null && typeof signal.addEventListener !== "function") throw invalid("signal must be an AbortSignal");
-      const { globalOutbound: outbound, allowHosts, limits } = this.#options;
-      const trace = options.trace ?? frames.getStore()?.call.params.trace ?? this.#options.trace?.();
-      const plan = { ...prepare(), signal, onLog, trace, outbound, largestBody: limits?.payloadBytes };
-      plan.native ||= allowHosts !== undefined;
-      return resultOf(await this.#send(plan, this.#parent()), plan.grant);
+      const shared = this.#client.planFor(options, known);
+      const own = prepare(options);
+      const outcome = await this.#client.send({ ...shared, ...own, native: shared.native || own.native });
+      return resultOf(outcome, own.grant, options.json ?? this.#client.options.json ?? false);
     } catch (error) {
       const fault = error instanceof Fault ? error : invalid(messageOf(error));
       return withDetails({ result: undefined, error: fault.message }, { fault });
     }
   }
-
-  /** Finds the call of this executor's that the caller is serving, if it is still in flight. */
-  #parent(): Frame | undefined {
-    let frame = frames.getStore();
-    while (frame && !(this.#connections.has(frame.connection) && frame.connection.isServing(frame.call.id))) frame = frame.outer;
-    return frame;
-  }
-
-  /** A nested run stays on its parent's connection, where the daemon keeps room for it even while it drains. */
-  async #send(plan: Plan, parent: Frame | undefined): Promise<Outcome> {
-    for (let attempt = 0; ; attempt++) {
-      if (this.#closed) return { answer: {}, fault: closed() };
-      const outcome = await run(parent?.connection ?? this.#connection(), plan, parent?.call.id);
-      const pause = RESEND_PAUSES[attempt];
-      if (!outcome.resend || parent || pause === undefined) return outcome;
-      await new Promise((resolve) => setTimeout(resolve, pause));
-    }
-  }
-
-  #connection(): Connection {
-    if (this.#current && !this.#current.retired) return this.#current;
-    const connection: Connection = new Connection(this.#settings.dial, () => this.#connections.delete(connection));
-    this.#connections.add(connection);
-    return (this.#current = connection);
-  }
 }
 
-const closed = () => new Fault("CLOSED", "The executor is closed");
-
-function withDetails(result: ExecuteResult, details: Pick<ExecuteResult, "failure" | "fault" | "stats">): ExecuteResult {
+function withDetails(result: ExecuteResult, details: Partial<ExecuteResult>): ExecuteResult {
   for (const [name, value] of Object.entries(details)) if (value) Object.defineProperty(result, name, { value, configurable: true });
   return result;
 }
 
-function resultOf({ answer, fault }: Outcome, grant: Grant): ExecuteResult {
+function resultOf({ answer, fault }: Outcome, grant: Grant, json: boolean): ExecuteResult {
   if (fault?.code === "INVALID_REQUEST") throw invalid(grant.reword(fault.message));
-  const { execution, stats } = answer;
+  const { execution, stats, runId, calls } = answer;
+  const details = { stats, runId, calls };
   const logs = (answer.logs ?? []).map(({ level, text }) => (level === "warn" || level === "error" ? `[${level}] ${text}` : text));
   const rest = execution ? { logs, execution } : { logs };
-  if (fault) return withDetails({ result: undefined, error: fault.message || fault.code, ...rest }, { fault, stats });
+  if (fault) return withDetails({ result: undefined, error: fault.message || fault.code, ...rest }, { fault, ...details });
 
+  const toHandle = (id: number) => {
+    const handle = Object.freeze({ execution: execution as string, id });
+    grants.set(handle, grant);
+    return handle;
+  };
   let failure = answer.error;
-  if (!failure) {
-    const toHandle = (id: number) => {
-      const handle = Object.freeze({ execution: execution as string, id });
-      grants.set(handle, grant);
-      return handle;
-    };
-    try {
-      return withDetails({ result: decodeRich(answer.result, execution ? toHandle : undefined), ...rest }, { stats });
-    } catch (error) {
-      failure = { kind: "value", name: "TypeError", message: `The answer cannot be returned: ${messageOf(error)}` };
+  let pending: ExecuteResult["pending"];
+  try {
+    if (!failure) {
+      const value = decodeRich(answer.result, execution ? toHandle : undefined);
+      return withDetails({ result: json ? toJson(flatten(value, ["result"])) : value, ...rest }, details);
     }
+    pending = answer.pending?.map((call) => ({ ...call, args: decodeArguments(call.args ?? []) }));
+  } catch (error) {
+    failure = { kind: "value", name: "TypeError", message: `The answer cannot be returned: ${messageOf(error)}` };
   }
   // Callers of Cloudflare's executor compare this message whole.
   const error = failure.kind === "timeout" ? "Execution timed out" : failure.message;
-  return withDetails({ result: undefined, error, ...rest }, { failure, stats });
+  return withDetails({ result: undefined, error, ...rest }, { failure, pending, ...details });
 }

@@ -3,8 +3,8 @@ export class Fault extends Error {
   override readonly name = "Fault";
 
   /**
-   * `WORKER_CRASHED`, `QUEUE_OVERFLOW`, `UNAVAILABLE`, `INVALID_REQUEST`, `UNKNOWN_EXECUTION`, `CANCELLED`, `CLOSED`,
-   * `UNAUTHORIZED` or `FORBIDDEN`. Later releases may add codes.
+   * `WORKER_CRASHED`, `QUEUE_OVERFLOW`, `UNAVAILABLE`, `INVALID_REQUEST`, `UNKNOWN_EXECUTION`, `UNKNOWN_RUN`,
+   * `RUN_IN_PROGRESS`, `CANCELLED`, `CLOSED`, `UNAUTHORIZED` or `FORBIDDEN`. Later releases may add codes.
    */
   readonly code: string;
 
@@ -20,6 +20,35 @@ export class Fault extends Error {
     this.retryable = details.retryable ?? false;
     this.callsDispatched = details.callsDispatched ?? 0;
   }
+}
+
+/** An error of a tool that tells the program more than a message. */
+export class ToolError extends Error {
+  override readonly name = "ToolError";
+
+  /** The program's `error.data`. */
+  readonly data: unknown;
+
+  /** The program's `error.code`, an integer. */
+  readonly code: number | undefined;
+
+  /**
+   * The tool may have acted all the same, as when a connection is lost after a request was sent. The program's
+   * `error.outcome` is then "unknown", and a mended run does not send the call again.
+   */
+  readonly unknown: boolean;
+
+  constructor(message: string, details: { data?: unknown; code?: number; unknown?: boolean; cause?: unknown } = {}) {
+    super(message, details);
+    this.data = details.data;
+    this.code = details.code;
+    this.unknown = details.unknown ?? false;
+  }
+}
+
+/** A tool that has not acted throws it to pause the run. The approved call comes again, with `currentCall().approved` set. */
+export class NeedsApproval extends Error {
+  override readonly name = "NeedsApproval";
 }
 
 export const invalid = (message: string): Fault => new Fault("INVALID_REQUEST", message);

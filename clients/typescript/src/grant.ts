@@ -1,9 +1,10 @@
 // A run's providers and connectors: how they are declared to the daemon, and how their calls are served.
 
-import { decodeRich, flatten } from "./decode.js";
+import { decodeArguments, decodeRich } from "./decode.js";
 import { encode } from "./encode.js";
-import { invalid } from "./fault.js";
-import type { Connector, Provider } from "./types.js";
+import { invalid, messageOf, ToolError } from "./fault.js";
+import { unknownOption } from "./options.js";
+import type { Connector, Provider, Providers, Tool, ToolFunction } from "./types.js";
 
 /** What @cloudflare/codemode refuses. The daemon refuses some more. */
 const RESERVED = new Set(
@@ -22,25 +23,27 @@ const connectorPrelude = (name: string) => `((call) => {
   }));
 })(${name}.callTool);`;
 
-interface Declaration {
-  name: string;
-  tools: { name: string }[];
-  prelude?: string;
+const TOOL_MEMBERS = "call description inputSchema outputSchema enforceSchema readOnly needsApproval".split(" ");
+
+interface Declaration extends Omit<Provider, "fns"> {
+  tools: (Omit<Tool, "call"> & { name: string })[];
 }
 
 /** Serves a call: it takes the arguments as parsed, and returns the JSON of the reply if there is one. */
-type Tool = (args: unknown) => Promise<string | undefined>;
+type Handler = (args: unknown) => Promise<string | undefined>;
 
 export class Grant {
   readonly declarations: Declaration[] = [];
-  readonly #tools = new Map<string, Map<string, Tool>>();
+  readonly #tools = new Map<string, Map<string, Handler>>();
   readonly #connectors: string[] = [];
+  readonly #forToolkit: boolean;
 
-  /** Throws an INVALID_REQUEST. */
-  constructor(given: Provider[] | Provider["fns"], connectors: Connector[]) {
+  /** Throws an INVALID_REQUEST. A toolkit's tools are described, and its programs read no tags. */
+  constructor(given: Providers, connectors: Connector[], forToolkit = false) {
+    this.#forToolkit = forToolkit;
     if (typeof given !== "object" || given === null) throw invalid("The providers must be an array, or a record of functions");
     if (!Array.isArray(connectors)) throw invalid("The connectors must be an array");
-    for (const provider of Array.isArray(given) ? given : [{ name: "codemode", fns: given }]) this.#addProvider(provider);
+    for (const provider of Array.isArray(given) ? given : [{ name: forToolkit ? "tools" : "codemode", fns: given }]) this.#addProvider(provider);
     for (const connector of connectors) this.#addConnector(connector);
   }
 
@@ -56,16 +59,34 @@ export class Grant {
     return name === undefined ? message : `Connector name "${name}" is reserved`;
   }
 
-  #addProvider(provider: Provider): void {
+  #addProvider(provider: Provider<ToolFunction | Tool>): void {
     const name = checkName("Provider", provider?.name);
     if (this.#tools.has(name)) throw invalid(`Duplicate provider name "${name}"`);
     if (typeof provider.fns !== "object" || provider.fns === null) throw invalid(`Provider "${name}" has no fns`);
-    const tools = new Map<string, Tool>();
-    for (const [tool, fn] of Object.entries(provider.fns)) {
-      if (typeof fn !== "function") throw invalid(`Tool "${tool}" of provider "${name}" is not a function`);
-      tools.set(tool, async (args) => encode(await fn(...(flatten(decodeRich(args), ["args"]) as unknown[])), "reply", false));
+    const handlers = new Map<string, Handler>();
+    const tools: Declaration["tools"] = [];
+    for (const [toolName, given] of Object.entries(provider.fns)) {
+      const { call, ...tool } = toolOf(given, `Tool "${toolName}" of provider "${name}"`);
+      handlers.set(toolName, async (args) => this.#encodeReply(await call(...decodeArguments(args))));
+      if (!this.#forToolkit) {
+        tool.description = undefined;
+        tool.outputSchema = undefined;
+        if (!tool.enforceSchema) tool.inputSchema = undefined;
+      }
+      tools.push({ name: toolName, ...tool });
     }
-    this.declarations.push(this.#declare(name, tools, provider.prelude));
+    this.#tools.set(name, handlers);
+    const description = this.#forToolkit ? provider.description : undefined;
+    this.declarations.push({ name, description, prelude: provider.prelude, orderWrites: provider.orderWrites, tools });
+  }
+
+  #encodeReply(reply: unknown): string | undefined {
+    try {
+      return encode(reply, "reply", false, !this.#forToolkit);
+    } catch (error) {
+      // The tool has acted, so a mended run must not take this for a call that failed.
+      throw new ToolError(messageOf(error), { unknown: true });
+    }
   }
 
   #addConnector(connector: Connector): void {
@@ -73,7 +94,7 @@ export class Grant {
     if (this.#tools.has(name)) throw invalid(`Duplicate name "${name}" (connector clashes with provider)`);
     const { binding } = connector;
     if (typeof binding?.callTool !== "function") throw invalid(`Connector "${name}" has no binding with a callTool method`);
-    const callTool: Tool = async (args) => {
+    const callTool: Handler = async (args) => {
       const [method, argument] = decodeRich(args) as unknown[];
       if (typeof method !== "string") throw new TypeError("A connector's method must be a string");
       const reply = (await binding.callTool(method, argument)) as { __codemode_control__?: unknown; message?: unknown } | undefined;
@@ -81,15 +102,23 @@ export class Grant {
       if (reply?.__codemode_control__ === "error") throw new Error(String(reply.message));
       return encode(reply, "reply", true);
     };
+    this.#tools.set(name, new Map([["callTool", callTool]]));
     // First, so that it is in place before the providers' preludes run.
-    this.declarations.unshift(this.#declare(name, new Map([["callTool", callTool]]), connectorPrelude(name)));
+    this.declarations.unshift({ name, tools: [{ name: "callTool" }], prelude: connectorPrelude(name) });
     this.#connectors.push(name);
   }
+}
 
-  #declare(name: string, tools: Map<string, Tool>, prelude: string | undefined): Declaration {
-    this.#tools.set(name, tools);
-    return { name, tools: Array.from(tools.keys(), (tool) => ({ name: tool })), prelude };
+function toolOf(given: ToolFunction | Tool, subject: string): Tool {
+  if (typeof given === "function") return { call: given };
+  if (typeof given?.call !== "function") {
+    const advice = typeof Reflect.get(Object(given), "execute") === "function" ? `. For a tool of the AI SDK, use codeTools from this package's "/ai"` : "";
+    throw invalid(`${subject} is not a function${advice}`);
   }
+  // A misspelt needsApproval must not pass for none.
+  const unknown = unknownOption(given, TOOL_MEMBERS);
+  if (unknown) throw invalid(`${subject}: ${unknown}`);
+  return given;
 }
 
 function checkName(role: string, name: unknown): string {

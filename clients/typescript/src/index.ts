@@ -1,4 +1,24 @@
 export { CodemodeExecutor } from "./executor.js";
-export { Fault } from "./fault.js";
+export { Fault, NeedsApproval, ToolError } from "./fault.js";
 export { currentCall } from "./run.js";
-export type { Connector, ExecuteOptions, ExecuteResult, ExecutorOptions, Handle, InvokeOptions, Limits, Log, Provider, TraceContext } from "./types.js";
+export type { ModelTool, Toolkit, ToolkitCallOptions, ToolkitOptions, ToolkitRunOptions, ToolOutput } from "./toolkit.js";
+export type {
+  CallRecord,
+  Connector,
+  CurrentCall,
+  Decision,
+  ExecuteOptions,
+  ExecuteResult,
+  ExecutorOptions,
+  Handle,
+  InvokeOptions,
+  Limits,
+  Log,
+  PendingCall,
+  Provider,
+  Providers,
+  ResumeOptions,
+  Tool,
+  ToolFunction,
+  TraceContext,
+} from "./types.js";

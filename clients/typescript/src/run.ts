@@ -1,11 +1,11 @@
-// One execute or invoke on one connection: its calls, its logs and its cancellation.
+// One request on one connection: its calls, its logs and its cancellation.
 
 import { AsyncLocalStorage, AsyncResource } from "node:async_hooks";
 import type { Call, Connection, Outcome } from "./connection.js";
 import { Fault, messageOf } from "./fault.js";
 import type { Grant } from "./grant.js";
 import { exchange, type Outbound, type WireRequest } from "./outbound.js";
-import type { Log, RunOptions, TraceContext } from "./types.js";
+import type { CurrentCall, Log, RunOptions } from "./types.js";
 
 /** How long a cancelled run waits for the daemon's answer, which has its logs. */
 const CANCEL_WAIT_MS = 1000;
@@ -19,20 +19,21 @@ export interface Frame {
 
 export const frames = new AsyncLocalStorage<Frame>();
 
-/**
- * Inside a tool, a connector or `globalOutbound`, returns the call that is being served. Its signal aborts when the
- * program no longer waits for it, and its trace is that of its span.
- */
-export function currentCall(): { signal: AbortSignal; trace?: TraceContext } | undefined {
+/** Inside a tool, a connector or `globalOutbound`, returns the call that is being served. */
+export function currentCall(): CurrentCall | undefined {
   const call = frames.getStore()?.call;
-  return call && { signal: call.signal, trace: call.params.trace };
+  if (call === undefined) return undefined;
+  const { trace, runId, index = 0, key, approved = false } = call.params;
+  if (call.method === "fetch") return { signal: call.signal, trace };
+  return { signal: call.signal, trace, runId, index, key, approved };
 }
 
 export interface Plan extends RunOptions {
-  method: "execute" | "invoke" | "release";
+  method: string;
   params: Record<string, unknown>;
-  /** The JSON of an invocation's arguments. */
-  args?: string;
+  /** Further parameters, as JSON. */
+  encoded?: Record<string, string | undefined>;
+  /** What serves the tool calls. Only a request that runs a program has one. */
   grant?: Grant;
   outbound?: Outbound | null;
   /** The daemon may make requests for the run that never come here. */
@@ -49,9 +50,11 @@ export function run(connection: Connection, plan: Plan, parent: number | undefin
   let id: number | undefined;
   let cancelled: string | undefined;
   let timer: NodeJS.Timeout | undefined;
-  const streamLogs = plan.method === "release" ? undefined : true; // even with no onLog, so that logs outlive the connection
+  const streamLogs = plan.grant ? true : undefined; // even with no onLog, so that logs outlive the connection
   let params = JSON.stringify({ ...plan.params, parent, streamLogs, trace: trace && { traceparent: trace.traceparent, tracestate: trace.tracestate } });
-  if (plan.args !== undefined) params = `${params.slice(0, -1)},"args":${plan.args}}`;
+  for (const [name, json] of Object.entries(plan.encoded ?? {})) {
+    if (json !== undefined) params = `${params.slice(0, -1)},"${name}":${json}}`;
+  }
 
   async function perform(call: Call): Promise<string> {
     if (call.method === "fetch") {

@@ -30,7 +30,8 @@ export function openSocket(url: URL, options: Pick<ExecutorOptions, "token" | "t
     const [{ WebSocket }, token] = await Promise.all([import("ws"), typeof options.token === "function" ? options.token() : options.token]);
     if (closed) return;
     const headers = token === undefined ? {} : { authorization: `Bearer ${token.trim()}` };
-    const opened = (webSocket = new WebSocket(url, { ...options.tls, headers, maxPayload: LARGEST_MESSAGE, perMessageDeflate: false }));
+    const opened = new WebSocket(url, { ...options.tls, headers, maxPayload: LARGEST_MESSAGE, perMessageDeflate: false });
+    webSocket = opened;
     let cause: Fault | undefined;
     opened.on("upgrade", (response) => {
       socket = response.socket.setKeepAlive(true, KEEP_ALIVE_MS);
@@ -78,7 +79,10 @@ async function refusalOf(response: IncomingMessage, daemon: string): Promise<Fau
   let fault: Partial<Fault> | undefined;
   try {
     let body = "";
-    for await (const chunk of response.setEncoding("utf8")) if ((body += chunk).length > 4096) break;
+    for await (const chunk of response.setEncoding("utf8")) {
+      body += chunk;
+      if (body.length > 4096) break;
+    }
     fault = JSON.parse(body).fault;
   } catch {
     // The status alone will do.

@@ -1,10 +1,35 @@
 import type { Fault } from "./fault.js";
 
+/** Arguments are positional, and come from the program: check them. */
+export type ToolFunction = (...args: any[]) => unknown;
+
+/** A tool that says more about itself than a bare function does. */
+export interface Tool {
+  call: ToolFunction;
+  description?: string;
+  /** The JSON Schemas of the first argument and of the reply. They only describe, unless `enforceSchema` is set. */
+  inputSchema?: object;
+  outputSchema?: object;
+  /** The daemon refuses a call whose argument does not fit `inputSchema`. */
+  enforceSchema?: boolean;
+  /** The tool changes nothing, so a call of it may be sent again. Any other tool is taken to write. */
+  readOnly?: boolean;
+  /** Each call pauses the run until it is approved. */
+  needsApproval?: boolean;
+}
+
+/** Providers, or the tools of the one provider `codemode`. */
+export type Providers = Provider<ToolFunction | Tool>[] | Record<string, ToolFunction | Tool>;
+
 /** A name in the program's scope whose members are tools. */
-export interface Provider {
+export interface Provider<T = ToolFunction> {
   name: string;
-  /** The tools. Arguments are positional, and come from the program: check them. */
-  fns: Record<string, (...args: any[]) => unknown>;
+  /** The tools, by name. */
+  fns: Record<string, T>;
+  /** For the model, in a toolkit. */
+  description?: string;
+  /** Serves a run's calls of the tools that are not `readOnly` one at a time, in the order in which the program made them. */
+  orderWrites?: boolean;
   /** JavaScript that runs before the program, and may define members of its own. */
   prelude?: string;
 }
@@ -44,12 +69,14 @@ export interface ExecutorOptions {
   /** For a `wss:` URL: the authorities to trust in place of Node's, and a client certificate, as PEM. */
   tls?: { ca?: string; cert?: string; key?: string };
 
-  /** The command to start. The default is `$CODEMODE_COMMAND`, else `codemode` on the `PATH`. */
+  /** The command to start. The default is `$CODEMODE_COMMAND`, else the one that was installed with this package, else `codemode` on the `PATH`. */
   command?: string;
   /** Further flags for `codemode serve --stdio`. */
   args?: string[];
   /** The engine of the daemon that is started. The default is `$CODEMODE_ENGINE`, else `quickjs`. */
   engine?: "quickjs" | "v8";
+  /** A SQLite file or a `postgres://` URL, in which the runs and sessions of the daemon that is started outlive it. */
+  store?: string;
 
   /** Milliseconds for each run, tool waits included. The default is the daemon's: 60,000 unless its operator changed it. */
   timeout?: number;
@@ -61,6 +88,8 @@ export interface ExecutorOptions {
   globalOutbound?: { fetch(request: Request): Response | Promise<Response> } | null;
   /** Has the daemon itself perform `fetch`, to these `HOST[:PORT]` only. With `url`, its operator must allow them. */
   allowHosts?: string[];
+  /** The default for each run's {@link RunOptions.json}. */
+  json?: boolean;
   /** Gives the trace that a run continues, if its own options name none. A run started from a tool continues that call's. */
   trace?: () => TraceContext | undefined;
 }
@@ -78,16 +107,89 @@ export interface RunOptions {
   /** Gets each log as it is written; the result has them all the same. If it throws, the run is cancelled. */
   onLog?: (log: Log) => void;
   trace?: TraceContext;
+  /**
+   * Makes `result` plain JSON, to pass on to a model. A Map is an object, a Set an array and a Date its ISO text. An
+   * integer that no number holds is a string of its digits, and bytes are `{ __codemode_binary_v1__, data }`.
+   */
+  json?: boolean;
 }
 
-export interface ExecuteOptions extends RunOptions {
+/** Bounds on one run. They may only lower the executor's. */
+export interface RunLimits {
+  /** Milliseconds, tool waits included. */
+  timeout?: number;
+  limits?: Limits;
+}
+
+export interface ResumeOptions extends RunOptions, RunLimits {
+  decisions?: Decision[];
+  /** Asks for {@link ExecuteResult.calls}. */
+  recordCalls?: boolean;
+}
+
+export interface ExecuteOptions extends RunOptions, RunLimits {
+  /** Modules for this run, besides the executor's. */
+  modules?: Record<string, string>;
+  /** Variables of the program, by name. They keep their types. */
+  inputs?: Record<string, unknown>;
+  /** Asks for {@link ExecuteResult.calls}. */
+  recordCalls?: boolean;
+  /** Names the run. Sending the same again goes on with that run, or returns its result again. */
+  runId?: string;
+  /** Keeps the program's top-level names for the next run of that session. */
+  session?: string;
+  /** The id of a failed run that this one mends. The writes that completed there are not made again. */
+  retryOf?: string;
   /** Turns each function in the answer into a {@link Handle}, and keeps the isolate. */
   retainHandles?: boolean;
 }
 
 export interface InvokeOptions extends RunOptions {
   /** With `connectors`, what serves the tool calls of a handle that was copied. Others remember those of their run. */
-  providers?: Provider[] | Provider["fns"];
+  providers?: Providers;
+}
+
+/** The call that a tool is serving. For a fetch, only `signal` and `trace` are set. */
+export interface CurrentCall {
+  /** Aborts when the program no longer waits for the call. */
+  signal: AbortSignal;
+  /** The context of the call's span. */
+  trace?: TraceContext;
+  runId?: string;
+  /** The call's place in its run, from zero. */
+  index?: number;
+  /** The same each time that this call is sent, and no other call's. Pass it on as an idempotency key. */
+  key?: string;
+  /** The caller approved this call, with these arguments, after it had paused the run. */
+  approved?: boolean;
+}
+
+/** A call that has not been sent, because it awaits a {@link Decision}. */
+export interface PendingCall {
+  index: number;
+  provider: string;
+  tool: string;
+  args: unknown[];
+}
+
+/** Approves or denies the pending call with that index. The program's error for a denial has the reason. */
+export interface Decision {
+  index: number;
+  approve: boolean;
+  reason?: string;
+}
+
+/** One tool call of a run. `args` and `reply` are previews, as JSON that may be cut short. */
+export interface CallRecord {
+  index: number;
+  provider: string;
+  tool: string;
+  line: number;
+  startMs: number;
+  durationMs: number;
+  outcome: "ok" | "error" | "denied" | "reused" | "unknown";
+  args: string;
+  reply?: string;
 }
 
 /** A function that a retained execution holds. It is plain data: any connection of the same identity can use a copy. */
@@ -96,7 +198,7 @@ export interface Handle {
   readonly id: number;
 }
 
-/** How a run ended. `failure`, `fault` and `stats` are not enumerable, so that it serialises as Cloudflare's does. */
+/** How a run ended. The read-only members are not enumerable, so that it serialises as Cloudflare's does. */
 export interface ExecuteResult {
   /** The program's value; `undefined` if there is an error. */
   result: unknown;
@@ -106,9 +208,15 @@ export interface ExecuteResult {
   logs?: string[];
   /** The retained execution, for as long as it lives. */
   execution?: string;
-  /** Set if the program failed. The kinds are `syntax`, `throw`, `timeout`, `memory`, `payload`, `value` and `stalled`, and may grow. */
+  /** Set if the program failed. The kinds are `syntax`, `throw`, `timeout`, `memory`, `payload`, `value`, `stalled` and `paused`, and may grow. */
   readonly failure?: { kind: string; name: string; message: string; line?: number; column?: number; stack?: string };
   /** Set if the executor failed. */
   readonly fault?: Fault;
   readonly stats?: { engine: string; durationMs: number; toolCalls: number };
+  /** Set if the run is kept, for `resume` and `retryOf`. */
+  readonly runId?: string;
+  /** Set if the run has paused: the calls that await a decision. */
+  readonly pending?: PendingCall[];
+  /** The run's calls, if `recordCalls` asked for them. */
+  readonly calls?: CallRecord[];
 }
