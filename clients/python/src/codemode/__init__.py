@@ -1,0 +1,56 @@
+"""Runs JavaScript that a language model wrote in a sandbox, with Python functions as its tools."""
+
+from ._calls import Call, current_call
+from ._errors import Fault, NeedsApproval, ProgramError, ToolError
+from ._executor import AsyncExecutor, AsyncToolkit, Executor, Toolkit
+from ._options import Cancellation, Limits, ToolkitOptions, TraceContext
+from ._tools import Provider, Tool, Tools, tool
+from ._types import (
+    CallRecord,
+    Decision,
+    Failure,
+    FetchRequest,
+    FetchResponse,
+    Handle,
+    Image,
+    Log,
+    ModelTool,
+    PendingCall,
+    Result,
+    Stats,
+    ToolOutput,
+)
+
+__all__ = [
+    "AsyncExecutor",
+    "AsyncToolkit",
+    "Call",
+    "CallRecord",
+    "Cancellation",
+    "Decision",
+    "Executor",
+    "Failure",
+    "Fault",
+    "FetchRequest",
+    "FetchResponse",
+    "Handle",
+    "Image",
+    "Limits",
+    "Log",
+    "ModelTool",
+    "NeedsApproval",
+    "PendingCall",
+    "ProgramError",
+    "Provider",
+    "Result",
+    "Stats",
+    "Tool",
+    "ToolError",
+    "ToolOutput",
+    "Toolkit",
+    "ToolkitOptions",
+    "Tools",
+    "TraceContext",
+    "current_call",
+    "tool",
+]

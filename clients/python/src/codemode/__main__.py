@@ -1,0 +1,5 @@
+"""`python -m codemode` is the `codemode` command."""
+
+from ._command import main
+
+main()

@@ -1,0 +1,175 @@
+"""What runs return, and what a caller sends besides tools."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ._errors import ProgramError
+
+
+@dataclass(frozen=True)
+class Log:
+    """The output of one console call."""
+
+    level: Literal["log", "info", "debug", "warn", "error"]
+    text: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a program has no value. The kinds are syntax, throw, timeout, memory, payload, value, stalled and paused."""
+
+    kind: str
+    name: str
+    message: str
+    line: int | None = None
+    column: int | None = None
+    stack: str | None = None
+
+    def __str__(self) -> str:
+        place = f" (line {self.line})" if self.line else ""
+        return f"{self.name or self.kind}: {self.message}{place}"
+
+
+@dataclass(frozen=True)
+class Stats:
+    """What a run took."""
+
+    engine: str
+    duration_ms: float
+    tool_calls: int
+
+
+@dataclass(frozen=True)
+class CallRecord:
+    """One tool call of a run. `args` and `reply` are previews, as JSON that may be cut short."""
+
+    index: int
+    provider: str
+    tool: str
+    line: int
+    start_ms: float
+    duration_ms: float
+    outcome: Literal["ok", "error", "denied", "reused", "unknown"]
+    args: str
+    reply: str
+
+
+@dataclass(frozen=True)
+class Decision:
+    """Approves or denies the pending call with that index. The program's error for a denial has the reason."""
+
+    index: int
+    approve: bool
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class PendingCall:
+    """A call that has not been sent, because it awaits a decision."""
+
+    index: int
+    provider: str
+    tool: str
+    args: list[Any]
+
+    def approve(self) -> Decision:
+        """Returns the decision that approves this call, with exactly these arguments."""
+        return Decision(self.index, True)
+
+    def deny(self, reason: str | None = None) -> Decision:
+        """Returns the decision that denies this call."""
+        return Decision(self.index, False, reason)
+
+
+@dataclass(frozen=True)
+class Handle:
+    """A function that a retained execution holds. Any connection of the same identity can use a copy."""
+
+    execution: str
+    id: int
+
+
+@dataclass(frozen=True)
+class Result:
+    """How a run ended.
+
+    Attributes:
+        value: The program's value. It is None for null and undefined, and if there is an error.
+        error: Set if the program failed or paused.
+        run_id: Set if the run is kept, for `resume` and `retry_of`.
+        pending: The calls on which the run has paused.
+        calls: The run's calls, if `record_calls` asked for them.
+        execution: The retained execution, for as long as it lives.
+    """
+
+    value: Any
+    error: Failure | None
+    logs: list[Log]
+    stats: Stats
+    run_id: str | None = None
+    pending: list[PendingCall] = field(default_factory=list)
+    calls: list[CallRecord] = field(default_factory=list)
+    execution: str | None = None
+
+    @property
+    def paused(self) -> bool:
+        """Whether the run awaits decisions on `pending`."""
+        return self.error is not None and self.error.kind == "paused"
+
+    def unwrap(self) -> Any:
+        """Returns the value, or raises ProgramError."""
+        if self.error:
+            raise ProgramError(self.error)
+        return self.value
+
+
+@dataclass(frozen=True)
+class FetchRequest:
+    """A request of the program's `fetch`."""
+
+    method: str
+    url: str
+    headers: list[tuple[str, str]]
+    body: bytes | None
+
+
+@dataclass(frozen=True)
+class FetchResponse:
+    """The answer to a FetchRequest. Return a redirect as it is: the daemon follows it with another request."""
+
+    status: int = 200
+    body: bytes = b""
+    headers: Sequence[tuple[str, str]] = ()
+    status_text: str = ""
+
+
+@dataclass(frozen=True)
+class ModelTool:
+    """One of a toolkit's tools, to offer to a model."""
+
+    name: str
+    description: str
+    input_schema: dict[str, Any]
+    read_only: bool
+
+
+@dataclass(frozen=True)
+class Image:
+    """An image for the model."""
+
+    mime_type: str
+    data: bytes
+
+
+@dataclass(frozen=True)
+class ToolOutput:
+    """What a toolkit's tool answers the model. If `pending` is not empty, the run has paused."""
+
+    text: str
+    is_error: bool
+    images: list[Image] = field(default_factory=list)
+    run_id: str | None = None
+    pending: list[PendingCall] = field(default_factory=list)
