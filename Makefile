@@ -1,11 +1,13 @@
 # make              bin/codemode, with the embedded engine; needs only Go
 # make v8           bin/codemode-v8, against LIBNODE_PREFIX or a libnode that it installs with micromamba
 # make dist         both, with the libraries that they need, in dist/*.tar.gz
+# make packages     the npm packages and the wheels, in dist/; PLATFORMS='linux/amd64 darwin/arm64' narrows it
 # make verify       every check: linters, other systems, both engines, the peers, the race detector, the latency guard
 # make test         go test on both engines; ARGS='./pool -run Close' narrows it
 # make nightly      faults, the soak, fuzzing and the mutants
 # make bench        the measurement, on both engines
 # make bench-peers  the same programs on isolated-vm, on workerd and here
+# make bench-clients  an empty run and 100 calls from each client, beside @ai-sdk/code-mode and pydantic-monty
 
 BIN ?= $(CURDIR)/bin
 LIBNODE_PREFIX ?= $(CURDIR)/.cache/libnode
