@@ -1,9 +1,11 @@
 package search
 
 import (
+	_ "embed"
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/agnivade/levenshtein"
@@ -25,38 +27,166 @@ func split(text string) []string {
 	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
+// A stemmer remembers its words, since a catalogue repeats the same few thousand.
+type stemmer map[string][]string
+
 // terms returns the stems of the words that carry meaning.
-func terms(text string) (stems []string) {
+func (s stemmer) terms(text string) (stems []string) {
 	for _, word := range split(text) {
-		if long, ok := expansion(word); ok {
-			stems = append(stems, terms(long)...)
-		} else if !english.IsStopWord(word) || word == "all" {
-			stems = append(stems, english.Stem(word, true))
-		}
+		stems = append(stems, s.stems(word)...)
 	}
 	return stems
 }
 
-// understand returns the terms of a query, and whether it asks for something to be told rather than done. That is in
-// its first word, which is otherwise too common to count.
-func understand(query string) (asked []string, isQuestion bool) {
+func (s stemmer) stems(word string) []string {
+	stems, known := s[word]
+	if known {
+		return stems
+	}
+	if long := expansion(word); long != "" {
+		stems = s.terms(long)
+	} else if !english.IsStopWord(word) || word == "all" {
+		stems = []string{english.Stem(word, true)}
+	}
+	s[word] = stems
+	return stems
+}
+
+// expansion spells out programmers' abbreviations, or returns "".
+func expansion(word string) string {
+	switch strings.TrimSuffix(word, "s") {
+	case "pr":
+		return "pull request"
+	case "mr":
+		return "merge request"
+	case "repo":
+		return "repository"
+	case "org", "organisation":
+		return "organization"
+	case "dir":
+		return "directory"
+	case "db":
+		return "database"
+	case "env":
+		return "environment"
+	case "msg":
+		return "message"
+	case "info":
+		return "information"
+	case "doc":
+		return "document"
+	case "config":
+		return "configuration"
+	case "stat":
+		return "statistics"
+	case "auth":
+		return "authenticate"
+	}
+	return ""
+}
+
+//go:embed thesaurus.txt
+var thesaurus string
+
+// synonyms has the terms that each may stand for.
+var synonyms = sync.OnceValue(func() map[string][]string {
+	all := map[string][]string{}
+	stem := func(words string) (stems []string) {
+		for _, word := range split(words) {
+			stems = append(stems, english.Stem(word, true))
+		}
+		return stems
+	}
+	for line := range strings.Lines(thesaurus) {
+		if strings.HasPrefix(line, "#") {
+			continue
+		}
+		from, to, isOneWay := strings.Cut(line, ":")
+		if !isOneWay {
+			to = from
+		}
+		for _, term := range stem(from) {
+			all[term] = append(all[term], stem(to)...)
+		}
+	}
+	return all
+})
+
+// An intent is whether a query or a tool is about learning something, or about changing it.
+type intent int
+
+const (
+	eitherIntent intent = iota
+	reads
+	writes
+)
+
+// intentOf goes by a verb, or by the word that opens a question.
+func intentOf(word string) intent {
+	switch word {
+	case "who", "what", "when", "where", "why", "which", "whose", "is", "are", "does", "did", "has", "all",
+		"check", "show", "list", "get", "read", "find", "view", "see", "look", "search", "fetch", "retrieve", "describe", "browse", "query":
+		return reads
+	case "create", "add", "make", "new", "update", "edit", "change", "modify", "set", "put", "write", "delete", "remove", "rename",
+		"move", "send", "post", "insert", "append", "upload", "close", "cancel", "mark", "assign", "leave", "start", "manage", "patch":
+		return writes
+	}
+	return eitherIntent
+}
+
+// A concept is one word of a query, as the terms that it may stand for, each with how far it is to be believed.
+type concept map[string]float64
+
+// understand returns the concepts of a query, and its intent.
+func (x *Index) understand(query string) ([]concept, intent) {
 	words := split(query)
-	text := strings.NewReplacer(
-		" logged in", " authenticated", " signed in", " authenticated", " current user", " authenticated user", " who am i", " authenticated user",
-		" set up", " create", " look up", " get", " file a ", " create ", " file an ", " create ",
-	).Replace(" " + strings.Join(words, " "))
+	if len(words) > 3 && words[0] == "how" && slices.Contains([]string{"do", "can"}, words[1]) {
+		words = words[3:] // how do I
+	} else if len(words) > 2 && words[0] == "how" && words[1] == "to" {
+		words = words[2:]
+	}
+	if len(words) == 0 {
+		return nil, eitherIntent
+	}
+	wanted := intentOf(words[0])
+	if words[0] == "how" {
+		wanted = reads
+	}
+
+	stems := stemmer{}
+	var asked []string
+	for i, word := range words {
+		asked = append(asked, stems.stems(word)...)
+		// People write "data source" and "set up", where names have one word.
+		if i > 0 {
+			joined := english.Stem(words[i-1]+word, true)
+			if x.postings[joined] != nil || synonyms()[joined] != nil {
+				asked = append(asked, joined)
+			}
+		}
+	}
 	if slices.ContainsFunc(strings.Fields(query), isFileName) {
-		text += " file"
+		asked = append(asked, "file")
 	}
-	switch append(words, "")[0] {
-	case "which", "all":
-		return terms("list" + text), true
-	case "who", "what", "when", "where", "why", "is", "are", "does", "did", "check", "show", "list", "get", "read", "find", "view":
-		return terms(text), true
-	case "open", "start":
-		return terms("create" + text), false
+	slices.Sort(asked)
+	var concepts []concept
+	for _, term := range slices.Compact(asked) {
+		concepts = append(concepts, x.readings(term))
 	}
-	return terms(text), false
+
+	// These words are too common to be looked for, and yet say what is wanted.
+	const implied = 0.5
+	switch {
+	case slices.Contains(words, "am"): // who am I
+		concepts = append(concepts, concept{"authent": 1, "current": implied, "self": implied, "whoami": 1, "user": implied})
+	case words[0] == "who":
+		concepts = append(concepts, concept{"user": implied, "member": implied})
+	case words[0] == "which" || words[0] == "what" || words[0] == "all":
+		concepts = append(concepts, concept{"list": implied})
+	case words[0] == "how" && slices.Contains(words, "many"):
+		concepts = append(concepts, concept{"count": implied, "number": implied, "total": implied})
+	}
+	return concepts, wanted
 }
 
 func isFileName(word string) bool {
@@ -64,89 +194,20 @@ func isFileName(word string) bool {
 	return len(extension) >= 2 && len(extension) <= 4 && strings.Trim(extension, "abcdefghijklmnopqrstuvwxyz") == ""
 }
 
-// expansion spells out programmers' abbreviations.
-func expansion(word string) (string, bool) {
-	long := ""
-	switch strings.TrimSuffix(word, "s") {
-	case "pr":
-		long = "pull request"
-	case "mr":
-		long = "merge request"
-	case "repo":
-		long = "repository"
-	case "org", "organisation":
-		long = "organization"
-	case "dir":
-		long = "directory"
-	case "db":
-		long = "database"
-	case "env":
-		long = "environment"
-	case "msg":
-		long = "message"
-	case "info":
-		long = "information"
-	}
-	return long, long != ""
-}
-
-// thesaurus has a line for each group of words that people use for one another when they ask for a tool.
-const thesaurus = `create add make new
-get read show fetch view retrieve see display
-list show enumerate browse
-search find look lookup query locate
-update edit change modify set rename
-delete remove erase drop forget clear
-write save store
-run execute trigger start launch rerun
-stop cancel abort
-move rename
-directory folder
-issue bug ticket
-user person people account member
-image picture photo screenshot
-latest newest recent last
-comment reply
-message email mail
-send post
-ci workflow pipeline build
-sum add total
-name title rename
-assign assignee
-vulnerable vulnerability security advisory alert cve
-access permission collaborator contributor
-reaction react emoji thumb
-duplicate similar already
-subscription subscribe watch follow
-state status close reopen
-secret credential key token password
-content source text body
-child sub
-ai copilot assistant`
-
-func synonyms() map[string][]string {
-	groups := map[string][]string{}
-	for line := range strings.Lines(thesaurus) {
-		group := terms(line)
-		for _, term := range group {
-			groups[term] = append(groups[term], group...)
-		}
-	}
-	return groups
-}
-
-// readings returns the terms that a query's term may stand for, and how far each is to be believed.
-func (x *Index) readings(term string) map[string]float64 {
-	const synonym, guess = 0.6, 0.5
-	readings := map[string]float64{}
-	for _, other := range x.synonyms[term] {
+// readings returns the terms that a query's term may stand for.
+func (x *Index) readings(term string) concept {
+	const synonym, guess = 0.7, 0.5
+	readings := concept{}
+	for _, other := range synonyms()[term] {
 		readings[other] = synonym
 	}
-	if len(readings) == 0 && x.scores[term] == nil && len(term) >= 4 { // cut short, or misspelt
-		for known := range x.scores {
-			near := len(term) >= 5 && len(known) <= len(term)+1 && len(term) <= len(known)+1
-			if strings.HasPrefix(known, term) || near && levenshtein.ComputeDistance(term, known) == 1 {
-				readings[known] = guess
+	if x.postings[term] == nil && len(term) >= 4 { // cut short, a part of a compound, or misspelt
+		mayBeMisspelt := len(readings) == 0 && len(term) >= 5
+		for known := range x.postings {
+			isPart := strings.HasPrefix(known, term) || len(known) >= 4 && len(term) >= len(known)+3 && strings.HasSuffix(term, known)
+			isNear := mayBeMisspelt && len(known) <= len(term)+1 && len(term) <= len(known)+1 && levenshtein.ComputeDistance(term, known) == 1
+			if isPart || isNear {
+				readings[known] = max(readings[known], guess)
 			}
 		}
 	}
