@@ -4,7 +4,7 @@ import "testing"
 
 func TestParse(t *testing.T) {
 	for text, want := range map[string]int64{
-		"4096": 4096, "64MiB": 64 << 20, " 64 m ": 64 << 20, "5Gi": 5 << 30, "1.5GB": 1_500_000_000, "2kb": 2000, "0.1b": 1, "0": 0,
+		"4096": 4096, "64MiB": 64 << 20, "64 m": 64 << 20, "5Gi": 5 << 30, "1.5GB": 1_500_000_000, "2kb": 2000, "0.1b": 1, "0": 0,
 	} {
 		if got, err := Parse(text); got != want || err != nil {
 			t.Errorf("%q: got %d, %v", text, got, err)

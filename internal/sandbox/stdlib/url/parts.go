@@ -58,7 +58,8 @@ func parseParts(tokens []token, s syntax) ([]part, error) {
 			group := part{prefix: p.takeText()}
 			group.name, group.value = p.takeGroup()
 			group.suffix = p.takeText()
-			if p.expect(closeToken); p.err == nil {
+			p.expect(closeToken)
+			if p.err == nil {
 				p.add(group)
 			}
 		default:
@@ -131,7 +132,8 @@ func (p *partParser) flush() {
 
 // add takes the modifier that follows a group, and adds the group.
 func (p *partParser) add(group part) {
-	if group.modifier = p.take(modifierToken); group.modifier == "" {
+	group.modifier = p.take(modifierToken)
+	if group.modifier == "" {
 		group.modifier = p.take(asteriskToken)
 	}
 	onlyText := group.name == "" && group.value == ""

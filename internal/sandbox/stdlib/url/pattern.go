@@ -29,7 +29,8 @@ func readComponents(call *stdlib.Call) (c components, base *weburl.URL, err erro
 		c[which].text, c[which].given = texts[1+which], call.Arg(1+int(which)).Kind == engine.String
 	}
 	if call.Arg(0).Kind == engine.String {
-		if base, err = weburl.Parse(texts[0], nil); err != nil {
+		base, err = weburl.Parse(texts[0], nil)
+		if err != nil {
 			err = fmt.Errorf("%w: the base of a URLPattern", err)
 		}
 	}
@@ -44,7 +45,8 @@ func serveComponents(call *stdlib.Call) (engine.Value, error) {
 	c.resolve(base, false)
 	var texts [componentCount]string
 	for which := range componentCount {
-		if texts[which] = c[which].text; err == nil && given[which].given && texts[which] != "" {
+		texts[which] = c[which].text
+		if err == nil && given[which].given && texts[which] != "" {
 			texts[which], err = weburl.Canonicalize(which.String(), texts[which], texts[protocol])
 		}
 	}
@@ -81,7 +83,8 @@ func (k compiler) compile() (fields []string, err error) {
 		return nil, err
 	}
 	if k.Arg(wholeArg).Kind == engine.String {
-		if c, err = k.split(k.Text(wholeArg)); err != nil {
+		c, err = k.split(k.Text(wholeArg))
+		if err != nil {
 			return nil, err
 		}
 		if base == nil && !c[protocol].given {
@@ -111,7 +114,8 @@ func (k compiler) compile() (fields []string, err error) {
 			if p.isFixed() {
 				continue
 			}
-			if names = append(names, p.name); p.value != s.segment && p.value != fullWildcard {
+			names = append(names, p.name)
+			if p.value != s.segment && p.value != fullWildcard {
 				custom = "yes"
 			}
 		}

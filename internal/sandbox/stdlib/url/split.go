@@ -50,7 +50,8 @@ func (s *splitter) split() (components, error) {
 func (s *splitter) atEnd() {
 	switch s.state {
 	case initial: // there was no protocol
-		switch s.rewind(initial); {
+		s.rewind(initial)
+		switch {
 		case s.sees("#", 0):
 			s.change(hash, 1)
 		case s.seesSearch():
@@ -66,7 +67,8 @@ func (s *splitter) atEnd() {
 }
 
 func (s *splitter) endProtocol() (err error) {
-	switch s.special, err = s.isSpecial(s.current()); {
+	s.special, err = s.isSpecial(s.current())
+	switch {
 	case s.sees("/", 1) && s.sees("/", 2):
 		s.change(authority, 3)
 	case s.special:

@@ -70,7 +70,8 @@ func nextToken(text string) (kind tokenKind, value string, size int) {
 		}
 		kind = invalidToken
 	case '(':
-		if size = regexpLength(text); size > len("()") {
+		size = regexpLength(text)
+		if size > len("()") {
 			return regexpToken, text[1 : size-1], size
 		}
 		kind = invalidToken
@@ -90,11 +91,13 @@ func regexpLength(text string) int {
 		case escaped || c == '\\':
 			escaped = !escaped
 		case c == '(':
-			if depth++; strings.HasPrefix(text[i+1:], "?") != (depth > 1) {
+			depth++
+			if strings.HasPrefix(text[i+1:], "?") != (depth > 1) {
 				return 0
 			}
 		case c == ')':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}

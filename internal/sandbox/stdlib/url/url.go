@@ -78,7 +78,8 @@ func readTexts(call *stdlib.Call, count int) ([]string, error) {
 			return nil, tooLong(call)
 		}
 		texts[i] = call.Text(i)
-		if room -= weburl.EscapedSize(texts[i]); room < 0 {
+		room -= weburl.EscapedSize(texts[i])
+		if room < 0 {
 			return nil, tooLong(call)
 		}
 	}

@@ -1,0 +1,61 @@
+package layout
+
+import (
+	"go/ast"
+	"go/token"
+	"slices"
+	"testing"
+)
+
+// notYetPlain are the folders that still change state in a header. Take one off when it no longer does, and add none.
+var notYetPlain = []string{
+	"client",
+	"daemon",
+	"internal/bench",
+	"internal/cli",
+	"internal/mcp/config",
+	"internal/mcp/server",
+	"internal/sandbox/engine/quickjs",
+	"internal/sandbox/engine/v8/addsnapshot",
+	"internal/sandbox/stdlib/compression",
+	"internal/sandbox/stdlib/crypto",
+	"internal/sandbox/stdlib/fetch",
+	"internal/sandbox/stdlib/intl",
+	"internal/sandbox/worker",
+	"internal/workerproto",
+	"pool",
+	"typegen",
+}
+
+// changesState reports whether the statement before a header's semicolon assigns to something that exists already.
+func changesState(node ast.Node) bool {
+	var first ast.Stmt
+	switch node := node.(type) {
+	case *ast.IfStmt:
+		first = node.Init
+	case *ast.SwitchStmt:
+		first = node.Init
+	case *ast.TypeSwitchStmt:
+		first = node.Init
+	}
+	switch first := first.(type) {
+	case *ast.AssignStmt:
+		return first.Tok != token.DEFINE
+	case *ast.IncDecStmt:
+		return true
+	}
+	return false
+}
+
+func TestNoStateChangesInAHeader(t *testing.T) {
+	for _, s := range readSources(t) {
+		if slices.Contains(notYetPlain, s.folder) {
+			continue
+		}
+		for node := range ast.Preorder(s.syntax) {
+			if changesState(node) {
+				t.Errorf("%v: put the assignment on a line of its own, where a reader will see it", positions.Position(node.Pos()))
+			}
+		}
+	}
+}
