@@ -1,4 +1,4 @@
-// Package client is the [codemode.Executor] that runs programs on a daemon. Tools, and the credentials that they use,
+// Package client is the [codemode.Resumer] that runs programs on a daemon. Tools, and the credentials that they use,
 // stay in this process. It links no engine.
 //
 // It behaves as a pool does, but for what a network adds. The daemon's limits are ceilings. A dropped connection ends

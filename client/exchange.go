@@ -136,7 +136,7 @@ func (c *connection) decode(ctx context.Context, response daemonproto.Message, r
 		return nil
 	}
 	failure := failureOf(response.Error)
-	result.Calls = failure.Calls
+	result.Calls, result.RunID = failure.Calls, failure.Fault.RunID
 	if failure.Stats.Engine != "" {
 		result.Stats = failure.Stats
 	}

@@ -40,18 +40,29 @@ func (g *settings) limits(on *connection) codemode.Limits {
 // If ctx has an OpenTelemetry span, the daemon continues its trace. A run started from inside a tool ends, at the
 // latest, with the run that called the tool.
 func (c *Client) Execute(ctx context.Context, req codemode.Request) (codemode.Result, error) {
+	return c.run(ctx, &req, func(on *connection, params daemonproto.Execute) (string, any, error) {
+		return daemonproto.MethodExecute, params, on.needToKeep(&req)
+	})
+}
+
+// run sends a request for a run, and serves its calls. message makes the method and its parameters of those of execute.
+func (c *Client) run(ctx context.Context, req *codemode.Request, message func(*connection, daemonproto.Execute) (string, any, error)) (codemode.Result, error) {
 	result := codemode.Result{Logs: []codemode.Log{}}
-	granted, err := newSettings(&req)
+	granted, err := newSettings(req)
 	if err != nil {
 		return result, err
 	}
 	err = c.send(ctx, func(on *connection, parent int64) error {
-		params, source, err := on.executeParams(&req, granted)
+		params, source, err := on.executeParams(req, granted)
 		if err != nil {
 			return err
 		}
 		params.Delivery = daemonproto.Delivery{StreamLogs: true, Parent: parent, Trace: daemonproto.TraceOf(ctx)}
-		result, err = on.exchange(ctx, daemonproto.MethodExecute, params, granted, req.OnLog)
+		method, sent, err := message(on, params)
+		if err != nil {
+			return err
+		}
+		result, err = on.exchange(ctx, method, sent, granted, req.OnLog)
 		if result.Execution != "" {
 			c.retained.keep(result.Execution, granted, on.daemon.RetainTimeoutMs.Duration())
 		}

@@ -26,7 +26,7 @@ func (c *connection) executeParams(req *codemode.Request, granted *settings) (pa
 	params = daemonproto.Execute{
 		Code: &req.Code, RawDispatch: req.Dispatch != nil, Modules: req.Modules, Limits: daemonproto.Limits(req.Limits),
 		Outbound: daemonproto.Outbound{AllowHosts: req.Outbound.AllowHosts}, RichValues: req.RichValues, RetainHandles: req.RetainHandles,
-		RecordCalls: req.RecordCalls,
+		RecordCalls: req.RecordCalls, RunID: req.RunID, Session: req.Session, RetryOf: req.RetryOf,
 	}
 	if req.Outbound.Native {
 		params.Outbound.Mode = daemonproto.OutboundNative

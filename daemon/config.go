@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/durable"
 	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/identity"
 	"github.com/codemode/codemode/internal/outbound"
@@ -21,6 +22,10 @@ import (
 type Config struct {
 	// Pool shapes the daemon's pool. Its Limits are ceilings: a request may lower them, and no more.
 	Pool pool.Config
+
+	// Durable says where runs and sessions are kept, and for how long. By default that is in bounded memory. Whoever
+	// sets its Store closes that, after the daemon.
+	Durable durable.Config
 
 	// Grant, if not nil, gives each run providers that the daemon serves itself. It gets a request with nothing but
 	// the caller's Providers, and appends to those. It may set Dispatch, which then gets the calls to the providers
@@ -102,6 +107,9 @@ func (c Config) settled() (_ Config, err error) {
 	c.IOTimeout = cmp.Or(c.IOTimeout, 30*time.Second)
 	if c.Logger == nil {
 		c.Logger = slog.New(slog.DiscardHandler)
+	}
+	if c.Durable.OnError == nil {
+		c.Durable.OnError = func(err error) { c.Logger.Warn("trouble with the store", "error", err) }
 	}
 	if c.TracerProvider == nil {
 		c.TracerProvider = c.Pool.TracerProvider

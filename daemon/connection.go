@@ -179,13 +179,12 @@ func (c *connection) request(message daemonproto.Message) error {
 			return dispatch.Invalid("this daemon speaks only version %d of the protocol", daemonproto.Version)
 		}
 		c.send(daemonproto.Response(message.ID, c.describe()))
-	case daemonproto.MethodExecute:
-		var params daemonproto.Execute
-		if err := decode(&params); err != nil {
+	case daemonproto.MethodExecute, daemonproto.MethodResume, daemonproto.MethodCloseSession:
+		work, _, err := r.decodeJob("params", message.Params)
+		if err != nil {
 			return err
 		}
-		r.delivery = params.Delivery
-		return c.start(r, func(ctx context.Context) (codemode.Result, error) { return r.execute(ctx, &params) })
+		return c.start(r, work)
 	case daemonproto.MethodInvoke:
 		var params daemonproto.Invoke
 		if err := decode(&params); err != nil {
@@ -205,12 +204,15 @@ func (c *connection) request(message daemonproto.Message) error {
 	case daemonproto.MethodCancel:
 		c.refuse(message.ID, daemonproto.CodeMalformed, "cancel is a notification: send it without an id of its own")
 	default:
-		c.refuse(message.ID, daemonproto.CodeNoMethod, fmt.Sprintf("there is no method %.40q: use initialize, execute, invoke or release", message.Method))
+		c.refuse(message.ID, daemonproto.CodeNoMethod, fmt.Sprintf("there is no method %.40q: use initialize, execute, resume, closeSession, invoke or release", message.Method))
 	}
 	return nil
 }
 
-var features = []string{daemonproto.FeatureCalls, daemonproto.FeatureInputs, daemonproto.FeatureRecordCalls}
+var features = []string{
+	daemonproto.FeatureCalls, daemonproto.FeatureInputs, daemonproto.FeatureRecordCalls,
+	daemonproto.FeatureResume, daemonproto.FeatureRunID, daemonproto.FeatureRetryOf, daemonproto.FeatureSessions,
+}
 
 func (c *connection) describe() daemonproto.Description {
 	d := c.daemon
@@ -236,6 +238,8 @@ func (c *connection) start(r *run, work func(context.Context) (codemode.Result, 
 	}
 	if r.nested || r.method == daemonproto.MethodInvoke {
 		weight = int64(r.bytes) + runOverhead
+	} else if r.waitsForSession {
+		weight = int64(r.bytes)
 	}
 	switch {
 	case c.runs[string(r.id)] != nil:
@@ -245,7 +249,7 @@ func (c *connection) start(r *run, work func(context.Context) (codemode.Result, 
 		c.daemon.observer.rejected.Increment(rejectedDraining)
 		return errDraining()
 	case weight > 0 && c.unqueued > c.daemon.config.MaxBacklog:
-		return dispatch.Fault(codemode.FaultQueueOverflow, "this connection has too many invocations and nested runs in progress")
+		return dispatch.Fault(codemode.FaultQueueOverflow, "this connection has too many invocations, nested runs and runs of sessions in progress")
 	}
 	ctx, r.cancel = context.WithCancel(ctx)
 	c.runs[string(r.id)], c.unqueued = r, c.unqueued+weight
@@ -259,7 +263,7 @@ func (c *connection) finish(r *run, o outcome, weight int64) {
 	if o.failure.Fault != nil {
 		response = daemonproto.ErrorResponse(r.id, o.failure.AsError())
 	} else {
-		response = daemonproto.Response(r.id, o.result)
+		response = daemonproto.Response(r.id, r.answer(o))
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/durable"
 	"github.com/codemode/codemode/internal/capacity"
 	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/pool"
@@ -20,6 +21,7 @@ import (
 type Daemon struct {
 	config   Config
 	pool     *pool.Pool
+	executor *durable.Executor // the pool, keeping its runs
 	capacity capacity.Shared
 	backlog  *backlog
 	owners   *owners
@@ -63,6 +65,11 @@ func New(config Config) (*Daemon, error) {
 		if !layer.InForce {
 			config.Logger.Warn("a layer of confinement is not in force", "layer", layer.Name, "reason", layer.Reason)
 		}
+	}
+	d.executor, err = durable.New(d.pool, config.Durable)
+	if err != nil {
+		_ = d.pool.Close()
+		return nil, err
 	}
 	d.capacity = capacity.Of(d.pool)
 	d.capacity.Queue.LimitBytes(config.MaxBacklog)
@@ -143,7 +150,7 @@ func (d *Daemon) refuse() {
 // the pool. It may be called more than once.
 func (d *Daemon) Close() error {
 	d.refuse()
-	err := d.pool.Close()
+	err := d.executor.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	select {

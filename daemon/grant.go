@@ -40,6 +40,7 @@ func (r *run) request(ctx context.Context, params *daemonproto.Execute) (req cod
 	req = codemode.Request{
 		Code: *params.Code, Modules: params.Modules, Inputs: params.Inputs, Limits: codemode.Limits(params.Limits),
 		RetainHandles: params.RetainHandles, RichValues: params.RichValues, RecordCalls: params.RecordCalls,
+		RunID: params.RunID, Session: params.Session, RetryOf: params.RetryOf,
 	}
 	if err := dispatch.CheckCeilings(req.Limits, d.ceilings()); err != nil {
 		return req, err

@@ -67,24 +67,32 @@ func (d *Daemon) listen(policy identity.Policy, handler http.Handler) (net.Addr,
 	return listener.Addr(), nil
 }
 
+// posts are the paths that take a POST.
+var posts = map[string]struct{ method, example string }{
+	daemonproto.PathExecute:      {daemonproto.MethodExecute, `{"code": "…"}`},
+	daemonproto.PathResume:       {daemonproto.MethodResume, `{"runId": "…"}`},
+	daemonproto.PathCloseSession: {daemonproto.MethodCloseSession, `{"session": "…"}`},
+}
+
 func (d *Daemon) route(w http.ResponseWriter, r *http.Request) {
 	if d.unready.Load() { // so that the caller's next request goes through the load balancer again
 		w.Header().Set("Connection", "close")
 	}
+	post, takesPost := posts[r.URL.Path]
 	switch {
 	case r.URL.Path == daemonproto.PathSocket:
 		d.serveSocket(w, r)
-	case r.URL.Path != daemonproto.PathExecute:
+	case !takesPost:
 		writeFailure(w, http.StatusNotFound, invalid("there is nothing at this path: use POST %s, or a WebSocket at %s", daemonproto.PathExecute, daemonproto.PathSocket))
 	case r.Method != http.MethodPost:
 		w.Header().Set("Allow", http.MethodPost)
-		writeFailure(w, http.StatusMethodNotAllowed, invalid(`%s takes a POST of {"code": "…"}`, daemonproto.PathExecute))
+		writeFailure(w, http.StatusMethodNotAllowed, invalid("%s takes a POST of %s", r.URL.Path, post.example))
 	default:
-		d.servePost(w, r)
+		d.servePost(w, r, post.method)
 	}
 }
 
-func (d *Daemon) servePost(w http.ResponseWriter, req *http.Request) {
+func (d *Daemon) servePost(w http.ResponseWriter, req *http.Request, method string) {
 	ctx, cancel := context.WithCancelCause(req.Context())
 	defer cancel(nil)
 	c := &caller{identity: identity.From(ctx), account: account{drop: cancel}}
@@ -94,25 +102,25 @@ func (d *Daemon) servePost(w http.ResponseWriter, req *http.Request) {
 	}
 	defer d.leave(c)
 	body, status, failure := d.readBody(w, req)
-	var params daemonproto.Execute
+	r := &run{daemon: d, caller: c, method: method, bytes: len(body)}
+	var work job
 	if failure.Fault == nil {
-		status, failure = http.StatusBadRequest, decodePost(body, &params)
+		status = http.StatusBadRequest
+		work, failure = r.decodePost(body)
 	}
 	if failure.Fault != nil {
 		writeFailure(w, status, failure)
 		return
 	}
-	r := &run{daemon: d, caller: c, method: daemonproto.MethodExecute, delivery: params.Delivery, bytes: len(body)}
 	if r.delivery.Trace.Parent == "" {
 		r.delivery.Trace = daemonproto.Trace{Parent: req.Header.Get("Traceparent"), State: req.Header.Get("Tracestate")}
 	}
 	var response []byte
-	execute := func(ctx context.Context) (codemode.Result, error) { return r.execute(ctx, &params) }
-	r.perform(ctx, execute, func(o outcome) {
+	r.perform(ctx, work, func(o outcome) {
 		if o.failure.Fault != nil {
 			status, response = statusOf(o.failure.Fault), daemonproto.Marshal(o.failure)
 		} else {
-			status, response = http.StatusOK, daemonproto.Marshal(o.result)
+			status, response = http.StatusOK, daemonproto.Marshal(r.answer(o))
 		}
 		d.backlog.charge(&c.account, len(response))
 	})
@@ -150,18 +158,19 @@ func (d *Daemon) readBody(w http.ResponseWriter, r *http.Request) (body []byte, 
 }
 
 // decodePost returns a Failure with no Fault if the body is a request that a POST can carry.
-func decodePost(body []byte, params *daemonproto.Execute) daemonproto.Failure {
+func (r *run) decodePost(body []byte) (job, daemonproto.Failure) {
 	if !utf8.Valid(body) {
-		return invalid("the body is not UTF-8")
+		return nil, invalid("the body is not UTF-8")
 	}
-	if err := daemonproto.Decode("the body", bytes.TrimPrefix(body, []byte("\uFEFF")), params); err != nil {
-		return daemonproto.Failure{Fault: faultOf(err, 0)}
+	work, params, err := r.decodeJob("the body", bytes.TrimPrefix(body, []byte("\uFEFF")))
+	if err != nil {
+		return nil, daemonproto.Failure{Fault: faultOf(err, 0)}
 	}
 	hasTools := slices.ContainsFunc(params.Providers, func(p daemonproto.Provider) bool { return len(p.Tools) > 0 || p.Dynamic })
 	if hasTools || params.RawDispatch || params.Outbound.Mode == daemonproto.OutboundCaller || params.StreamLogs || params.Parent != 0 {
-		return invalid("a POST cannot be called back: tools, rawDispatch, the outbound mode caller, streamLogs and parent need the WebSocket at %s", daemonproto.PathSocket)
+		return nil, invalid("a POST cannot be called back: tools, rawDispatch, the outbound mode caller, streamLogs and parent need the WebSocket at %s", daemonproto.PathSocket)
 	}
-	return daemonproto.Failure{}
+	return work, daemonproto.Failure{}
 }
 
 // writeResponse gives up on a caller that reads nothing for IOTimeout, or that the backlog drops.
@@ -206,7 +215,13 @@ func statusOf(fault *codemode.Fault) int {
 		return http.StatusBadRequest
 	case fault.Code == codemode.FaultQueueOverflow:
 		return http.StatusTooManyRequests
-	case fault.Code == codemode.FaultUnavailable:
+	case fault.Code == codemode.FaultUnknownRun:
+		return http.StatusNotFound
+	case fault.Code == codemode.FaultRunInProgress:
+		return http.StatusConflict
+	case fault.Code == codemode.FaultSessionExpired:
+		return http.StatusGone
+	case fault.Code == codemode.FaultUnavailable, fault.Code == codemode.FaultStoreUnavailable, fault.Code == codemode.FaultStoreFull:
 		return http.StatusServiceUnavailable
 	}
 	return http.StatusInternalServerError

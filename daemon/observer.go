@@ -40,7 +40,8 @@ type observer struct {
 
 func newObserver(config *Config) *observer {
 	o := &observer{config: config, tracer: spans.Tracer(config.TracerProvider)}
-	o.runs.Declare("ok", "syntax", "throw", "timeout", "memory", "payload", "value", "stalled",
+	o.runs.Declare("ok", "syntax", "throw", "timeout", "memory", "payload", "value", "stalled", "paused", "mismatch", "abandoned",
+		"unknown_run", "run_in_progress", "session_expired", "store_unavailable", "store_full", "store_damaged",
 		"worker_crashed", "queue_overflow", "unavailable", "invalid_request", "unknown_execution", "cancelled")
 	o.toolCalls.Declare("ok", "error")
 	o.rejected.Declare(rejectedUnauthorized, rejectedForbidden, rejectedDraining, rejectedConnections,

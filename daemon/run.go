@@ -12,7 +12,7 @@ import (
 	"github.com/codemode/codemode/internal/size"
 )
 
-// A run is one execute or invoke, from its arrival to its response.
+// A run is one execute, resume, invoke or closeSession, from its arrival to its response.
 type run struct {
 	daemon   *Daemon
 	caller   *caller
@@ -21,6 +21,9 @@ type run struct {
 	bytes    int  // of the request
 	nested   bool // its context is that of its parent call
 	unsent   int  // bytes of its result that count as output until it is delivered
+
+	// waitsForSession says that it may wait for a session's turn, where the queue does not count it.
+	waitsForSession bool
 
 	// scope says whose each provider is. It is set before the run begins, and is nil until then.
 	scope *scope
@@ -46,6 +49,14 @@ type outcome struct {
 // perform does a run's work and hands its outcome to deliver, which must not block.
 func (r *run) perform(ctx context.Context, work func(context.Context) (codemode.Result, error), deliver func(outcome)) {
 	d := r.daemon
+	if r.method == daemonproto.MethodCloseSession { // it runs nothing, so there is nothing to measure
+		var o outcome
+		if _, err := work(ctx); err != nil {
+			o.failure.Fault = faultOf(err, 0)
+		}
+		deliver(o)
+		return
+	}
 	ctx, finish := d.observer.startRun(r.delivery.Trace.Continue(ctx), r)
 	result, err := work(dispatch.WithHost(context.WithValue(ctx, runKey{}, r), r.host()))
 	if r.delivery.StreamLogs {
@@ -54,10 +65,21 @@ func (r *run) perform(ctx context.Context, work func(context.Context) (codemode.
 	o := outcome{result: r.fit(result)}
 	if err != nil {
 		o.failure = daemonproto.Failure{Fault: faultOf(err, result.Stats.ToolCalls), Logs: o.result.Logs, Stats: result.Stats, Calls: o.result.Calls}
+		if result.RunID != "" {
+			o.failure.Fault.RunID = result.RunID
+		}
 	}
 	finish(o)
 	deliver(o)
 	d.backlog.refund(&r.caller.account, r.unsent)
+}
+
+// answer returns what the response to a request that met no fault holds.
+func (r *run) answer(o outcome) any {
+	if r.method == daemonproto.MethodCloseSession {
+		return struct{}{}
+	}
+	return o.result
 }
 
 // host returns what the pool needs to know of the run's caller.
@@ -109,7 +131,7 @@ func (r *run) execute(ctx context.Context, params *daemonproto.Execute) (codemod
 		return codemode.Result{}, err
 	}
 	req.OnLog = r.onLog()
-	result, err := d.pool.Execute(ctx, req)
+	result, err := d.executor.Execute(ctx, req)
 	if result.Execution != "" {
 		d.owners.add(result.Execution, r.caller.identity, r.scope)
 	}
@@ -152,7 +174,7 @@ func (r *run) fit(result codemode.Result) codemode.Result {
 		}
 		result.Value, result.Calls, result.Pending = nil, nil, nil
 		result.Error = &codemode.Error{Kind: codemode.KindPayload, Name: "RangeError", Message: what + " is over the daemon's response limit of " + limitText}
-		if r.method == daemonproto.MethodExecute && result.Execution != "" { // nobody will learn its handles
+		if r.method != daemonproto.MethodInvoke && result.Execution != "" { // nobody will learn its handles
 			_ = r.daemon.release(result.Execution, r.caller.identity) // it may have ended already
 			result.Execution = ""
 		}
@@ -179,7 +201,7 @@ func withoutPreviews(calls []codemode.CallRecord) []codemode.CallRecord {
 // atMost bounds the length of a result's JSON, without making it.
 func atMost(result codemode.Result) int64 {
 	const escaped = 6
-	n := int64(len(result.Value)) + 512
+	n := int64(len(result.Value)) + 512 + escaped*int64(len(result.RunID))
 	if e := result.Error; e != nil {
 		n += escaped * int64(len(e.Name)+len(e.Message)+len(e.Stack))
 	}

@@ -83,7 +83,7 @@ func New(executor codemode.Executor, config Config) (*Executor, error) {
 	if config.MaxAge < 0 || config.MaxSize < 0 || config.MaxJournal < 0 {
 		return nil, dispatch.Invalid("MaxAge, MaxSize and MaxJournal may not be negative")
 	}
-	if executor == nil || !journal.CanRecord(executor) {
+	if _, isResumer := executor.(codemode.Resumer); executor == nil || isResumer && !journal.CanRecord(executor) {
 		return nil, dispatch.Invalid("durable.New needs a pool, and %T cannot record a run; a client of a daemon can resume runs as it is", executor)
 	}
 	e := &Executor{pool: executor, engine: engineOf(executor), config: config, store: config.Store}
@@ -115,6 +115,14 @@ func engineOf(pool codemode.Executor) string {
 
 // Store returns where the runs are kept: the Store of the Config, or the one in memory.
 func (e *Executor) Store() Store { return e.store }
+
+// Packages returns the npm packages that the pool lets programs import.
+func (e *Executor) Packages() []string {
+	if pool, ok := e.pool.(interface{ Packages() []string }); ok {
+		return pool.Packages()
+	}
+	return nil
+}
 
 // Invoke calls a retained function. An invocation is not journalled, so it cannot pause. See [codemode.Executor].
 func (e *Executor) Invoke(ctx context.Context, invocation codemode.Invocation) (codemode.Result, error) {

@@ -12,6 +12,9 @@ import (
 // isolateTimeout is how long an idle session keeps its isolate, unless the pool needs the room sooner.
 const isolateTimeout = 30 * time.Minute
 
+// maxSessionUsers is how many callers may wait for one session.
+const maxSessionUsers = 1024
+
 // A localSession is what this process has of a session: its queue of callers, and its isolate. The isolate is a cache
 // of the session's journals.
 type localSession struct {
@@ -36,7 +39,7 @@ type sessions struct {
 	byKey map[runstore.Key]*localSession
 }
 
-// use returns a session, and keeps it until leave.
+// use returns a session, and keeps it until leave. It returns nil if too many wait for it.
 func (s *sessions) use(key runstore.Key) *localSession {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -47,6 +50,9 @@ func (s *sessions) use(key runstore.Key) *localSession {
 		}
 		local = &localSession{key: key, turn: make(chan struct{}, 1)}
 		s.byKey[key] = local
+	}
+	if local.users > maxSessionUsers {
+		return nil
 	}
 	if local.idle != nil {
 		local.idle.Stop()

@@ -29,6 +29,9 @@ type insideKey struct{ session *localSession }
 // takeTurn waits for the callers ahead in this process, and reads the session.
 func (e *Executor) takeTurn(ctx context.Context, key runstore.Key) (*turn, error) {
 	local := e.sessions.use(key)
+	if local == nil {
+		return nil, dispatch.Fault(codemode.FaultQueueOverflow, "%d requests already wait for session %q", maxSessionUsers, key.Name)
+	}
 	if ctx.Value(insideKey{local}) != nil {
 		e.sessions.leave(local)
 		return nil, dispatch.Invalid("session %q cannot be used from inside its own tool call", key.Name)

@@ -20,8 +20,11 @@ func init() { commands = append(commands, newRunCommand) }
 type runFlags struct {
 	poolFlags
 	grants
+	store   storeFlags
 	code    string
 	modules []string
+	session string
+	retryOf string
 	json    bool
 	echo    bool
 }
@@ -36,22 +39,32 @@ func newRunCommand() *cobra.Command {
 Its logs go to standard error as they are written, and its value to standard output as JSON.
 The value is what it returns, its last expression or its default export.
 
-Exit status: 0 the program succeeded, 1 it failed, 2 wrong usage, 3 a fault of the executor.`,
+Exit status: 0 the program succeeded, 1 it failed or is paused, 2 wrong usage, 3 a fault of the executor.`,
 		Example: `  codemode run -e '[1, 2, 3].map((n) => n * 2)'
   codemode run --echo -e 'await tools.echo({ hello: "world" })'
   codemode run --json --timeout 2s --memory 64MiB task.ts
-  codemode run --module lib=./lib.js task.js`,
+  codemode run --module lib=./lib.js task.js
+  codemode run --store runs.db --session notes -e 'const answer = 42'`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: f.run,
 	}
 	flags := command.Flags()
 	flags.StringVarP(&f.code, "eval", "e", "", "run this `code`")
+	flags.StringArrayVar(&f.modules, "module", nil, "let the program import a file: `NAME=FILE` (repeatable)")
+	flags.StringVar(&f.session, "session", "", "keep top-level variables for the next run of this `name` (needs --store)")
+	flags.StringVar(&f.retryOf, "retry-of", "", "mend this `run`: its completed writes are not made again (needs --store)")
+	f.addSharedTo(command)
+	return command
+}
+
+// addSharedTo adds the flags that resume has too.
+func (f *runFlags) addSharedTo(command *cobra.Command) {
+	flags := command.Flags()
 	flags.BoolVar(&f.json, "json", false, "print one JSON object with the result, the logs and the error")
 	flags.BoolVar(&f.echo, "echo", false, "declare tools.echo, which returns its first argument")
-	flags.StringArrayVar(&f.modules, "module", nil, "let the program import a file: `NAME=FILE` (repeatable)")
+	f.store.addTo(command)
 	f.grants.addTo(command)
 	f.poolFlags.addTo(command)
-	return command
 }
 
 // echo is the provider behind --echo.
@@ -71,11 +84,19 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	var req codemode.Request
+	if f.store.path == "" && (f.session != "" || f.retryOf != "") {
+		return errors.New("--session and --retry-of need --store, since nothing else outlives this command")
+	}
+	req := codemode.Request{Session: f.session, RetryOf: f.retryOf}
 	name, err := f.read(command, args, config.Limits.Payload, &req)
 	if err != nil {
 		return err
 	}
+	return f.perform(command, config, req, name)
+}
+
+// perform grants a request what the flags say, runs it, and prints how it ended. name is what to call the program.
+func (f *runFlags) perform(command *cobra.Command, config pool.Config, req codemode.Request, name string) error {
 	late, cancel := context.WithTimeout(command.Context(), config.Limits.Timeout)
 	defer cancel()
 	command.SetErr(&deadlineWriter{out: command.ErrOrStderr(), late: late})
@@ -89,29 +110,47 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 		ordered.OrderWrites = true // so that a program gives the same output each time
 		req.Providers = append(req.Providers, ordered)
 	}
+	if !f.json {
+		req.OnLog = func(log codemode.Log) { printLog(command.ErrOrStderr(), log) }
+	}
+	result, err := f.runOnce(command.Context(), config, req)
 	if f.json {
-		result, err := runOnce(command.Context(), config, req)
 		return printJSON(command.OutOrStdout(), result, err)
 	}
-	req.OnLog = func(log codemode.Log) { printLog(command.ErrOrStderr(), log) }
-	result, err := runOnce(command.Context(), config, req)
-	if err != nil {
+	switch {
+	case err != nil:
+		printKept(command.ErrOrStderr(), result, &f.store)
 		return err
-	}
-	if result.Error != nil {
+	case result.Error == nil:
+		return printValue(command.OutOrStdout(), result.Value)
+	case result.Error.Kind == codemode.KindPaused:
+		printPause(command.ErrOrStderr(), result, &f.store)
+	default:
 		printFailure(command.ErrOrStderr(), result.Error, name, req.Code)
-		return exitFailed
+		printKept(command.ErrOrStderr(), result, &f.store)
 	}
-	return printValue(command.OutOrStdout(), result.Value)
+	return exitFailed
 }
 
-func runOnce(ctx context.Context, config pool.Config, req codemode.Request) (codemode.Result, error) {
+// runOnce runs a request on a pool of its own. If the request has a RunID, it resumes that run.
+func (f *runFlags) runOnce(ctx context.Context, config pool.Config, req codemode.Request) (codemode.Result, error) {
 	config.MaxWorkers = 1
-	executor, err := pool.New(config)
+	workers, err := pool.New(config)
 	if err != nil {
 		return codemode.Result{}, err
 	}
-	defer executor.Close()
+	if f.store.path == "" {
+		defer workers.Close()
+		return workers.Execute(ctx, req)
+	}
+	executor, closeAll, err := f.store.open(ctx, workers)
+	if err != nil {
+		return codemode.Result{}, err
+	}
+	defer closeAll()
+	if req.RunID != "" {
+		return executor.Resume(ctx, req)
+	}
 	return executor.Execute(ctx, req)
 }
 

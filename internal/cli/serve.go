@@ -29,6 +29,7 @@ type serveFlags struct {
 	poolFlags
 	listenFlags
 	servers serverFlags
+	store   storeFlags
 
 	daemon                   daemon.Config
 	admin                    string
@@ -64,6 +65,7 @@ Traces go where the standard OTEL_EXPORTER_OTLP_* variables say.`,
 	flags.StringSliceVar(&d.AllowHosts, "allow-host", nil, "let requests ask for native fetch to this `HOST[:PORT]` (repeatable)")
 	flags.BoolVar(&d.AllowPublicHosts, "allow-public-hosts", false, "let requests ask for native fetch to any public address")
 	f.servers.addTo(command)
+	f.store.addTo(command)
 	f.poolFlags.addTo(command)
 
 	*p = pool.Config{
@@ -175,6 +177,14 @@ func (f *serveFlags) run(command *cobra.Command, _ []string) error {
 	defer opened.Close()
 	config.Grant = func(_ context.Context, req *codemode.Request) { opened.Grant(req) }
 
+	config.Durable = f.store.durable
+	config.Durable.Store, err = f.store.openStore(command.Context())
+	if err != nil {
+		return err
+	}
+	if config.Durable.Store != nil {
+		defer config.Durable.Store.Close()
+	}
 	d, err := daemon.New(config)
 	if err != nil {
 		return asUsage(err)

@@ -87,3 +87,11 @@ func (f *storeFlags) open(ctx context.Context, pool codemode.Executor) (executor
 		closeStore()
 	}, nil
 }
+
+// shown returns the store for a command line that is printed. A URL may have a password.
+func (f *storeFlags) shown() string {
+	if f.isURL() {
+		return "URL"
+	}
+	return shellWord(f.path)
+}

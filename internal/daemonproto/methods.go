@@ -70,7 +70,7 @@ type Delivery struct {
 
 // Execute are the parameters of execute.
 type Execute struct {
-	Code          *string                    `json:"code"`
+	Code          *string                    `json:"code,omitempty"`
 	Providers     []Provider                 `json:"providers,omitempty"`
 	RawDispatch   bool                       `json:"rawDispatch,omitempty"`
 	Modules       map[string]string          `json:"modules,omitempty"`
@@ -80,6 +80,9 @@ type Execute struct {
 	RetainHandles bool                       `json:"retainHandles,omitempty"`
 	Inputs        map[string]json.RawMessage `json:"inputs,omitempty"`
 	RecordCalls   bool                       `json:"recordCalls,omitempty"`
+	RunID         string                     `json:"runId,omitempty"`
+	Session       string                     `json:"session,omitempty"`
+	RetryOf       string                     `json:"retryOf,omitempty"`
 	Delivery
 }
 

@@ -18,10 +18,10 @@ import (
 // maxName bounds a run's id, a session's name and a tag.
 const maxName = 200
 
-// Owner returns the name under which an identity's records are stored. A daemon without authentication calls its
-// callers "anonymous", and they share their records with the command and the library, which have no identity.
+// Owner returns the name under which an identity's records are stored. The callers that a daemon does not
+// authenticate, on a listener or on standard input, share theirs with the command and the library, which have no identity.
 func Owner(identity string) string {
-	if identity == "anonymous" {
+	if identity == "anonymous" || identity == "stdio" {
 		return ""
 	}
 	return identity

@@ -1,0 +1,60 @@
+package daemon
+
+import (
+	"context"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/daemonproto"
+	"github.com/codemode/codemode/internal/dispatch"
+)
+
+// A job is what a request has the daemon do, off the goroutine that read it.
+type job = func(context.Context) (codemode.Result, error)
+
+// decodeJob reads the parameters of the run's method, which is one that both a connection and a POST can carry. what
+// is how errors call them. It also returns what the request grants, which is nothing for closeSession.
+func (r *run) decodeJob(what string, data []byte) (job, *daemonproto.Execute, error) {
+	switch r.method {
+	case daemonproto.MethodResume:
+		var params daemonproto.Resume
+		err := daemonproto.Decode(what, data, &params)
+		r.delivery, r.waitsForSession = params.Delivery, true // only the store knows
+		return func(ctx context.Context) (codemode.Result, error) { return r.resume(ctx, &params) }, &params.Execute, err
+	case daemonproto.MethodCloseSession:
+		var params daemonproto.CloseSession
+		err := daemonproto.Decode(what, data, &params)
+		r.waitsForSession = true
+		return func(ctx context.Context) (codemode.Result, error) {
+			return codemode.Result{}, r.daemon.executor.CloseSession(ctx, params.Session)
+		}, &daemonproto.Execute{}, err
+	}
+	var params daemonproto.Execute
+	err := daemonproto.Decode(what, data, &params)
+	r.delivery, r.waitsForSession = params.Delivery, params.Session != ""
+	return func(ctx context.Context) (codemode.Result, error) { return r.execute(ctx, &params) }, &params, err
+}
+
+func (r *run) resume(ctx context.Context, params *daemonproto.Resume) (codemode.Result, error) {
+	switch {
+	case params.RunID == "":
+		return codemode.Result{}, dispatch.Invalid(`the request has no "runId"`)
+	case params.Code != nil || len(params.Modules) > 0 || len(params.Inputs) > 0 || params.Session != "" || params.RetryOf != "":
+		return codemode.Result{}, dispatch.Invalid("resume takes no code, modules, inputs, session or retryOf, since the run has its own; " +
+			"to run mended code, use execute with retryOf")
+	}
+	decisions, err := daemonproto.NativeDecisions(params.Decisions)
+	if err != nil {
+		return codemode.Result{}, err
+	}
+	params.Code = new("")
+	req, err := r.request(ctx, &params.Execute)
+	if err != nil {
+		return codemode.Result{}, err
+	}
+	req.OnLog = r.onLog()
+	result, err := r.daemon.executor.Resume(ctx, req, decisions...)
+	if result.Execution != "" {
+		r.daemon.owners.add(result.Execution, r.caller.identity, r.scope)
+	}
+	return result, err
+}

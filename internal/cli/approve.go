@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/user"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/runstore"
+)
+
+func init() { commands = append(commands, newApproveCommand) }
+
+type approveFlags struct {
+	store    storeFlags
+	identity string
+	deny     bool
+	reason   string
+	indexes  []int
+}
+
+func newApproveCommand() *cobra.Command {
+	var f approveFlags
+	command := &cobra.Command{
+		Use:   "approve RUN",
+		Short: "Approve or deny the calls that a paused run awaits",
+		Long: `Record a decision on the calls that a paused run awaits, and print them.
+
+It calls nothing. The run goes on when it is resumed: by 'codemode resume', or by the program or
+agent that started it. An approval holds for exactly the arguments that are printed. A denial is
+an error that the program can catch. A call can be decided only once.`,
+		Example: `  codemode approve 3f9c0a7be1d24c58a6b0 --store runs.db
+  codemode approve 3f9c0a7be1d24c58a6b0 --store runs.db --index 4 --deny --reason 'refunded already'`,
+		Args: cobra.ExactArgs(1),
+		RunE: f.run,
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&f.store.path, "store", "", "the SQLite `FILE` or postgres:// URL that has the run")
+	flags.BoolVar(&f.deny, "deny", false, "deny the calls")
+	flags.StringVar(&f.reason, "reason", "", "record this `text`; with --deny, the program's error has it")
+	flags.IntSliceVar(&f.indexes, "index", nil, "decide only the call with this `number` (repeatable; default: all that await a decision)")
+	flags.StringVar(&f.identity, "identity", "", "the `name` of the daemon's caller whose run it is, if several have a run with this id")
+	return command
+}
+
+func (f *approveFlags) run(command *cobra.Command, args []string) error {
+	ctx, id := command.Context(), args[0]
+	if err := f.store.checkExists(); err != nil {
+		return err
+	}
+	store, err := f.store.openStore(ctx)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	if !command.Flags().Changed("identity") {
+		f.identity, err = findIdentity(ctx, store, id)
+		if err != nil {
+			return err
+		}
+	}
+	run, err := runstore.GetRun(ctx, store, runstore.RunKey(f.identity, id))
+	if err != nil {
+		return err
+	}
+
+	calls, indexes := run.Undecided(), f.indexes
+	if len(indexes) == 0 {
+		for _, call := range calls {
+			indexes = append(indexes, call.Index)
+		}
+	}
+	if len(indexes) == 0 {
+		return errNothingToDecide(run)
+	}
+	var decisions []codemode.Decision
+	for _, index := range indexes {
+		decisions = append(decisions, codemode.Decision{Index: index, Approve: !f.deny, Reason: f.reason})
+	}
+	if err := runstore.Decide(ctx, store, f.identity, id, userName(), decisions...); err != nil {
+		return err
+	}
+
+	verdict := "Approved"
+	if f.deny {
+		verdict = "Denied"
+	}
+	for _, call := range calls {
+		if slices.Contains(indexes, call.Index) {
+			fmt.Fprintln(command.OutOrStdout(), verdict, describePending(call))
+		}
+	}
+	return nil
+}
+
+// findIdentity returns whose run an id is. Whoever can open a store can read all of it, and so need not say.
+func findIdentity(ctx context.Context, store runstore.Store, id string) (string, error) {
+	if id == "" {
+		return "", errors.New("the run's id is empty")
+	}
+	runs, err := runstore.ListRuns(ctx, store, runstore.Query{ID: id})
+	if err != nil {
+		return "", err
+	}
+	var identities []string
+	for _, run := range runs {
+		identities = append(identities, fmt.Sprintf("%q", run.Identity))
+	}
+	switch len(runs) {
+	case 0:
+		return "", runstore.UnknownRun(id)
+	case 1:
+		return runs[0].Identity, nil
+	}
+	return "", fmt.Errorf("several identities have a run %q: choose %s with --identity", id, strings.Join(identities, " or "))
+}
+
+func errNothingToDecide(run *runstore.Run) error {
+	if len(run.Decisions) == 0 {
+		return dispatch.Invalid("run %q has no call that awaits a decision", run.Name)
+	}
+	last := &run.Decisions[len(run.Decisions)-1]
+	return dispatch.Invalid("run %q has no call that awaits a decision: call %d was already %v", run.Name, last.Index, last)
+}
+
+// userName returns who is at the terminal, as far as the system knows.
+func userName() string {
+	current, err := user.Current()
+	if err != nil {
+		return ""
+	}
+	return current.Username
+}

@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/spf13/cobra"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/runstore"
+	"github.com/codemode/codemode/pool"
+)
+
+func init() { commands = append(commands, newResumeCommand) }
+
+type resumeFlags struct {
+	runFlags
+	identity string
+}
+
+func newResumeCommand() *cobra.Command {
+	var f resumeFlags
+	command := &cobra.Command{
+		Use:   "resume RUN",
+		Short: "Go on with a paused or interrupted run",
+		Long: `Go on with a run that is in a store, and print its ending as 'codemode run' does.
+
+The calls that it has made are not made again. Its tools, hosts and limits are those that you
+grant now, so give --config again. A run that has finished prints its result again.
+
+Exit status: 0 the program succeeded, 1 it failed or is paused, 2 wrong usage, 3 a fault.`,
+		Example: `  codemode approve 3f9c0a7be1d24c58a6b0 --store runs.db
+  codemode resume 3f9c0a7be1d24c58a6b0 --store runs.db --config mcp.json`,
+		Args: cobra.ExactArgs(1),
+		RunE: f.resume,
+	}
+	f.addSharedTo(command)
+	command.Flags().Lookup("store").Usage = "the SQLite `FILE` or postgres:// URL that has the run"
+	command.Flags().StringVar(&f.identity, "identity", "", "resume a run of the daemon's caller with this `name`")
+	return command
+}
+
+func (f *resumeFlags) resume(command *cobra.Command, args []string) error {
+	if err := f.store.checkExists(); err != nil {
+		return err
+	}
+	config, err := f.config()
+	if err != nil {
+		return err
+	}
+	command.SetContext(codemode.WithIdentity(command.Context(), f.identity))
+	run, err := f.readRun(command.Context(), args[0])
+	if _, isFault := errors.AsType[*codemode.Fault](err); isFault && f.json {
+		return printJSON(command.OutOrStdout(), codemode.Result{}, err)
+	}
+	if err != nil {
+		return err
+	}
+	// Engines word their errors differently, so a run is surest to replay on its own.
+	if run.Result != nil && run.Result.Stats.Engine != "" && f.engine == "" && os.Getenv("CODEMODE_ENGINE") == "" {
+		config.Engine = pool.Engine(run.Result.Stats.Engine)
+	}
+	req := codemode.Request{RunID: run.ID}
+	if run.Program != nil {
+		req.Code = run.Program.Code // to show the line of a failure
+	}
+	return f.perform(command, config, req, "program")
+}
+
+func (f *resumeFlags) readRun(ctx context.Context, id string) (*runstore.RunDetail, error) {
+	store, err := f.store.openStore(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer store.Close()
+	return runstore.Inspect(ctx, store, f.identity, id)
+}
+
+// printPause says what a paused run awaits, and what to do about it.
+func printPause(out io.Writer, result codemode.Result, store *storeFlags) {
+	fmt.Fprintf(out, "Run %s is paused. These calls await a decision:\n", harmless(result.RunID))
+	for _, call := range result.Pending {
+		fmt.Fprintln(out, " ", describePending(call))
+	}
+	run := shellWord(result.RunID) + " --store " + store.shown()
+	fmt.Fprintf(out, "Decide with: codemode approve %s [--deny]\n", run)
+	fmt.Fprintf(out, "Then go on, with the same tools: codemode resume %s\n", run)
+}
+
+// printKept says how to go on from a kept run that failed or was interrupted.
+func printKept(out io.Writer, result codemode.Result, store *storeFlags) {
+	switch {
+	case result.RunID == "":
+	case result.Error == nil:
+		fmt.Fprintf(out, "The run is kept. To go on, with the same tools: codemode resume %s --store %s\n", shellWord(result.RunID), store.shown())
+	default:
+		fmt.Fprintf(out, "The run is kept. To run mended code without repeating its writes, add: --retry-of %s\n", shellWord(result.RunID))
+	}
+}
+
+// shellWord quotes a text for a POSIX shell, if it needs that.
+func shellWord(text string) string {
+	isPlain := func(r rune) bool {
+		return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("-_./:", r)
+	}
+	if strings.TrimFunc(text, isPlain) == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(harmless(text), "'", `'\''`) + "'"
+}
+
+// describePending returns a pending call with its index and its whole arguments, on one line.
+func describePending(call codemode.PendingCall) string {
+	args := make([]string, len(call.Args))
+	for i, arg := range call.Args {
+		args[i] = string(arg)
+	}
+	return visible(fmt.Sprintf("call %d: %s.%s(%s)", call.Index, call.Provider, call.Tool, strings.Join(args, ", ")))
+}
+
+// visible spells out, as JSON does, each character that shows nothing or changes the direction of text. With those, a
+// program could make what is approved look like something else.
+func visible(text string) string {
+	var spelled strings.Builder
+	for _, r := range text {
+		if unicode.IsPrint(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
+			spelled.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&spelled, `\u%04x`, unit)
+		}
+	}
+	return spelled.String()
+}
