@@ -276,4 +276,6 @@ func (k *Toolkit) Watch(ctx context.Context, onChange func()) { k.catalog.Watch(
 
 // CanWait reports whether a person can decide on a paused run from outside this program, since the executor has a store
 // or [Config.HowToApprove] is set.
-func (k *Toolkit) CanWait() bool { return k.resumer != nil && (k.isStored || k.config.HowToApprove != nil) }
+func (k *Toolkit) CanWait() bool {
+	return k.resumer != nil && (k.isStored || k.config.HowToApprove != nil)
+}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/names"
@@ -22,10 +21,7 @@ type Tools struct {
 
 type provider struct {
 	*codemode.Provider
-
-	// reach maps each name to the tools that answer to it: one, or several for an identifier form that they share.
-	reach   map[string][]*codemode.Tool
-	aliases []string
+	*nameIndex
 }
 
 // NewTools checks a request's providers. The error is an INVALID_REQUEST.
@@ -53,30 +49,16 @@ func NewTools(request *codemode.Request) (*Tools, error) {
 }
 
 func index(declared *codemode.Provider, needsCall bool) (provider, error) {
-	p := provider{Provider: declared, reach: make(map[string][]*codemode.Tool, len(declared.Tools))}
-	for i := range p.Tools {
-		switch tool := &p.Tools[i]; {
-		case tool.Name == "" || !utf8.ValidString(tool.Name):
-			return p, Invalid("Provider %q has a tool whose name is empty or not UTF-8", p.Name)
-		case p.reach[tool.Name] != nil:
-			return p, Invalid("Duplicate tool name %q in provider %q", tool.Name, p.Name)
-		case tool.Call == nil && needsCall:
-			return p, Invalid("Tool %q of provider %q has no Call, and the request has no Dispatch", tool.Name, p.Name)
-		default:
-			p.reach[tool.Name] = []*codemode.Tool{tool}
+	x, err := indexOf(declared)
+	if err != nil {
+		return provider{}, err
+	}
+	for i := 0; needsCall && i < len(declared.Tools); i++ {
+		if declared.Tools[i].Call == nil {
+			return provider{}, Invalid("Tool %q of provider %q has no Call, and the request has no Dispatch", declared.Tools[i].Name, declared.Name)
 		}
 	}
-	for i := range p.Tools {
-		form := names.Identifier(p.Tools[i].Name)
-		switch sharing := p.reach[form]; {
-		case sharing == nil:
-			p.aliases = append(p.aliases, form)
-		case sharing[0].Name == form:
-			continue // an exact name wins
-		}
-		p.reach[form] = append(p.reach[form], &p.Tools[i])
-	}
-	return p, nil
+	return provider{declared, x}, nil
 }
 
 func (t *Tools) provider(name string) *provider {
@@ -87,31 +69,49 @@ func (t *Tools) provider(name string) *provider {
 }
 
 // Declarations returns the providers as the guest is told of them: see workerproto.Run.
+//
+// If they are long, the JSON begins with a space, and its last line is one more item of the last provider. That has
+// each provider's name and the offsets of its two lists, so that the guest can leave a list unread until it is needed.
 func (t *Tools) Declarations() string {
+	const long = 2 << 10
 	if len(t.providers) == 0 {
 		return ""
 	}
-	all := make([][3]any, len(t.providers))
-	for i, p := range t.providers {
-		own, aliases := make([]string, len(p.Tools)), [][2]string{}
-		for j, tool := range p.Tools {
-			own[j] = tool.Name
-		}
-		for _, form := range p.aliases {
-			if sharing := p.reach[form]; len(sharing) == 1 {
-				aliases = append(aliases, [2]string{form, sharing[0].Name})
-			}
-		}
-		all[i] = [3]any{p.Name, own, aliases}
+	size := 0
+	for _, p := range t.providers {
+		size += len(p.Name) + len(p.own) + len(p.aliases)
 	}
-	text, _ := json.Marshal(all) // strings and arrays cannot fail
-	return string(text)
+	var text strings.Builder
+	text.Grow(size + 64*len(t.providers))
+	if size > long {
+		text.WriteString(" ")
+	}
+
+	var contents [][4]any
+	opening := "[["
+	for _, p := range t.providers {
+		text.WriteString(opening + `"` + p.Name + `",`) // the name is an identifier
+		own := text.Len()
+		text.WriteString(p.own)
+		text.WriteString(",")
+		text.WriteString(p.aliases)
+		if size > long {
+			contents = append(contents, [4]any{p.Name, own, own + len(p.own) + len(","), text.Len()})
+		}
+		opening = "],["
+	}
+	if size > long {
+		last, _ := json.Marshal(contents) // strings and numbers cannot fail
+		text.WriteString(",\n" + string(last))
+	}
+	text.WriteString("]]")
+	return text.String()
 }
 
 // only returns the one tool that answers to a name, or nil.
 func (p *provider) only(name string) *codemode.Tool {
 	if sharing := p.reach[name]; len(sharing) == 1 {
-		return sharing[0]
+		return &p.Tools[sharing[0]]
 	}
 	return nil
 }
@@ -131,8 +131,8 @@ func (t *Tools) explain(providerName, name string) NameError {
 func (p *provider) explain(name string) NameError {
 	var known []string
 	if sharing := p.reach[name]; len(sharing) > 1 {
-		for _, tool := range sharing {
-			known = append(known, fmt.Sprintf("%s[%q]", p.Name, tool.Name))
+		for _, i := range sharing {
+			known = append(known, fmt.Sprintf("%s[%q]", p.Name, p.names[i]))
 		}
 		return NameError(fmt.Sprintf("Tool %q is ambiguous. Call %s", names.Shorten(name), strings.Join(known, " or ")))
 	}

@@ -92,10 +92,8 @@ const isProtocol = (name) => name === "then" || name === "toJSON";
  * A provider is an ordinary object. Its prototype answers for the names that it lacks, so that the caller's side
  * hears of them and says what the nearest names are.
  * @param {string} name
- * @param {string[]} tools
- * @param {[string, string][]} aliases
  */
-function newProvider(name, tools, aliases) {
+function emptyProvider(name) {
   /** @type {ProxyHandler<object>} */
   const undeclared = {
     get(target, key, receiver) {
@@ -103,9 +101,19 @@ function newProvider(name, tools, aliases) {
       return isProtocol(key) ? undefined : toolFunction(name, key);
     },
   };
-  const provider = Object.create(new Proxy({}, Object.setPrototypeOf(undeclared, null)));
+  return Object.create(new Proxy({}, Object.setPrototypeOf(undeclared, null)));
+}
+
+/**
+ * @param {any} provider
+ * @param {string} name
+ * @param {string[]} tools
+ * @param {[string, string][]} aliases
+ * @param {Record<string, Function>} [made] the functions that the program has been given already
+ */
+function addTools(provider, name, tools, aliases, made) {
   for (let i = 0; i < tools.length; i++) {
-    if (!isProtocol(tools[i])) define(provider, tools[i], toolFunction(name, tools[i]), true);
+    if (!isProtocol(tools[i])) define(provider, tools[i], made?.[tools[i]] ?? toolFunction(name, tools[i]), true);
   }
   for (let i = 0; i < aliases.length; i++) {
     if (!isProtocol(aliases[i][0])) define(provider, aliases[i][0], provider[aliases[i][1]]);
@@ -115,9 +123,14 @@ function newProvider(name, tools, aliases) {
 
 /** @param {string} declarations see workerproto.Run */
 function declare(declarations) {
+  if (declarations[0] === " ") {
+    require("./catalogue.js").declare(declarations);
+    return;
+  }
   const providers = JSON.parse(declarations);
   for (let i = 0; i < providers.length; i++) {
-    define(global, providers[i][0], newProvider(providers[i][0], providers[i][1], providers[i][2]));
+    const name = providers[i][0];
+    define(global, name, addTools(emptyProvider(name), name, providers[i][1], providers[i][2]));
   }
 }
 
@@ -125,4 +138,4 @@ function declare(declarations) {
 const __callTool = (provider, tool, ...args) => apply(toolFunction(String(provider), String(tool)), undefined, args);
 define(global, "__callTool", __callTool);
 
-module.exports = { declare };
+module.exports = { addTools, emptyProvider, isProtocol, toolFunction, declare };
