@@ -2,7 +2,9 @@ package mcpconfig
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,9 +13,25 @@ import (
 
 // A file is being read. It keeps the first mistake, so that reading can go on without a check at each step.
 type file struct {
-	path string
-	text []byte
-	err  error
+	path     string
+	text     []byte
+	err      error
+	warnings []string
+	sources  sources
+
+	// asked has, for each object, the keys that have been looked for in it. Any other key is unknown.
+	asked map[hujson.ValueTrimmed][]string
+
+	inputs          []node // VS Code's
+	workspaceFolder string // empty unless the file says which it is
+
+	// What the values read so far depend on.
+	variables                 []string
+	usesWorkspace, usesEditor bool
+}
+
+func newFile(path string) *file {
+	return &file{path: path, sources: sources{}, asked: map[hujson.ValueTrimmed][]string{}}
 }
 
 // A node is a value in a file, or the absence of one. Asking it for the wrong type is the file's mistake.
@@ -27,10 +45,22 @@ type node struct {
 func (f *file) parse(text string) node {
 	// The last line may be a comment, which the parser wants ended.
 	f.text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text) + "\n")
+	if IsTOML(f.path, string(f.text)) {
+		root, err := parseTOML(f.text)
+		if err != nil {
+			f.err = fmt.Errorf("%s: %w", f.path, err)
+			return node{file: f}
+		}
+		return node{f, "the file", root, 0}
+	}
 	root, err := hujson.Parse(f.text)
 	switch {
 	case strings.TrimSpace(text) == "":
 		f.err = fmt.Errorf("%s: the file is empty", f.path)
+	case err != nil && slices.Contains([]string{".yaml", ".yml"}, filepath.Ext(f.path)):
+		f.err = fmt.Errorf("%s: a configuration in YAML is not read: write it as JSON or TOML", f.path)
+	case err != nil && strings.HasPrefix(strings.TrimSpace(text), `"`):
+		f.err = fmt.Errorf("%s: it is only a part of a file: put { and } around it", f.path)
 	case err != nil:
 		f.err = fmt.Errorf("%s: %s%s", f.path, strings.TrimPrefix(err.Error(), "hujson: "), advice(err.Error()))
 	default:
@@ -52,9 +82,25 @@ func advice(message string) string {
 	return ""
 }
 
+// place returns how a message about the node starts.
+func (n node) place() string {
+	return fmt.Sprintf("%s: line %d: ", n.file.path, 1+bytes.Count(n.file.text[:n.offset], []byte("\n")))
+}
+
 func (n node) fail(format string, args ...any) {
-	if f := n.file; f.err == nil {
-		f.err = fmt.Errorf("%s: line %d: %s", f.path, 1+bytes.Count(f.text[:n.offset], []byte("\n")), fmt.Sprintf(format, args...))
+	if n.file.err == nil {
+		n.file.err = errors.New(n.place() + fmt.Sprintf(format, args...))
+	}
+}
+
+func (n node) warn(format string, args ...any) {
+	const most = 100
+	if len(n.file.warnings) >= most {
+		return
+	}
+	warning := n.place() + fmt.Sprintf(format, args...)
+	if !slices.Contains(n.file.warnings, warning) {
+		n.file.warnings = append(n.file.warnings, warning)
 	}
 }
 
@@ -88,6 +134,11 @@ func (n node) members() (members []node) {
 // member returns the member that has one of these keys, however it is cased and hyphenated.
 func (n node) member(keys ...string) node {
 	found := node{file: n.file, key: keys[0], offset: n.offset}
+	for _, key := range keys {
+		if n.is('{') && !slices.Contains(n.asked(), key) {
+			n.file.asked[n.value] = append(n.asked(), key)
+		}
+	}
 	for _, member := range n.members() {
 		if slices.ContainsFunc(keys, func(key string) bool { return fold(key) == fold(member.key) }) {
 			if found.present() {
@@ -97,6 +148,41 @@ func (n node) member(keys ...string) node {
 		}
 	}
 	return found
+}
+
+// asked returns the keys that have been looked for in an object.
+func (n node) asked() []string {
+	if !n.is('{') {
+		return nil
+	}
+	return n.file.asked[n.value]
+}
+
+// unread returns the members that nothing has looked for.
+func (n node) unread() []node {
+	return slices.DeleteFunc(n.members(), func(member node) bool {
+		return slices.ContainsFunc(n.asked(), func(key string) bool { return fold(key) == fold(member.key) })
+	})
+}
+
+// without returns an object less some of its members.
+func (n node) without(isDropped func(member node) bool) node {
+	kept := &hujson.Object{}
+	for i, member := range n.members() {
+		if !isDropped(member) {
+			kept.Members = append(kept.Members, n.value.(*hujson.Object).Members[i])
+		}
+	}
+	n.value = kept
+	return n
+}
+
+// lenientItems returns nothing if the node is not an array.
+func (n node) lenientItems() []node {
+	if !n.is('[') {
+		return nil
+	}
+	return n.items()
 }
 
 func fold(key string) string {

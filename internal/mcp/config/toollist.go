@@ -11,7 +11,7 @@ import (
 // ToolList returns the tools in a saved list, each as MCP would have it. The list may be a result of tools/list, the
 // whole response or just the array, and a tool's schema may be under the key that a model's API has for it.
 func ToolList(path, text string) (tools []json.RawMessage, err error) {
-	f := &file{path: path}
+	f := newFile(path)
 	list := f.parse(text)
 	for _, key := range []string{"result", "tools"} {
 		if inner := list.lenient().member(key); inner.present() {
@@ -47,7 +47,7 @@ func (n node) json() json.RawMessage {
 	if !n.present() {
 		return nil
 	}
-	value := hujson.Value{Value: n.value}
+	value := hujson.Value{Value: n.value}.Clone()
 	value.Minimize()
 	if text := value.Pack(); json.Valid(text) {
 		return text

@@ -1,28 +1,87 @@
 package mcpconfig
 
 import (
+	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/textfile"
 )
 
-// expand returns a node's text with each ${…} replaced. What a variable holds is not expanded in turn.
-func (s *Server) expand(n node) string {
+// expand returns a node's text with each variable replaced. What a variable holds is not expanded in turn.
+func (s *Server) expand(n node) string { return s.expandText(n, n.text(), s.variable) }
+
+// expandArgument leaves alone a variable that only the server's own "env" has. Files for clients that expand nothing
+// have such arguments, for the server or its shell to fill in.
+func (s *Server) expandArgument(n node) string {
+	return s.expandText(n, n.text(), func(n node, reference string) string {
+		_, isOwn := s.Env[reference]
+		if _, isSet := os.LookupEnv(reference); isOwn && !isSet {
+			return "${" + reference + "}"
+		}
+		return s.variable(n, reference)
+	})
+}
+
+// expandValue is for a variable or a header, where Gemini CLI also takes $NAME. In any other file that may be a part
+// of a password.
+func (s *Server) expandValue(n node) string {
+	if filepath.Base(n.file.folder()) == ".gemini" {
+		return s.expandText(n, BraceVariables(n.text()), s.variable)
+	}
+	_, name, _ := strings.Cut(strings.ReplaceAll(n.text(), "${", ""), "$")
+	name = name[:nameLength(name)]
+	_, isSet := os.LookupEnv(name)
+	if name != "" && (isSet || name == strings.ToUpper(name) && strings.HasSuffix(" "+n.text(), " $"+name)) {
+		n.warn("%q of %q has $%s, which is passed on as it is written. For the variable, write ${%[3]s}", n.key, s.Name, name)
+	}
+	return s.expand(n)
+}
+
+// BraceVariables rewrites each $NAME as ${NAME}.
+func BraceVariables(text string) string {
+	pieces := strings.Split(text, "$")
+	for i, piece := range pieces[1:] {
+		if n := nameLength(piece); n > 0 {
+			pieces[i+1] = "{" + piece[:n] + "}" + piece[n:]
+		}
+	}
+	return strings.Join(pieces, "$")
+}
+
+// nameLength returns the length of the variable's name that a text starts with.
+func nameLength(text string) int {
+	for i, c := range []byte(text) {
+		isLetter := c == '_' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+		if !isLetter && (i == 0 || c < '0' || c > '9') {
+			return i
+		}
+	}
+	return len(text)
+}
+
+// expandText replaces ${…}, and opencode's {env:…} and {file:…}.
+func (s *Server) expandText(n node, rest string, replace func(n node, reference string) string) string {
 	var expanded strings.Builder
-	for rest := n.text(); ; {
-		before, after, opened := strings.Cut(rest, "${")
-		expanded.WriteString(before)
+	for {
+		before, after, opened := strings.Cut(rest, "{")
 		if !opened {
-			return expanded.String()
+			return expanded.String() + rest
+		}
+		if !strings.HasSuffix(before, "$") && !strings.HasPrefix(after, "env:") && !strings.HasPrefix(after, "file:") {
+			expanded.WriteString(before + "{")
+			rest = after
+			continue
 		}
 		reference, after, closed := strings.Cut(after, "}")
 		if !closed {
 			n.fail("%q has a ${ without its }", n.key)
 		}
-		expanded.WriteString(s.variable(n, reference))
+		expanded.WriteString(strings.TrimSuffix(before, "$") + replace(n, reference))
 		rest = after
 	}
 }
@@ -30,27 +89,75 @@ func (s *Server) expand(n node) string {
 func (s *Server) variable(n node, reference string) string {
 	switch reference {
 	case "workspaceFolder", "workspaceRoot":
+		n.file.usesWorkspace = true
 		return n.file.workspace()
 	case "workspaceFolderBasename":
+		n.file.usesWorkspace = true
 		return filepath.Base(n.file.workspace())
 	case "userHome":
 		return home("~")
 	case "pathSeparator", "/":
 		return string(filepath.Separator)
 	}
+	if id, isInput := strings.CutPrefix(reference, "input:"); isInput {
+		return s.input(n, id)
+	}
+	if path, isFile := strings.CutPrefix(reference, "file:"); isFile {
+		n.file.usesEditor = n.file.usesEditor || !filepath.IsAbs(home(path)) // it depends on where the file is
+		value := strings.TrimSpace(s.readNamedFile(n, n.file.pathOf(path)))
+		s.hide(value, "{"+reference+"}")
+		return value
+	}
+
 	name, fallback, hasFallback := strings.Cut(reference, ":-")
 	name = strings.TrimPrefix(name, "env:")
-	value, set := os.LookupEnv(name)
+	value, isSet := n.file.lookUp(name)
 	switch {
-	case !set && !names.IsIdentifier(name):
-		n.fail("${%s} is something that only an editor can fill in: name an environment variable instead, as in ${TOKEN}", reference)
+	case !isSet && !names.IsIdentifier(name):
+		s.lacksEditor(n, reference)
 	case value == "" && hasFallback:
 		return fallback
-	case !set:
-		n.fail("server %q needs the environment variable %s, which is not set", s.Name, name)
+	case !isSet:
+		s.lacks(n, "server %q needs the environment variable %s, which is not set", s.Name, name)
 	}
 	s.hide(value, "${"+name+"}")
 	return value
+}
+
+// lookUp reads the environment, and notes that the file depends on it.
+func (f *file) lookUp(name string) (value string, isSet bool) {
+	if !slices.Contains(f.variables, name) {
+		f.variables = append(f.variables, name)
+	}
+	return os.LookupEnv(name)
+}
+
+// input returns the default of one of VS Code's inputs, since there is nobody to ask.
+func (s *Server) input(n node, id string) string {
+	n.file.usesEditor = true
+	for _, input := range n.file.inputs {
+		fallback := input.lenient().member("default")
+		if input.lenient().member("id").text() == id && fallback.present() {
+			if input.member("password").flag(false) {
+				s.hide(fallback.text(), "${input:"+id+"}")
+			}
+			return fallback.text()
+		}
+	}
+	s.lacksEditor(n, "input:"+id)
+	return ""
+}
+
+func (s *Server) lacksEditor(n node, reference string) {
+	n.file.usesEditor = true
+	s.lacks(n, "${%s} is something that only an editor can fill in: name an environment variable instead, as in ${TOKEN}", reference)
+}
+
+// lacks notes the first thing that the server needs from outside the file, and does not have.
+func (s *Server) lacks(n node, format string, args ...any) {
+	if s.Problem == "" {
+		s.Problem = n.place() + fmt.Sprintf(format, args...)
+	}
 }
 
 // hide notes a secret. A short value is none, and would be found all over.
@@ -60,36 +167,63 @@ func (s *Server) hide(value, shown string) {
 	}
 }
 
+// Redact returns a text without the server's secrets.
+func (s *Server) Redact(text string) string {
+	longestFirst := func(a, b string) int { return len(b) - len(a) } // one may hold another
+	for _, secret := range slices.SortedFunc(maps.Keys(s.Secrets), longestFirst) {
+		text = strings.ReplaceAll(text, secret, s.Secrets[secret])
+	}
+	return text
+}
+
 // home replaces a leading ~, as a shell would have.
 func home(path string) string {
-	if folder, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
+	folder, err := os.UserHomeDir()
+	if err == nil && (path == "~" || strings.HasPrefix(path, "~/") || strings.HasPrefix(path, "~"+string(filepath.Separator))) {
 		return folder + path[1:]
 	}
 	return path
+}
+
+// homeInArgument also replaces the ~ of --flag=~/path.
+func homeInArgument(arg string) string {
+	flag, value, _ := strings.Cut(arg, "=")
+	if strings.HasPrefix(flag, "-") && strings.HasPrefix(value, "~/") {
+		return flag + "=" + home(value)
+	}
+	return home(arg)
+}
+
+func (s *Server) readNamedFile(n node, path string) string {
+	n.file.sources.add(path)
+	text, err := textfile.ReadFile(path, maxFile)
+	if err != nil {
+		s.lacks(n, "%v", err)
+	}
+	return text
 }
 
 // readEnvFile reads lines of NAME=VALUE.
 func (s *Server) readEnvFile(n node) {
 	path := home(s.expand(n))
 	if !filepath.IsAbs(path) {
+		n.file.usesWorkspace = true
 		path = filepath.Join(n.file.workspace(), path)
 	}
-	text, err := textfile.ReadFile(path, maxFile)
-	if err != nil {
-		n.fail("%v", err)
-	}
-	for i, line := range strings.Split(text, "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+	for i, line := range strings.Split(s.readNamedFile(n, path), "\n") {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		name, value, ok := strings.Cut(strings.TrimPrefix(line, "export "), "=")
-		if value = strings.TrimSpace(value); strings.IndexAny(value, `"'`) == 0 {
+		value = strings.TrimSpace(value)
+		if strings.IndexAny(value, `"'`) == 0 {
 			value, _, ok = strings.Cut(value[1:], value[:1])
 		} else {
 			value, _, _ = strings.Cut(value, " #")
 		}
 		if !ok {
-			n.fail("line %d of %s is not NAME=VALUE", i+1, path)
+			s.lacks(n, "line %d of %s is not NAME=VALUE", i+1, path)
 		}
 		s.Env[strings.TrimSpace(name)] = value
 	}
