@@ -20,7 +20,8 @@ import (
 // A backend is one process of a server, or one identity's session with it.
 type backend struct {
 	set     *set
-	server  *mcpclient.Server
+	server  upstream
+	client  *mcpclient.Server      // the same, if it is an MCP server that can be started
 	config  atomic.Pointer[Server] // with the latest policy
 	created time.Time
 	writing chan struct{} // held during a call that may write, by whichever run
@@ -44,7 +45,11 @@ type madeProvider struct {
 func newBackend(s *set, config *Server, identity string) *backend {
 	b := &backend{set: s, created: time.Now(), writing: make(chan struct{}, 1)}
 	b.config.Store(config)
-	b.server = mcpclient.New(config, mcpclient.Options{
+	if config.API != nil || config.Problem != "" {
+		b.server = newLoader(config, &s.options, func() { s.announce(b) })
+		return b
+	}
+	b.client = mcpclient.New(config, mcpclient.Options{
 		Version:      s.options.Version,
 		StartTimeout: s.options.StartTimeout,
 		MaxMessage:   3*s.options.Payload + 64<<10, // a result often has its value twice, once of them escaped
@@ -54,6 +59,7 @@ func newBackend(s *set, config *Server, identity string) *backend {
 		Credentials:  credentialsOf(config, identity, &s.options),
 		Elicit:       s.options.Elicit,
 	})
+	b.server = b.client
 	return b
 }
 
@@ -119,6 +125,9 @@ func (s *set) callOf(provider, tool string, serve serveFunc) func(context.Contex
 			return nil, err
 		}
 		defer s.release(b)
+		if b.client == nil { // the file was edited after this tool was found
+			return nil, fmt.Errorf("Server %q is no longer as it was in the configuration", provider)
+		}
 		return serve(ctx, b, argument)
 	}
 }
@@ -139,6 +148,9 @@ func oneObject(args []json.RawMessage) (json.RawMessage, error) {
 
 func (s *set) toolOf(config *Server, tool codemode.Tool) codemode.Tool {
 	tool.ReadOnly = tool.ReadOnly || config.Matches(config.ReadOnlyTools, tool.Name)
+	if config.API != nil {
+		return tool
+	}
 	tool.EnforceSchema = true
 	tool.Call = s.callOf(config.Provider, tool.Name, func(ctx context.Context, b *backend, argument json.RawMessage) (json.RawMessage, error) {
 		return b.call(ctx, &tool, argument)
@@ -156,7 +168,7 @@ func (b *backend) call(ctx context.Context, tool *codemode.Tool, argument json.R
 			return nil, ctx.Err()
 		}
 	}
-	result, err := b.server.Call(ctx, tool.Name, argument, progress.Follow(ctx))
+	result, err := b.client.Call(ctx, tool.Name, argument, progress.Follow(ctx))
 	if err != nil {
 		return nil, err
 	}

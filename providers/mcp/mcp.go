@@ -1,4 +1,4 @@
-// Package mcp makes providers of MCP servers, as the command's --config does.
+// Package mcp makes providers of MCP servers, and of the APIs in the same file, as the command's --config does.
 //
 //	servers, err := mcp.Open("mcp.json", mcp.Options{})
 //	if err != nil {
@@ -54,6 +54,9 @@ type Options struct {
 	// ConfigFile is the file that the servers came from, for the command that signs in to one. [Open] sets it.
 	ConfigFile string
 
+	// Watch has [Open] follow edits of the file, as [Servers.Update] would. An edit with an error is only a warning.
+	Watch bool
+
 	// OAuthFile is where `codemode login` has kept its tokens. The default is the one that the command uses.
 	OAuthFile string
 
@@ -62,7 +65,7 @@ type Options struct {
 	//
 	// Each identity (see [codemode.Identity]) then has its own session with each remote server, and its own list of
 	// tools: see [Servers.For]. The headers are added to the Server's. Tokens from `codemode login` are not used.
-	// Local servers stay shared.
+	// Local servers stay shared. An API gets the headers with each call, and has one list of tools for all.
 	Credentials func(ctx context.Context, identity, server string) (http.Header, error)
 
 	// Elicit, if not nil, puts a server's question to a person. Its context is that of the tool call which led to it,
@@ -78,13 +81,3 @@ type Options struct {
 
 // DefaultStartTimeout leaves a call to a hung server time to fail, and say why, within the default timeout of a run.
 const DefaultStartTimeout = 30 * time.Second
-
-// Open is [Start] for the servers in a configuration file. An error names the file and the line.
-func Open(path string, options Options) (*Servers, error) {
-	servers, err := mcpconfig.Load(path)
-	if err != nil {
-		return nil, err
-	}
-	options.ConfigFile = path
-	return Start(servers, options), nil
-}

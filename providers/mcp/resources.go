@@ -62,7 +62,7 @@ func (s *set) resourceTools(config *Server, listing *mcpclient.Listing) []codemo
 }
 
 func listResources(ctx context.Context, b *backend, _ json.RawMessage) (json.RawMessage, error) {
-	return b.server.ListResources(ctx)
+	return b.client.ListResources(ctx)
 }
 
 func readResource(ctx context.Context, b *backend, argument json.RawMessage) (json.RawMessage, error) {
@@ -76,5 +76,5 @@ func readResource(ctx context.Context, b *backend, argument json.RawMessage) (js
 	if err != nil {
 		return nil, fmt.Errorf("A resource is read by { uri }: %w", err)
 	}
-	return b.server.ReadResource(ctx, uri)
+	return b.client.ReadResource(ctx, uri)
 }

@@ -84,6 +84,9 @@ func (s *Servers) Changed() <-chan struct{} {
 // again.
 func (s *Servers) Settle(ctx context.Context) {
 	const brief = 500 * time.Millisecond // enough for a new listing, or for a server that has come back
+	if s.set.watcher != nil {
+		s.set.watcher.Check()
+	}
 	var waits sync.WaitGroup
 	for _, b := range s.set.backends(s.identity) {
 		attempt, began := b.server.Wake()

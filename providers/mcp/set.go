@@ -11,6 +11,7 @@ import (
 
 	"github.com/codemode/codemode"
 	mcpclient "github.com/codemode/codemode/internal/mcp/client"
+	mcpconfig "github.com/codemode/codemode/internal/mcp/config"
 	"github.com/codemode/codemode/internal/names"
 )
 
@@ -21,6 +22,7 @@ const idleTimeout = 15 * time.Minute
 type set struct {
 	options Options
 	closing sync.WaitGroup
+	watcher *mcpconfig.Watcher // nil unless the file is watched; its lock is taken before the set's
 
 	mu      sync.Mutex
 	entries []*entry
@@ -188,6 +190,9 @@ func (s *set) retireIdle() {
 }
 
 func (s *set) close() {
+	if s.watcher != nil {
+		s.watcher.Stop()
+	}
 	s.mu.Lock()
 	s.closed = true
 	if s.sweep != nil {
