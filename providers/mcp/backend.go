@@ -158,15 +158,29 @@ func (s *set) toolOf(config *Server, tool codemode.Tool) codemode.Tool {
 	return tool
 }
 
+// lockWrites waits for other runs' writes. A long wait is logged, or a run that times out here would not know why.
+func (b *backend) lockWrites(ctx context.Context, tool string) error {
+	long := time.After(2 * time.Second)
+	for {
+		select {
+		case b.writing <- struct{}{}:
+			return nil
+		case <-long:
+			dispatch.Warn(ctx, tool+" is queued behind another run's call: tools that are not marked read-only run one at a time on each server")
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
 func (b *backend) call(ctx context.Context, tool *codemode.Tool, argument json.RawMessage) (json.RawMessage, error) {
 	config := b.config.Load()
 	if !tool.ReadOnly && !config.Parallel {
-		select {
-		case b.writing <- struct{}{}:
-			defer func() { <-b.writing }()
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		err := b.lockWrites(ctx, dispatch.Spell(config.Provider, names.Shorten(tool.Name)))
+		if err != nil {
+			return nil, err
 		}
+		defer func() { <-b.writing }()
 	}
 	result, err := b.client.Call(ctx, tool.Name, argument, progress.Follow(ctx))
 	if err != nil {

@@ -34,10 +34,10 @@ type message struct {
 	ID, Result, Error json.RawMessage
 	Method            string
 	Params            struct {
-		Name, TaskID                                          string
-		Cursor                                                *string
-		Arguments, Capabilities, InputResponses, RequestState json.RawMessage
-		Meta                                                  map[string]json.RawMessage `json:"_meta"`
+		Name, TaskID                                  string
+		Cursor                                        *string
+		Arguments, Capabilities, InputResponses, Task json.RawMessage
+		Meta                                          map[string]json.RawMessage `json:"_meta"`
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -42,6 +43,25 @@ func TestWritesOfAllRunsTakeTurnsUnlessMarkedReadOnly(t *testing.T) {
 	server.Policies = []mcp.Policy{{ReadOnly: true}}
 	r.Update([]*mcp.Server{server})
 	r.run(`await Promise.all([1, 2, 3].map((meet) => m.write({meet})))`, `[3,3,3]`)
+}
+
+func TestALongWaitForAnotherRunsWriteIsLogged(t *testing.T) {
+	t.Parallel()
+	var released atomic.Bool
+	f := &fake{quirk: func(x *exchange) bool {
+		x.await(func() bool { return x.Method != "tools/call" || released.Load() })
+		return false
+	}}
+	r := start(t, mcp.Options{}, f.start(t))
+	var first sync.WaitGroup
+	first.Go(func() { r.run(`await m.write()`, `1`) })
+	testbed.Eventually(t, "the first write arrives", func() bool { return f.count("write") == 1 })
+	second := r.execute(codemode.Request{Code: `await m.write()`, OnLog: func(codemode.Log) { released.Store(true) }})
+	first.Wait()
+	logs := strings.Join(testbed.LogTexts(second), "")
+	if !strings.Contains(logs, "m.write is queued behind another run's call") {
+		t.Errorf("it logged %q", logs)
+	}
 }
 
 func TestAnUpdateKeepsWhatIsUnchanged(t *testing.T) {

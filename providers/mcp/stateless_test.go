@@ -1,7 +1,10 @@
 package mcp_test
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -127,6 +130,38 @@ func TestATaskIsFollowedToItsEnd(t *testing.T) {
 	r.run(`await m.write({id: "lost"}).catch((error) => error.outcome)`, `"unknown"`)
 	r.execute(codemode.Request{Code: `await m.write({id: "endless"})`, Stages: giveUpAt(polled)})
 	testbed.Eventually(t, "both tasks are cancelled", func() bool { return f.count("tasks/cancel") == 2 })
+}
+
+func TestAToolThatRequiresAnOlderTaskIsCalledAsOne(t *testing.T) {
+	t.Parallel()
+	f := &fake{quirk: func(x *exchange) bool {
+		switch {
+		case x.Method == "tools/list":
+			return x.ok(x.result(`{"tools":[{"name":"write","execution":{"taskSupport":"required"}}]}`))
+		case x.Method == "tools/call" && x.Params.Task != nil:
+			return x.ok(x.result(`{"task":{"taskId":"t1","status":"working"}}`))
+		}
+		return x.Method == "tasks/result" && x.ok(x.value(x.Params.TaskID))
+	}}
+	start(t, mcp.Options{}, f.start(t)).run(`await m.write()`, `"t1"`)
+}
+
+func TestACallIsNotBegunAgainWhenALaterStepCannotBeSent(t *testing.T) {
+	t.Parallel()
+	for _, result := range []string{
+		`{"resultType":"task","taskId":"t1"}`,
+		`{"resultType":"input_required","requestState":"1"}`,
+	} {
+		f := &fake{stateless: true, quirk: func(x *exchange) bool { return x.Method == "tools/call" && x.ok(x.result(result)) }}
+		failing := func(context.Context, string, string) (http.Header, error) {
+			if f.count("write") > 0 {
+				return nil, errors.New("the vault is down")
+			}
+			return nil, nil
+		}
+		r := start(t, mcp.Options{Credentials: failing}, f.start(t))
+		r.run(`await m.write().catch(({outcome, message}) => [outcome, message.includes("the vault is down")])`, `["unknown",true]`)
+	}
 }
 
 func TestAServerCannotAskForEver(t *testing.T) {

@@ -36,16 +36,20 @@ func giveUpAt(signal <-chan string) []codemode.Stage {
 	}}
 }
 
+func signalOnBegan(began chan<- string) func(server, line string) {
+	return func(_, line string) {
+		if line == "began" {
+			began <- line
+		}
+	}
+}
+
 func TestAServerThatStopsAnsweringIsRestarted(t *testing.T) {
 	t.Parallel()
 	warnings, began := make(chan string, 10), make(chan string, 10)
 	r := start(t, mcp.Options{
 		OnWarning: func(message string) { warnings <- message },
-		OnOutput: func(_, line string) {
-			if line == "began" {
-				began <- line
-			}
-		},
+		OnOutput:  signalOnBegan(began),
 	}, local(""))
 	first := r.execute(codemode.Request{Code: `await m.pid()`}).Value
 
@@ -88,6 +92,22 @@ func TestAQuestionReachesWhoeverMadeTheCall(t *testing.T) {
 	runs.Wait()
 	r.run(`(await m.ask({method: "elicitation/create", params: {mode: "url", url: "javascript:1"}})).code`, `-32602`)
 	r.run(`(await m.ask({method: "sampling/createMessage"})).code`, `-32601`)
+}
+
+func TestAQuestionThatMayBeAnothersIsRefused(t *testing.T) {
+	t.Parallel()
+	began := make(chan string, 10)
+	r := start(t, mcp.Options{Elicit: answerWithIdentity, OnOutput: signalOnBegan(began)}, local(""))
+	r.identity = "gone"
+	r.execute(codemode.Request{Code: `await m.slow()`, Stages: giveUpAt(began)})
+	r.identity = "asker"
+	r.run(`(await `+ask+`).message.includes("not known whom to ask")`, `true`)
+}
+
+func TestAPanicWhileAskingFailsOnlyTheQuestion(t *testing.T) {
+	t.Parallel()
+	broken := func(context.Context, mcp.Elicitation) (mcp.Answer, error) { panic("no screen") }
+	start(t, mcp.Options{Elicit: broken}, local("")).run(`(await `+ask+`).message.endsWith("no screen")`, `true`)
 }
 
 func TestARunIsToldThatNobodyCouldBeAsked(t *testing.T) {

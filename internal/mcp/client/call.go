@@ -21,12 +21,16 @@ import (
 // A call is made a second time only if the first surely did not reach the server.
 func (s *Server) Call(ctx context.Context, tool string, argument json.RawMessage, onProgress func(Progress)) (json.RawMessage, error) {
 	return s.use(ctx, func(c *connection, listing *Listing) (json.RawMessage, error) {
-		return c.complete(ctx, request{
+		r := request{
 			method:     methodCallTool,
 			params:     object{"name": tool, "arguments": argument},
 			header:     callHeader(tool, listing.mirrors[tool], argument),
 			onProgress: onProgress,
-		})
+		}
+		if listing.tasks[tool] {
+			return c.callAsTask(ctx, r)
+		}
+		return c.complete(ctx, r)
 	})
 }
 

@@ -47,6 +47,9 @@ type connection struct {
 	notified  int64         // lastID when a notification was last sent, until a later request is answered; else -1
 	answering int           // the server's requests that are being answered
 	probe     chan struct{} // not nil while the server is suspected of hanging; closed when that is settled
+
+	// abandoned has, for each identity, when a call of it was last given up. The server may still ask about that call.
+	abandoned map[string]time.Time
 }
 
 // An outgoing is a message on its way.
@@ -124,7 +127,7 @@ type undeliveredError struct{ error }
 func (e undeliveredError) Unwrap() error { return e.error }
 
 func newConnection(server *Server) *connection {
-	c := &connection{server: server, pending: map[int64]*exchange{}, finished: make(chan struct{}), notified: -1}
+	c := &connection{server: server, pending: map[int64]*exchange{}, abandoned: map[string]time.Time{}, finished: make(chan struct{}), notified: -1}
 	c.life, c.end = context.WithCancelCause(context.Background())
 	c.terms.Store(&terms{})
 	c.close = sync.OnceFunc(func() {
@@ -246,7 +249,10 @@ func (c *connection) abandon(e *exchange, sent <-chan struct{}) {
 	if e.method == methodInitialize || e.method == methodDiscover {
 		return
 	}
-	if c.process != nil && e.method == methodCallTool {
+	if e.method == methodCallTool {
+		c.noteAbandoned(e)
+	}
+	if c.process != nil && e.method != methodListen {
 		c.suspect()
 	}
 	if c.terms.Load().stateless() && c.process == nil {

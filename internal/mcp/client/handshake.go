@@ -79,7 +79,7 @@ func (c *connection) handshake(ctx context.Context, pinned string) error {
 }
 
 func (c *connection) initialize(ctx context.Context, version string) error {
-	params := object{"protocolVersion": version, "capabilities": c.capabilities(), "clientInfo": c.clientInfo()}
+	params := object{"protocolVersion": version, "capabilities": c.capabilities(version), "clientInfo": c.clientInfo()}
 	result, err := c.roundTrip(ctx, request{method: methodInitialize, params: params})
 	if err != nil {
 		return err
@@ -137,16 +137,19 @@ func (c *connection) clientInfo() object {
 	return object{"name": "codemode", "version": c.server.options.Version}
 }
 
-func (c *connection) capabilities() object {
+func (c *connection) capabilities(version string) object {
 	capabilities := object{}
 	// A server that is offered roots takes them in place of its own arguments, even if there are none.
 	if len(c.server.Config.Roots) > 0 {
 		capabilities["roots"] = object{}
 	}
 	if c.server.options.Elicit != nil {
+		capabilities["elicitation"] = object{}
+	}
+	if c.server.options.Elicit != nil && version >= sessionVersion { // the first with modes
 		capabilities["elicitation"] = object{"form": object{}, "url": object{}}
 	}
-	if c.terms.Load().stateless() {
+	if version >= statelessVersion {
 		capabilities["extensions"] = object{tasksExtension: object{}}
 	}
 	return capabilities
@@ -167,7 +170,7 @@ func (c *connection) metaOf(e *exchange) object {
 	if agreed.stateless() {
 		meta[mcp.MetaKeyProtocolVersion] = agreed.version
 		meta[mcp.MetaKeyClientInfo] = c.clientInfo()
-		meta[mcp.MetaKeyClientCapabilities] = c.capabilities()
+		meta[mcp.MetaKeyClientCapabilities] = c.capabilities(agreed.version)
 	}
 	return meta
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"path"
 	"slices"
@@ -65,12 +66,12 @@ var errNobodyToAsk = errors.New("there is nobody to ask, which takes a terminal,
 
 const methodElicit = "elicitation/create"
 
-// answerRequest answers a request that one of causes led to.
-func (c *connection) answerRequest(m *message, causes []*exchange) (json.RawMessage, error) {
+// answerRequest answers a request that origin led to or, if that is nil, one of the candidates.
+func (c *connection) answerRequest(m *message, origin *exchange, candidates []*exchange) (json.RawMessage, error) {
 	if m.Method != methodElicit {
 		return c.server.provideInput(c.life, m.Method, m.Params)
 	}
-	cause, err := c.causeOf(causes)
+	cause, err := c.causeOf(origin, candidates)
 	if err != nil {
 		return nil, err
 	}
@@ -93,23 +94,47 @@ func (c *connection) answerRequest(m *message, causes []*exchange) (json.RawMess
 
 // causeOf finds the call that a question belongs to, where the transport does not say. A question must not reach the
 // wrong person, so calls of several runs get some time to end, until those of one run are left.
-func (c *connection) causeOf(candidates []*exchange) (*exchange, error) {
+func (c *connection) causeOf(origin *exchange, candidates []*exchange) (*exchange, error) {
 	const patience = 10 * time.Second
+	if origin != nil {
+		return origin, nil
+	}
 	ctx, cancel := context.WithTimeout(c.life, patience)
 	defer cancel()
 	c.awaitPending(ctx, func() bool {
 		candidates = slices.DeleteFunc(candidates, func(e *exchange) bool {
-			return e.isDone() || e.method != methodCallTool && e.method != methodReadResource
+			return e.isDone() || !slices.Contains([]string{methodCallTool, methodReadResource, methodTaskResult}, e.method)
 		})
 		return ofOneRun(candidates)
 	})
 	if len(candidates) == 0 {
 		return nil, errors.New("there is no call in progress, and so nobody to ask")
 	}
-	if !ofOneRun(candidates) {
+	if !ofOneRun(candidates) || c.abandonedByAnother(codemode.Identity(candidates[0].ctx)) {
 		return nil, errors.New("calls of several runs are in progress, and it is not known whom to ask")
 	}
 	return slices.MinFunc(candidates, func(a, b *exchange) int { return cmp.Compare(a.id, b.id) }), nil
+}
+
+// abandonedFor is how long a server is taken to be still at work on a call that was given up.
+const abandonedFor = time.Minute
+
+func (c *connection) noteAbandoned(e *exchange) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.abandoned, func(_ string, at time.Time) bool { return time.Since(at) > abandonedFor })
+	c.abandoned[codemode.Identity(e.ctx)] = time.Now()
+}
+
+func (c *connection) abandonedByAnother(identity string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for other, at := range c.abandoned {
+		if other != identity && time.Since(at) <= abandonedFor {
+			return true
+		}
+	}
+	return false
 }
 
 func ofOneRun(exchanges []*exchange) bool {
@@ -165,13 +190,7 @@ func (s *Server) elicit(ctx context.Context, params json.RawMessage) (json.RawMe
 		question.Schema = json.RawMessage(`{"type":"object","properties":{}}`)
 	}
 
-	answer, err := Answer{}, errNobodyToAsk
-	if s.options.Elicit != nil {
-		answer, err = s.options.Elicit(ctx, question)
-	}
-	if err == nil && !slices.Contains([]string{"accept", "decline", "cancel"}, answer.Action) {
-		err = fmt.Errorf(`the answer's action is %q, not "accept", "decline" or "cancel"`, answer.Action)
-	}
+	answer, err := s.ask(ctx, question)
 	if err != nil {
 		return nil, fmt.Errorf("its question %q went unanswered: %w", names.Shorten(question.Message), err)
 	}
@@ -183,6 +202,24 @@ func (s *Server) elicit(ctx context.Context, params json.RawMessage) (json.RawMe
 		return nil, err
 	}
 	return jsonx.Marshal(answer), nil
+}
+
+// ask may run off the call's goroutine, where the executor would not catch a panic.
+func (s *Server) ask(ctx context.Context, question Elicitation) (answer Answer, err error) {
+	if s.options.Elicit == nil {
+		return answer, errNobodyToAsk
+	}
+	defer func() {
+		cause := recover()
+		if cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	answer, err = s.options.Elicit(ctx, question)
+	if err == nil && !slices.Contains([]string{"accept", "decline", "cancel"}, answer.Action) {
+		err = fmt.Errorf(`the answer's action is %q, not "accept", "decline" or "cancel"`, answer.Action)
+	}
+	return answer, err
 }
 
 func isWebAddress(address string) bool {

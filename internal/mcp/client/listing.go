@@ -28,6 +28,7 @@ type Listing struct {
 	Dropped []string
 
 	mirrors map[string][]mirror // by tool
+	tasks   map[string]bool     // the tools that must be called as tasks
 	digest  [sha256.Size]byte   // equal for equal listings
 }
 
@@ -36,6 +37,8 @@ type Tool struct {
 	codemode.Tool
 	Title    string
 	ReadOnly bool
+
+	needsTask bool
 }
 
 // ReadTools reads the items of a tools/list result. A field of the wrong type is left out, as is a tool whose name is
@@ -46,6 +49,7 @@ func ReadTools(items []json.RawMessage) (tools []Tool) {
 		var read struct {
 			Name, Title, Description  string
 			InputSchema, OutputSchema json.RawMessage
+			Execution                 struct{ TaskSupport string }
 			Annotations               struct {
 				Title        string
 				ReadOnlyHint bool
@@ -71,7 +75,7 @@ func ReadTools(items []json.RawMessage) (tools []Tool) {
 			OutputSchema: read.OutputSchema,
 			ReadOnly:     read.Annotations.ReadOnlyHint,
 		}
-		tools = append(tools, Tool{tool, title, tool.ReadOnly})
+		tools = append(tools, Tool{tool, title, tool.ReadOnly, read.Execution.TaskSupport == "required"})
 	}
 	return tools
 }
@@ -85,7 +89,7 @@ func (c *connection) listTools(ctx context.Context) (*Listing, time.Time, error)
 		return nil, expires, err
 	}
 	agreed := c.terms.Load()
-	listing := &Listing{Instructions: agreed.instructions, Resources: agreed.resources, mirrors: map[string][]mirror{}}
+	listing := &Listing{Instructions: agreed.instructions, Resources: agreed.resources, mirrors: map[string][]mirror{}, tasks: map[string]bool{}}
 	for _, tool := range ReadTools(items) {
 		if agreed.stateless() && c.process == nil {
 			listing.mirrors[tool.Name], err = mirrorsOf(tool.InputSchema)
@@ -93,6 +97,9 @@ func (c *connection) listTools(ctx context.Context) (*Listing, time.Time, error)
 		if err != nil {
 			listing.Dropped = append(listing.Dropped, fmt.Sprintf("Tool %q of server %q is left out: %v", names.Shorten(tool.Name), c.server.Config.Name, err))
 			continue
+		}
+		if tool.needsTask && !agreed.stateless() {
+			listing.tasks[tool.Name] = true
 		}
 		listing.Tools = append(listing.Tools, tool)
 	}

@@ -165,14 +165,11 @@ func (c *connection) receiveRequest(m *message, origin *exchange) {
 		return
 	}
 	c.answering++
-	causes := []*exchange{origin}
-	if origin == nil {
-		causes = c.inFlight()
-	}
+	candidates := c.inFlight()
 	go func() {
 		defer c.doneAnswering()
 		response := message{ID: m.ID}
-		result, err := c.answerRequest(m, causes)
+		result, err := c.answerRequest(m, origin, candidates)
 		if err == nil {
 			response.Result = result
 		} else {

@@ -1,20 +1,17 @@
 package mcpclient
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/codemode/codemode/internal/names"
 )
-
-const tasksExtension = "io.modelcontextprotocol/tasks"
 
 // maxRounds ends a call whose server never stops asking.
 const maxRounds = 32
@@ -79,11 +76,11 @@ func (c *connection) complete(ctx context.Context, r request) (json.RawMessage, 
 	return nil, inputError{fmt.Errorf("it still wanted input after %d rounds", maxRounds)}
 }
 
-// laterError keeps a call from being started again because a round after the first was not delivered.
+// laterError keeps a call from being begun again because a round after the first was not delivered.
 func laterError(err error) error {
-	undelivered, ok := err.(undeliveredError) //nolint:errorlint // only the outermost says so of this request
-	if ok {
-		return undelivered.error
+	_, undelivered := errors.AsType[undeliveredError](err)
+	if undelivered {
+		return unreadableError{errors.New("it could not be given the input that it wanted: " + err.Error())}
 	}
 	return err
 }
@@ -102,75 +99,4 @@ func (s *Server) provideInputs(ctx context.Context, step *interim, answered map[
 		responses[key] = response
 	}
 	return responses, nil
-}
-
-// awaitTask polls a task until it ends. A task that nobody waits for any longer is cancelled.
-func (c *connection) awaitTask(ctx context.Context, task *interim, onProgress func(Progress)) (json.RawMessage, error) {
-	const attempts = 3 // of polls in a row that get no answer
-	id := task.TaskID
-	about := func(method string) request {
-		return request{method: method, params: object{"taskId": id}, header: nameHeader(id)}
-	}
-	ended := false
-	defer func() {
-		if !ended {
-			go c.sendAndForget(about("tasks/cancel"))
-		}
-	}()
-
-	answered := map[string]json.RawMessage{}
-	failures := 0
-	for wait := time.Duration(0); sleep(ctx, wait); wait = pollInterval(task) {
-		result, err := c.roundTrip(ctx, about("tasks/get"))
-		if err != nil {
-			failures++
-			if failures == attempts || c.life.Err() != nil {
-				return nil, unreadableError{fmt.Errorf("its task could not be followed: %w", err)}
-			}
-			continue
-		}
-		failures = 0
-		task = &interim{}
-		readLeniently(result, task)
-		ended = task.Status != "working" && task.Status != "input_required"
-		if ended {
-			return outcomeOf(task)
-		}
-		if onProgress != nil {
-			onProgress(Progress{Message: task.StatusMessage})
-		}
-
-		responses, err := c.server.provideInputs(ctx, task, answered)
-		if err == nil && len(responses) > 0 {
-			maps.Copy(answered, responses)
-			update := about("tasks/update")
-			update.params["inputResponses"] = responses
-			_, err = c.roundTrip(ctx, update)
-		}
-		if err != nil {
-			return nil, unreadableError{fmt.Errorf("its task was left unfinished: %w", err)}
-		}
-	}
-	return nil, ctx.Err()
-}
-
-func pollInterval(task *interim) time.Duration {
-	const shortest, usual, longest = 20, 500, 30_000
-	return time.Duration(min(max(cmp.Or(task.PollIntervalMs, usual), shortest), longest)) * time.Millisecond
-}
-
-func outcomeOf(task *interim) (json.RawMessage, error) {
-	switch {
-	case task.Status == "completed" && present(task.Result):
-		return task.Result, nil
-	case task.Status == "failed" && task.Error != nil:
-		return nil, task.Error
-	}
-	return nil, unreadableError{fmt.Errorf("its task ended as %q with no result. %s", names.Shorten(task.Status), names.Shorten(task.StatusMessage))}
-}
-
-func (c *connection) sendAndForget(r request) {
-	ctx, cancel := context.WithTimeout(c.life, probeTimeout)
-	defer cancel()
-	_, _ = c.roundTrip(ctx, r)
 }
