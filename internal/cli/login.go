@@ -92,6 +92,9 @@ func (f *loginFlags) server(name string) (*mcpconfig.Server, error) {
 		}
 		return nil, fmt.Errorf("%s has no server %q%s", f.config, name, names.Suggest(name, known))
 	}
+	if servers[at].Problem != "" {
+		return nil, errors.New(servers[at].Problem)
+	}
 	if servers[at].URL == "" {
 		return nil, fmt.Errorf("%q is not a remote MCP server, and only those have a sign-in", name)
 	}
