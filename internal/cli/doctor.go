@@ -22,14 +22,15 @@ type diagnosis struct {
 
 func newDoctorCommand() *cobra.Command {
 	var f poolFlags
+	var servers serverFlags
 	var asJSON bool
 	command := &cobra.Command{
-		Use:   "doctor",
+		Use:   "doctor [--config FILE]",
 		Short: "Show the engines, their versions and the confinement in force",
 		Long: `Start a worker of each engine, run a program on it, and show its version and which layers of
-confinement hold it.
+confinement hold it. With --config, also start each server, load each API, and say what is wrong.
 
-Exit status: 0 if the chosen engine works, 3 if it does not.`,
+Exit status: 0 all is well, 1 the file or one of its servers does not work, 3 the chosen engine does not.`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			config, err := f.config()
@@ -44,15 +45,35 @@ Exit status: 0 if the chosen engine works, 3 if it does not.`,
 					status = exitFault
 				}
 			}
+			report := map[string]any{"version": currentVersion(), "engines": found}
 			if !asJSON {
 				printDiagnoses(command.OutOrStdout(), found)
-			} else if err := json.NewEncoder(command.OutOrStdout()).Encode(map[string]any{"version": currentVersion(), "engines": found}); err != nil {
+			}
+			if command.Flags().Changed("config") {
+				configured := diagnoseConfig(command.Context(), &servers)
+				if command.Context().Err() != nil {
+					return command.Context().Err()
+				}
+				report["config"] = configured
+				if !asJSON {
+					configured.print(command.OutOrStdout())
+				}
+				if status == nil && configured.failed() {
+					status = exitFailed
+				}
+			}
+			if !asJSON {
+				return status
+			}
+			err = json.NewEncoder(command.OutOrStdout()).Encode(report)
+			if err != nil {
 				return errOutput(err)
 			}
 			return status
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
+	servers.addTo(command)
 	f.addTo(command)
 	return command
 }
