@@ -48,6 +48,7 @@ type Client struct {
 	ctx      context.Context // ends with Close
 	close    context.CancelFunc
 	retained retained
+	packages []string
 
 	mu      sync.Mutex
 	current *attempt
@@ -84,10 +85,12 @@ func Dial(ctx context.Context, config Config) (*Client, error) {
 	}
 	c := &Client{config: config}
 	c.ctx, c.close = context.WithCancel(context.Background())
-	if _, err := c.connect(ctx); err != nil {
+	first, err := c.connect(ctx)
+	if err != nil {
 		c.close()
 		return nil, err
 	}
+	c.packages = first.daemon.Packages
 	return c, nil
 }
 

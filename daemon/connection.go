@@ -220,6 +220,7 @@ func (c *connection) describe() daemonproto.Description {
 		Protocol: daemonproto.Version, Version: d.config.Version, Engine: string(d.config.Pool.Engine), Identity: c.identity,
 		Features: features, Limits: daemonproto.Ceilings(d.ceilings()), MaxMessageBytes: d.config.MaxMessage, MaxResponseBytes: d.config.MaxResponse,
 		RetainTimeoutMs: daemonproto.MillisOf(d.config.Pool.RetainTimeout), NativeOutbound: d.allowsNative(), Providers: []string{},
+		Packages: append([]string{}, d.pool.Packages()...),
 	}
 	for _, provider := range d.grant(c.ctx, nil).Providers {
 		description.Providers = append(description.Providers, provider.Name)

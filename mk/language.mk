@@ -8,3 +8,10 @@ TEST_ENV += CODEMODE_PACKAGES=$(CURDIR)/proof/language
 
 .PHONY: peers
 peers: $(LANGUAGE_PEERS)
+
+# Has both engines compile every script in the project's node_modules folders.
+.PHONY: sweep
+sweep: all v8 peers
+	$(TEST_ENV) CODEMODE_SWEEP=all go test -count=1 -timeout 60m ./proof/language -run EnginesAccept
+
+nightly: sweep

@@ -47,6 +47,13 @@ type Config struct {
 	// Nothing is inherited.
 	WorkerEnv []string
 
+	// Packages are installed npm packages that every program may import, such as "lodash" or "date-fns/fp". New finds
+	// them as Node would from PackageDir, by default the working directory, and bundles them. Nothing is downloaded.
+	Packages   []string
+	PackageDir string
+
+	bundles []workerproto.Source // of Packages
+
 	// Confinement is [ConfineAvailable] by default. [RequireLayers] makes further settings.
 	Confinement Confinement
 
@@ -126,6 +133,9 @@ func (c Config) settled() (_ Config, err error) {
 		if strings.Index(pair, "=") < 1 {
 			return c, dispatch.Invalid("a worker's variable is NAME=VALUE, not %q", pair)
 		}
+	}
+	if err := c.bundlePackages(); err != nil {
+		return c, err
 	}
 	c.WorkerEnv = slices.Clone(c.WorkerEnv)
 	c.Engine = cmp.Or(c.Engine, QuickJS)

@@ -68,7 +68,7 @@ func (w *worker) live() {
 	} else {
 		w.adopt(process)
 		w.offer = w.set.heap.offer(w.set.config.Engine)
-		setup := workerproto.Setup{Memory: w.maxMemory, Unconfined: w.set.config.Confinement == ConfineOff}
+		setup := workerproto.Setup{Memory: w.maxMemory, Unconfined: w.set.config.Confinement == ConfineOff, Packages: w.set.config.bundles}
 		_ = w.out.Send(workerproto.TypeSetup, workerproto.Version, workerproto.Encode(&setup), workerproto.Encode(&w.offer.heap)) // if it is dead, reading says so
 		w.in.listen()
 		w.offer.release()

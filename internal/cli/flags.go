@@ -24,6 +24,7 @@ type poolFlags struct {
 	limits      codemode.Limits
 	confinement string
 	workerEnv   []string
+	packages    []string
 }
 
 func (f *poolFlags) addTo(command *cobra.Command) {
@@ -43,6 +44,7 @@ func (f *poolFlags) addTo(command *cobra.Command) {
 	}
 	flags.StringVar(&f.confinement, "confinement", "", "the `mode` of the kernel's layers: available, required, required:LAYER,… or off (default: $CODEMODE_CONFINEMENT, else available)")
 	flags.StringArrayVar(&f.workerEnv, "worker-env", nil, "add `NAME=VALUE` to the workers' fixed environment (repeatable)")
+	flags.StringArrayVar(&f.packages, "package", nil, "let programs import the npm package `NAME`, from the working directory's node_modules (repeatable)")
 	engines := []string{string(pool.QuickJS), string(pool.V8)}
 	_ = command.RegisterFlagCompletionFunc("engine", cobra.FixedCompletions(engines, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 }
@@ -58,7 +60,7 @@ func (f *poolFlags) config() (pool.Config, error) {
 		return pool.Config{}, err
 	}
 	limits, err := dispatch.Limits(f.limits, codemode.DefaultLimits())
-	return pool.Config{Engine: engine, Limits: limits, Confinement: confinement, WorkerEnv: f.workerEnv}, asUsage(err)
+	return pool.Config{Engine: engine, Limits: limits, Confinement: confinement, WorkerEnv: f.workerEnv, Packages: f.packages}, asUsage(err)
 }
 
 // asUsage turns the refusal of a setting that came from a flag into wrong usage. Other errors stay as they are.

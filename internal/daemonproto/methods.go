@@ -59,6 +59,7 @@ type Description struct {
 	RetainTimeoutMs  Millis   `json:"retainTimeoutMs"`
 	NativeOutbound   bool     `json:"nativeOutbound"`
 	Providers        []string `json:"providers"`
+	Packages         []string `json:"packages"`
 }
 
 // Delivery are the parameters that execute and invoke share.
