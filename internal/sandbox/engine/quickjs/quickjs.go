@@ -88,6 +88,7 @@ func New(config engine.Config) (engine.Engine, error) {
 			return nil, fmt.Errorf("quickjs: preparing the guest: %w", err)
 		}
 		v.scrubHeap()
+		v.arena.recount() // as a process that adopts the base does, which orders the free lists
 	}
 	v.setBase()
 	return v, nil
