@@ -44,6 +44,7 @@ type connection struct {
 	ctx      context.Context
 	outbox   outbox
 	lastCall atomic.Int64
+	toolkits toolkits
 
 	mu       sync.Mutex
 	runs     map[string]*run // by the JSON of their id
@@ -185,6 +186,13 @@ func (c *connection) request(message daemonproto.Message) error {
 			return err
 		}
 		return c.start(r, work)
+	case daemonproto.MethodPrepareToolkit, daemonproto.MethodDescribeToolkit, daemonproto.MethodCallToolkit,
+		daemonproto.MethodResumeToolkit, daemonproto.MethodReleaseToolkit:
+		work, err := r.decodeToolkitJob(message.Params)
+		if err != nil {
+			return err
+		}
+		return c.start(r, work)
 	case daemonproto.MethodInvoke:
 		var params daemonproto.Invoke
 		if err := decode(&params); err != nil {
@@ -204,14 +212,14 @@ func (c *connection) request(message daemonproto.Message) error {
 	case daemonproto.MethodCancel:
 		c.refuse(message.ID, daemonproto.CodeMalformed, "cancel is a notification: send it without an id of its own")
 	default:
-		c.refuse(message.ID, daemonproto.CodeNoMethod, fmt.Sprintf("there is no method %.40q: use initialize, execute, resume, closeSession, invoke or release", message.Method))
+		c.refuse(message.ID, daemonproto.CodeNoMethod, fmt.Sprintf("there is no method %.40q: use initialize, execute, resume, closeSession, invoke, release or those of the toolkit", message.Method))
 	}
 	return nil
 }
 
 var features = []string{
 	daemonproto.FeatureCalls, daemonproto.FeatureInputs, daemonproto.FeatureRecordCalls,
-	daemonproto.FeatureResume, daemonproto.FeatureRunID, daemonproto.FeatureRetryOf, daemonproto.FeatureSessions,
+	daemonproto.FeatureResume, daemonproto.FeatureRunID, daemonproto.FeatureRetryOf, daemonproto.FeatureSessions, daemonproto.FeatureToolkit,
 }
 
 func (c *connection) describe() daemonproto.Description {
@@ -261,7 +269,7 @@ func (c *connection) start(r *run, work func(context.Context) (codemode.Result, 
 // finish sends the last messages about a run.
 func (c *connection) finish(r *run, o outcome, weight int64) {
 	var response []byte
-	if o.failure.Fault != nil {
+	if o.failure.Fault != nil && r.response == nil {
 		response = daemonproto.ErrorResponse(r.id, o.failure.AsError())
 	} else {
 		response = daemonproto.Response(r.id, r.answer(o))

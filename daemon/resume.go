@@ -23,7 +23,7 @@ func (r *run) decodeJob(what string, data []byte) (job, *daemonproto.Execute, er
 	case daemonproto.MethodCloseSession:
 		var params daemonproto.CloseSession
 		err := daemonproto.Decode(what, data, &params)
-		r.waitsForSession = true
+		r.waitsForSession, r.runsNothing = true, true
 		return func(ctx context.Context) (codemode.Result, error) {
 			return codemode.Result{}, r.daemon.executor.CloseSession(ctx, params.Session)
 		}, &daemonproto.Execute{}, err

@@ -12,7 +12,7 @@ import (
 	"github.com/codemode/codemode/internal/size"
 )
 
-// A run is one execute, resume, invoke or closeSession, from its arrival to its response.
+// A run is one request that takes time, such as an execute, from its arrival to its response.
 type run struct {
 	daemon   *Daemon
 	caller   *caller
@@ -24,6 +24,12 @@ type run struct {
 
 	// waitsForSession says that it may wait for a session's turn, where the queue does not count it.
 	waitsForSession bool
+
+	// runsNothing says that it runs no program, so there is nothing to measure.
+	runsNothing bool
+
+	// response, if its work sets one, is sent in place of the result, and of a fault too.
+	response any
 
 	// scope says whose each provider is. It is set before the run begins, and is nil until then.
 	scope *scope
@@ -49,7 +55,7 @@ type outcome struct {
 // perform does a run's work and hands its outcome to deliver, which must not block.
 func (r *run) perform(ctx context.Context, work func(context.Context) (codemode.Result, error), deliver func(outcome)) {
 	d := r.daemon
-	if r.method == daemonproto.MethodCloseSession { // it runs nothing, so there is nothing to measure
+	if r.runsNothing {
 		var o outcome
 		if _, err := work(ctx); err != nil {
 			o.failure.Fault = faultOf(err, 0)
@@ -76,7 +82,10 @@ func (r *run) perform(ctx context.Context, work func(context.Context) (codemode.
 
 // answer returns what the response to a request that met no fault holds.
 func (r *run) answer(o outcome) any {
-	if r.method == daemonproto.MethodCloseSession {
+	switch {
+	case r.response != nil:
+		return r.response
+	case r.method == daemonproto.MethodCloseSession:
 		return struct{}{}
 	}
 	return o.result

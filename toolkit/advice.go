@@ -160,7 +160,7 @@ func (a *attempt) adviseOnSession(ctx context.Context, failure *codemode.Error, 
 	switch {
 	case !wasDeclared || session != "" && session == a.run.session:
 		return ""
-	case a.resumer == nil:
+	case !a.hasSessions():
 		return fmt.Sprintf("`%s` is from an earlier program, and nothing is kept between programs: compute it again.", name)
 	case session != "":
 		return fmt.Sprintf("`%s` is from an earlier program of the session %s. Pass that as `session` to use it.", name, jsonx.Format(session))

@@ -31,14 +31,9 @@ const (
 )
 
 const (
-	codeProperty = `"code":{"type":"string","description":"JavaScript or TypeScript"}`
-
-	plainExecuteSchema = `{"type":"object","properties":{` + codeProperty + `},"required":["code"]}`
-
-	executeSchema = `{"type":"object","properties":{` + codeProperty + `,` +
-		`"session":{"type":"string","description":"Any name. Programs of one session share their top-level variables and functions."},` +
-		`"retryOf":{"type":"string","description":"The runId of a failed run that this program mends. Its completed writes are not made again."}` +
-		`},"required":["code"]}`
+	codeProperty    = `"code":{"type":"string","description":"JavaScript or TypeScript"}`
+	sessionProperty = `"session":{"type":"string","description":"Any name. Programs of one session share their top-level variables and functions."}`
+	retryProperty   = `"retryOf":{"type":"string","description":"The runId of a failed run that this program mends. Its completed writes are not made again."}`
 
 	resumeSchema = `{"type":"object","properties":{"runId":{"type":"string","description":"From the output of the paused run"}},"required":["runId"]}`
 )
@@ -54,7 +49,9 @@ Each provider below is a global object. Its tools are async functions that take 
 The ` + "`search`" + ` tool returns any tool's declaration. Where that has no return type, the output shows the shape of the first reply: do not guess it.
 Do a whole task in one program, with loops and Promise.all, and return only what you need: output over about %d tokens is cut, but data inside the program is not. Images in the value are shown to you.
 %s Programs have no file system and no network other than through tools%s.%s
-In a program, codemode.search("words") finds tools, and codemode.raw("provider.tool", input) returns a whole response.
+`
+
+const builtinDescription = `In a program, codemode.search("words") finds tools, and codemode.raw("provider.tool", input) returns a whole response.
 `
 
 // What a client lists is paid for in every conversation, so each part of it has a bound.
@@ -94,17 +91,25 @@ func (k *Toolkit) Instructions() string {
 }
 
 func (k *Toolkit) executeSchema() string {
-	if k.resumer == nil {
-		return plainExecuteSchema
+	properties := codeProperty
+	if k.hasSessions() {
+		properties += "," + sessionProperty
 	}
-	return executeSchema
+	if k.resumer != nil {
+		properties += "," + retryProperty
+	}
+	return `{"type":"object","properties":{` + properties + `},"required":["code"]}`
 }
 
 // describe returns the description of execute.
 func (k *Toolkit) describe(ctx context.Context, snapshot *catalog.Snapshot) string {
 	const namesHeading = "\nBefore you call a tool, get its declaration with `search`. The providers and their tools:\n"
 	const overviewHeading = "\nThe providers and their tools, which are declared below and by `search`:\n"
-	head := k.introduction() + unavailable(snapshot)
+	head := k.introduction()
+	if snapshot.Group(catalog.Builtin) == nil {
+		head += builtinDescription
+	}
+	head += unavailable(snapshot)
 	instructions := providersInstructions(snapshot)
 
 	declarations, fit := snapshot.DeclareAll(k.shapes.For(ctx), k.config.InlineTokens*bytesPerToken)
@@ -127,7 +132,7 @@ func (k *Toolkit) describe(ctx context.Context, snapshot *catalog.Snapshot) stri
 
 func (k *Toolkit) introduction() string {
 	kept := "Nothing is kept between programs."
-	if k.resumer != nil {
+	if k.hasSessions() {
 		kept = "Variables are kept only between programs of the same `session`."
 	}
 	fetch := ""

@@ -62,7 +62,7 @@ func (b *budget) fit(what string, value json.RawMessage, share int) json.RawMess
 // report writes how a run ended. err is the executor's.
 func (a *attempt) report(ctx context.Context, result codemode.Result, err error) Output {
 	const truncationNote = 200
-	output := Output{IsError: result.Error != nil || err != nil, RunID: result.RunID}
+	output := Output{IsError: result.Error != nil || err != nil, RunID: result.RunID, Result: result}
 	if err != nil {
 		output.Fault = faultOf(err)
 		result.Error = nil

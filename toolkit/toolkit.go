@@ -48,6 +48,10 @@ type Config struct {
 	// it to pass on.
 	HowToApprove func(runID string) string
 
+	// NoSessions keeps the model from naming a session. Sessions belong to an identity, so set this or use
+	// [WithSession] where the conversations of several people share one.
+	NoSessions bool
+
 	// Limits, Outbound, Modules and Stages are those of each [codemode.Request].
 	Limits   codemode.Limits
 	Outbound codemode.Outbound
@@ -210,6 +214,9 @@ type Output struct {
 	// Pending are the calls that await a decision, if the run has paused.
 	Pending []codemode.PendingCall
 
+	// Result is the executor's own, before it was cut to fit. It is zero if no program ran.
+	Result codemode.Result
+
 	// Fault is the executor's own trouble, if it had any. Text has it too.
 	Fault *codemode.Fault
 }
@@ -273,6 +280,8 @@ func (k *Toolkit) search(ctx context.Context, arguments json.RawMessage) (Output
 // Watch calls onChange whenever a [Source] has changed, and so [Toolkit.Tools] may have, until ctx ends. It returns at
 // once.
 func (k *Toolkit) Watch(ctx context.Context, onChange func()) { k.catalog.Watch(ctx, onChange) }
+
+func (k *Toolkit) hasSessions() bool { return k.resumer != nil && !k.config.NoSessions }
 
 // CanWait reports whether a person can decide on a paused run from outside this program, since the executor has a store
 // or [Config.HowToApprove] is set.

@@ -112,7 +112,7 @@ func Decode(what string, data []byte, target any) error {
 	}
 	built := 2 // the depth to which decoding builds lists, and below which it only copies
 	switch target.(type) {
-	case *Execute, *Resume:
+	case *Execute, *Resume, *PrepareToolkit:
 		built = 4
 	case *Reply:
 		built = 1

@@ -71,12 +71,19 @@ type Catalog struct {
 
 	mu      sync.Mutex
 	current *Snapshot
-	changes []<-chan struct{} // one of them is closed if current is out of date
+	read    []reading // of each source
+}
+
+// A reading is what a source had at one time.
+type reading struct {
+	changed     <-chan struct{} // closed once it is out of date
+	groups      []*Group
+	unavailable []string
 }
 
 // New returns the catalog of what a policy leaves of some sources.
 func New(rules policy.Policy, sources ...Source) *Catalog {
-	return &Catalog{sources: sources, policy: rules}
+	return &Catalog{sources: sources, policy: rules, read: make([]reading, len(sources))}
 }
 
 // Settle waits, but not for long, until the sources know their tools, and returns those.
@@ -114,27 +121,25 @@ func (c *Catalog) Watch(ctx context.Context, onChange func()) {
 func (c *Catalog) Current() *Snapshot {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.current != nil && !slices.ContainsFunc(c.changes, isClosed) {
+	isStale := func(r reading) bool { return isClosed(r.changed) }
+	if c.current != nil && !slices.ContainsFunc(c.read, isStale) {
 		return c.current
 	}
 
 	next := &Snapshot{}
 	next.index = sync.OnceValue(next.buildIndex)
-	c.changes = nil
-	for _, source := range c.sources {
-		c.changes = append(c.changes, source.Changed()) // first, so that no change is missed
-		for _, provider := range source.Providers() {
-			if next.Group(provider.Name) != nil {
-				next.Unavailable = append(next.Unavailable, fmt.Sprintf("A second provider called %q is left out", provider.Name))
+	for i, source := range c.sources {
+		if c.current == nil || isStale(c.read[i]) {
+			c.read[i] = c.readSource(source)
+		}
+		next.Unavailable = append(next.Unavailable, c.read[i].unavailable...)
+		for _, group := range c.read[i].groups {
+			if next.Group(group.Name) != nil {
+				next.Unavailable = append(next.Unavailable, fmt.Sprintf("A second provider called %q is left out", group.Name))
 				continue
 			}
-			group := c.group(provider)
 			next.Groups = append(next.Groups, group)
 			next.Entries = append(next.Entries, group.Entries...)
-		}
-		unavailable := source.Unavailable()
-		for _, name := range slices.Sorted(maps.Keys(unavailable)) {
-			next.Unavailable = append(next.Unavailable, unavailable[name])
 		}
 	}
 	if c.current != nil && slices.Equal(c.current.Entries, next.Entries) {
@@ -142,6 +147,18 @@ func (c *Catalog) Current() *Snapshot {
 	}
 	c.current = next
 	return next
+}
+
+func (c *Catalog) readSource(source Source) reading {
+	r := reading{changed: source.Changed()} // first, so that no change is missed
+	for _, provider := range source.Providers() {
+		r.groups = append(r.groups, c.group(provider))
+	}
+	unavailable := source.Unavailable()
+	for _, name := range slices.Sorted(maps.Keys(unavailable)) {
+		r.unavailable = append(r.unavailable, unavailable[name])
+	}
+	return r
 }
 
 func isClosed(signal <-chan struct{}) bool {

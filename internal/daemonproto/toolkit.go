@@ -1,0 +1,107 @@
+package daemonproto
+
+import (
+	"encoding/json"
+
+	"github.com/codemode/codemode"
+)
+
+// The methods of the toolkit, and its feature.
+const (
+	MethodPrepareToolkit  = "prepareToolkit"
+	MethodDescribeToolkit = "describeToolkit"
+	MethodCallToolkit     = "callToolkit"
+	MethodResumeToolkit   = "resumeToolkit"
+	MethodReleaseToolkit  = "releaseToolkit"
+
+	FeatureToolkit = "toolkit"
+)
+
+// PrepareToolkit are the parameters of prepareToolkit.
+type PrepareToolkit struct {
+	Providers    []Provider        `json:"providers,omitempty"`
+	Modules      map[string]string `json:"modules,omitempty"`
+	Outbound     Outbound          `json:"outbound,omitzero"`
+	Limits       Limits            `json:"limits,omitzero"`
+	Policy       Policy            `json:"policy,omitzero"`
+	Parallel     bool              `json:"parallel,omitempty"`
+	OutputTokens int               `json:"outputTokens,omitempty"`
+	InlineTokens int               `json:"inlineTokens,omitempty"`
+
+	// These are on unless they are false.
+	ResumeTool *bool `json:"resumeTool,omitempty"`
+	Sessions   *bool `json:"sessions,omitempty"`
+}
+
+// A Policy is a toolkit's.
+type Policy struct {
+	Allow         []string `json:"allow,omitzero"`
+	Deny          []string `json:"deny,omitempty"`
+	ReadOnly      bool     `json:"readOnly,omitempty"`
+	Confirm       []string `json:"confirm,omitempty"`
+	ConfirmWrites bool     `json:"confirmWrites,omitempty"`
+}
+
+// ToolkitID are the parameters of describeToolkit and releaseToolkit.
+type ToolkitID struct {
+	Toolkit string `json:"toolkit"`
+}
+
+// A ToolkitDescription is the result of prepareToolkit and describeToolkit.
+type ToolkitDescription struct {
+	Toolkit      string      `json:"toolkit"`
+	Tools        []ModelTool `json:"tools"`
+	Instructions string      `json:"instructions"`
+}
+
+// A ModelTool is one that a model gets.
+type ModelTool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	InputSchema json.RawMessage `json:"inputSchema"`
+	ReadOnly    bool            `json:"readOnly"`
+}
+
+// CallToolkit are the parameters of callToolkit.
+type CallToolkit struct {
+	Toolkit   string                     `json:"toolkit"`
+	Name      string                     `json:"name"`
+	Arguments json.RawMessage            `json:"arguments,omitempty"`
+	RunID     string                     `json:"runId,omitempty"`
+	Session   string                     `json:"session,omitempty"`
+	Inputs    map[string]json.RawMessage `json:"inputs,omitempty"`
+	Limits    Limits                     `json:"limits,omitzero"`
+	Delivery
+}
+
+// ResumeToolkit are the parameters of resumeToolkit.
+type ResumeToolkit struct {
+	Toolkit   string            `json:"toolkit"`
+	RunID     string            `json:"runId"`
+	Decisions []ToolkitDecision `json:"decisions,omitempty"`
+	Limits    Limits            `json:"limits,omitzero"`
+	Delivery
+}
+
+// A ToolkitDecision may also allow its call's tool for the rest of the run.
+type ToolkitDecision struct {
+	Decision
+	ForRun bool `json:"forRun,omitempty"`
+}
+
+// A ToolkitOutput is the result of callToolkit and resumeToolkit.
+type ToolkitOutput struct {
+	Text     string                 `json:"text"`
+	Images   []Image                `json:"images"`
+	IsError  bool                   `json:"isError"`
+	RunID    string                 `json:"runId,omitempty"`
+	Pending  []codemode.PendingCall `json:"pending,omitempty"`
+	Question string                 `json:"question,omitempty"`
+	Fault    *codemode.Fault        `json:"fault,omitempty"`
+}
+
+// An Image has its data in base64.
+type Image struct {
+	MIMEType string `json:"mimeType"`
+	Data     []byte `json:"data"`
+}
