@@ -1,93 +1,212 @@
 package pool
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/capacity"
 	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/journal"
-	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/outbound"
-	"github.com/codemode/codemode/internal/telemetry/spans"
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
-// calls are a run's tool calls and fetches. The run's lock guards them.
+// calls are a run's tool calls and fetches.
 type calls struct {
 	ctx      context.Context // of the tools; nil before the first call
 	stop     context.CancelFunc
 	pipeline dispatch.Pipeline
 	records  *callRecords
 
-	made      int // tool calls and fetches
-	toolCalls int
-	replied   int
+	arguments, replies capacity.Share
+
+	made      int           // tool calls and fetches
+	toolCalls int           // those that have a place
+	admitted  int           // those that have entered the pipeline in this attempt
+	written   int           // the replies that this isolate has been sent
 	backlog   int           // the calls that wait in the isolate, by the worker's word
-	inFlight  map[int]*call // by id, until it is the reply's turn to be written
+	inFlight  map[int]*call // by id, until it has a reply
+
+	held    int // those in flight that get no reply before the run is resumed
+	pending []codemode.PendingCall
+	pauseBy time.Time
 }
 
 // A call is a tool call or a fetch that is in flight.
 type call struct {
-	entry    journal.Entry
-	ticket   *dispatch.Ticket // nil for a fetch, and for a call that cannot be made
-	computes bool             // the executor serves it itself, so the compute clock runs on
-	abort    context.CancelFunc
+	entry   journal.Entry
+	args    []json.RawMessage
+	unfit   error            // why the arguments cannot be passed on
+	bytes   int              // in the run's share of the budget
+	ticket  *dispatch.Ticket // nil for a fetch, and for a call that is unfit
+	abort   context.CancelFunc
+	aborted bool
+	held    bool
+	shown   []byte // the arguments that a decision is about, if it has needed one
 }
+
+func (c *call) isFetch() bool { return c.entry.Kind == journal.KindFetch }
 
 func (c *call) name() string {
-	if c.entry.Kind == journal.KindFetch {
+	if c.isFetch() {
 		return "fetch"
 	}
-	return names.Shorten(c.entry.Provider) + "." + names.Shorten(c.entry.Name)
+	return callName(c.entry.Provider, cmp.Or(c.entry.Name, c.entry.Tool))
 }
 
-// awaited reports whether a guest that has taken that many replies is waiting only for the caller.
-func (c *calls) awaited(replies int) bool {
-	for _, made := range c.inFlight {
-		if made.computes {
-			return false
+func callName(provider, tool string) string {
+	return names.Shorten(provider) + "." + names.Shorten(tool)
+}
+
+// awaitsCaller reports whether a waiting guest waits only for the caller. A native fetch is the executor's own work.
+func (r *run) awaitsCaller() bool {
+	if r.outbound.Native {
+		for _, made := range r.calls.inFlight {
+			if made.isFetch() {
+				return false
+			}
 		}
 	}
-	return replies == c.replied && len(c.inFlight) > 0
+	return len(r.calls.inFlight) > 0
 }
 
-// cancelCalls ends the tools' context, and warns of the calls that are left.
-func (r *run) cancelCalls() {
+func (r *run) receiveCall(from *worker, frame workerproto.Frame) error {
+	var head workerproto.Call
+	arguments, err := workerproto.DecodeHead(frame.Body, &head)
+	if err != nil {
+		return err
+	}
+	if int64(len(arguments)) > r.limits.Payload {
+		return errors.New("a call over the payload limit")
+	}
+	made := &call{bytes: len(frame.Body)}
+	made.entry = journal.Entry{Kind: journal.KindCall, Provider: text(head.Provider), Tool: text(head.Tool), Line: head.Line, Body: arguments}
+	made.split(r.limits.Nesting)
+	return r.whileRunning(func() error { return r.take(from, int(frame.ID), made) })
+}
+
+func (r *run) receiveFetch(from *worker, frame workerproto.Frame) error {
+	var head workerproto.Head
+	body, err := workerproto.DecodeHead(frame.Body, &head)
+	if err != nil {
+		return err
+	}
+	if !r.program.Outbound || int64(len(head.JSON)+len(body)) > r.limits.Payload {
+		return errors.New("a fetch that is disabled, or over the payload limit")
+	}
+	made := &call{bytes: len(frame.Body)}
+	made.entry = journal.Entry{Kind: journal.KindFetch, Name: outbound.Method(head.JSON), Head: head.JSON, Body: body}
+	return r.whileRunning(func() error { return r.take(from, int(frame.ID), made) })
+}
+
+// take handles a call that the guest has just made.
+func (r *run) take(from *worker, id int, made *call) error {
+	c := &r.calls
+	r.guest.stopWaiting()
+	switch {
+	case r.replay != nil:
+		c.arguments.Release(made.bytes)
+		r.replayCall(id, &made.entry)
+		return nil
+	case r.replayOnly:
+		r.mismatch("it called "+describe(&made.entry), made.entry.Line)
+		return nil
+	case id != c.made+1 || c.made >= r.limits.Calls || c.made-c.written >= r.limits.CallsInFlight:
+		return errors.New("a call out of turn, or past the limits")
+	}
+	if c.inFlight == nil {
+		c.inFlight = map[int]*call{}
+	}
+	c.made++
+	c.inFlight[id] = made
+	made.entry.ID = id
+	if !made.isFetch() && made.unfit == nil { // an unfit call gets no place, so that the others' leave no gap
+		made.entry.Place = r.places
+		r.places++
+		c.toolCalls++
+	}
+	r.admit(made)
+	r.record(&made.entry)
+	if made.ticket != nil {
+		c.records.made(&made.entry)
+	}
+	if !r.ended {
+		r.start(made, from)
+	}
+	return nil
+}
+
+// admit gives a tool call its place in the pipeline's order.
+func (r *run) admit(made *call) {
+	c := &r.calls
+	if c.ctx == nil {
+		c.ctx, c.stop = context.WithCancel(context.WithValue(r.ctx, depthKey{r.pool}, r.depth+1))
+		c.pipeline = dispatch.Pipeline{Tools: r.tools, Tracer: r.pool.tracer, Warn: r.warn, HoldClock: r.holdClock, Host: r.host}
+	}
+	if made.isFetch() || made.unfit != nil {
+		return
+	}
+	if r.runID == "" {
+		r.runID = newID()
+	}
+	made.ticket = c.pipeline.Admit(codemode.Call{
+		Provider: made.entry.Provider, Tool: made.entry.Tool, Args: made.args, Index: c.admitted, Place: made.entry.Place,
+		Run: r.runID, Key: cmp.Or(r.program.KeyPrefix, r.runID) + "-" + strconv.Itoa(made.entry.Place),
+	})
+	c.admitted++
+	made.entry.Name = cmp.Or(made.entry.Name, made.ticket.Call.Tool, `""`) // only an unfit call has none
+}
+
+// cancelCalls ends the tools' context, and warns of the calls that are left. Those that are held for a pause are not lost.
+func (r *run) cancelCalls(paused bool) {
 	c := &r.calls
 	if c.stop != nil {
 		c.stop()
 	}
-	var sent, unsent []string
-	for _, id := range slices.Sorted(maps.Keys(c.inFlight)) {
-		left := c.inFlight[id]
-		if left.ticket != nil && left.ticket.IsQueued() {
-			unsent = append(unsent, left.name())
-			continue
-		}
-		sent = append(sent, left.name())
-		c.records.ended(id, r.clock.elapsed(), codemode.OutcomeUnknown, nil)
-	}
-	if len(c.inFlight)+c.backlog == 0 {
+	c.arguments.Close()
+	c.replies.Close()
+	if len(c.inFlight)+c.backlog == 0 || r.replayOnly || r.replay != nil && r.replay.resumes {
 		return
 	}
-	warning := "The run ended with calls unfinished."
-	if len(sent) > 0 {
-		warning += " Cancelled, with unknown outcome: " + countNames(sent) + "."
+	var sent, queued, held []string
+	for _, id := range slices.Sorted(maps.Keys(c.inFlight)) {
+		switch left := c.inFlight[id]; {
+		case left.held && paused:
+		case left.held:
+			held = append(held, left.name())
+		case left.ticket != nil && left.ticket.IsQueued():
+			queued = append(queued, left.name())
+		default:
+			sent = append(sent, left.name())
+			c.records.ended(id, r.now(), codemode.OutcomeUnknown, nil)
+		}
 	}
-	if len(unsent) > 0 {
-		warning += " Not sent, because calls of tools that are not marked read-only queue, and go one at a time: " + countNames(unsent) + "."
+	var warning strings.Builder
+	list := func(what string, calls []string) {
+		if len(calls) > 0 {
+			fmt.Fprintf(&warning, " %s: %s.", what, countNames(calls))
+		}
 	}
-	if c.backlog > 0 {
-		warning += fmt.Sprintf(" Never started: %d more.", c.backlog)
+	list("Cancelled, with unknown outcome", sent)
+	list("Not sent, because calls of tools that are not marked read-only queue, and go one at a time", queued)
+	list("Not sent, for want of approval", held)
+	if c.backlog > 0 && !paused {
+		fmt.Fprintf(&warning, " Never started: %d more.", c.backlog)
 	}
-	r.log("warn", warning)
+	if warning.Len() > 0 {
+		r.log("warn", "The run ended with calls unfinished."+warning.String(), 0)
+	}
 }
 
 // countNames lists each name once, with how often it comes.
@@ -112,157 +231,25 @@ func countNames(all []string) string {
 	return strings.Join(order, ", ")
 }
 
-func (r *run) receiveCall(frame workerproto.Frame) error {
-	var head workerproto.Call
-	arguments, err := workerproto.DecodeHead(frame.Body, &head)
-	if err != nil {
-		return err
-	}
-	if int64(len(arguments)) > r.limits.Payload {
-		return errors.New("a call over the payload limit")
-	}
-	args, unfit := jsonx.Split(arguments, r.limits.Nesting)
-	made := &call{entry: journal.Entry{Kind: journal.KindCall, Provider: text(head.Provider), Tool: text(head.Tool), Line: head.Line, Body: arguments}}
-	made.entry.Name = made.entry.Tool
-
-	return r.whileRunning(func() error {
-		if err := r.admit(int(frame.ID), made); err != nil {
-			return err
-		}
-		if unfit != nil { // it has no index, so that those of the others leave no gap
-			r.serve(made, func(context.Context) *reply { return refusal("The call cannot be made: " + unfit.Error()) })
-			return nil
-		}
-		if r.runID == "" {
-			r.runID = newID()
-		}
-		made.ticket = r.calls.pipeline.Admit(codemode.Call{
-			Provider: made.entry.Provider, Tool: made.entry.Tool, Args: args,
-			Index: r.calls.toolCalls, Place: r.places, Run: r.runID, Key: r.runID + "-" + strconv.Itoa(r.places),
-		})
-		made.entry.Place, made.entry.Name = r.places, made.ticket.Call.Tool
-		r.calls.toolCalls++
-		r.places++
-		r.calls.records.made(&made.entry)
-		r.serve(made, func(ctx context.Context) *reply {
-			value, err := made.ticket.Serve(ctx)
-			if errors.Is(err, codemode.ErrPause) {
-				err = dispatch.Denied(made.name() + " needs approval, and was not called: this executor cannot pause a run, as one of package durable or a daemon can")
-			}
-			answer := toolReply(value, err, &r.limits)
-			if err != nil && made.ticket.Done() {
-				answer.Outcome = codemode.OutcomeUnknown
-			}
-			return answer
-		})
-		return nil
-	})
-}
-
-func (r *run) receiveFetch(frame workerproto.Frame) error {
-	var head workerproto.Head
-	body, err := workerproto.DecodeHead(frame.Body, &head)
-	if err != nil {
-		return err
-	}
-	if !r.mayFetch() || int64(len(head.JSON)+len(body)) > r.limits.Payload {
-		return errors.New("a fetch that is disabled, or over the payload limit")
-	}
-	made := &call{entry: journal.Entry{Kind: journal.KindFetch, Head: head.JSON, Body: body}, computes: r.outbound.Native}
-	return r.whileRunning(func() (err error) {
-		if r.gate == nil {
-			r.gate, err = outbound.New(r.outbound, r.limits.Payload)
-		}
-		if err == nil {
-			err = r.admit(int(frame.ID), made)
-		}
-		if err != nil {
-			return err
-		}
-		r.serve(made, func(ctx context.Context) *reply {
-			ctx, span := spans.StartFetch(ctx, r.pool.tracer)
-			replyHead, replyBody, err := r.gate.Exchange(ctx, head.JSON, body)
-			spans.EndCall(span, err != nil)
-			return fetchReply(replyHead, replyBody, err, &r.limits)
-		})
-		return nil
-	})
-}
-
-// admit counts a call in, unless the worker may not make it.
-func (r *run) admit(id int, made *call) error {
-	c := &r.calls
-	if id != c.made+1 || c.made >= r.limits.Calls || len(c.inFlight) >= r.limits.CallsInFlight {
-		return errors.New("a call out of turn, or past the limits")
-	}
-	if c.ctx == nil {
-		c.ctx, c.stop = context.WithCancel(context.WithValue(r.ctx, depthKey{r.pool}, r.depth+1))
-		c.pipeline = dispatch.Pipeline{Tools: r.tools, Tracer: r.pool.tracer, Warn: r.warn, Host: r.host}
-		c.inFlight = map[int]*call{}
-	}
-	c.made++
-	c.inFlight[id] = made
-	made.entry.ID, made.entry.At = id, r.clock.elapsed()
-	return nil
-}
-
-// serve has work done on a goroutine that nothing waits for, and its reply passed on.
-func (r *run) serve(made *call, work func(context.Context) *reply) {
-	ctx := r.calls.ctx
-	if made.entry.Kind == journal.KindFetch {
-		ctx, made.abort = context.WithCancel(ctx)
-	}
-	serveAndReply := func() {
-		var answer *reply
-		defer func() { // even if a tool calls runtime.Goexit
-			if answer == nil {
-				answer = refusal("The call ended without a reply")
-			}
-			r.reply(made, answer)
-			if made.ticket != nil {
-				made.ticket.Finish(false)
-			}
-		}()
-		if ctx.Err() == nil {
-			answer = work(ctx)
-		}
-	}
-	r.worker.in.start(func() task {
-		serveAndReply()
-		return r.worker.in.visit(r, true)
-	}, len(r.calls.inFlight) == 1)
-}
-
-func (r *run) reply(made *call, answer *reply) {
-	if r.ctx.Err() != nil { // or the guest might hear of the cancellation first, and turn it into a result
-		r.abort(r.ctx.Err())
-		return
-	}
-	stillWanted := func() bool {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		if r.ended {
-			return false
-		}
-		if made.abort != nil {
-			made.abort() // frees its context
-		}
-		answer.ID, answer.At = made.entry.ID, r.clock.elapsed()
-		r.calls.records.replied(answer)
-		delete(r.calls.inFlight, answer.ID)
-		r.calls.replied++
-		r.clock.resume()
-		return true
-	}
-	r.worker.send(stillWanted, workerproto.TypeReply, uint32(made.entry.ID), replyParts(answer)...)
-}
-
 // warn adds a tool's warning to the logs. Together they get as much room as the console has.
 func (r *run) warn(warning string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	r.guest.mu.Lock()
+	defer r.guest.mu.Unlock()
 	r.warned += int64(len(warning)) + 1
 	if !r.ended && r.warned <= r.limits.Console {
-		r.log("warn", text(warning))
+		r.log("warn", text(warning), 0)
 	}
+}
+
+// holdClock stops the wall clock for a tool, until it calls what this returns.
+func (r *run) holdClock() (release func()) {
+	change := func(do func()) {
+		r.guest.mu.Lock()
+		defer r.guest.mu.Unlock()
+		if !r.ended {
+			do()
+		}
+	}
+	change(r.clock.hold)
+	return sync.OnceFunc(func() { change(r.clock.release) })
 }

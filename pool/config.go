@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/KimMachineGun/automemlimit/memlimit"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/codemode/codemode"
@@ -60,9 +59,19 @@ type Config struct {
 	// Limits hold for requests that do not set their own.
 	Limits codemode.Limits
 
-	// MaxWorkers is the number of runs at once, each in its own process. Runs mostly wait for tools, so the default
-	// comes from memory and not from cores: as many as fit in three quarters of the machine's or the container's if
-	// each grows as far as it may, from 1 to 256.
+	// MemoryBudget is the bytes that this process's runs and all its workers may hold together. The default is three
+	// quarters of the machine's or the container's. A run that computes counts at its worst case, which is twice its
+	// memory limit and 32 MiB, and a run that waits at its real size. Near the budget, runs wait for each other.
+	MemoryBudget int64
+
+	// MaxRuns is the number of runs in progress, waiting ones included. By default only the budget bounds them.
+	MaxRuns int
+
+	// MaxWorkers is the number of runs that compute at once, each in its own process. The default is as many as fit in
+	// the budget, from 1 to 256. A run that waits gives up its worker when another needs it.
+	//
+	// If MaxWorkers is set and neither MemoryBudget nor MaxRuns is, it is the number of runs in progress, and each
+	// keeps its worker.
 	MaxWorkers int
 
 	// MinWorkers are started by New, and kept however long they idle. Others start on demand.
@@ -71,13 +80,13 @@ type Config struct {
 	// IdleTimeout is how long any other worker is kept without a run. The default is one minute.
 	IdleTimeout time.Duration
 
-	// QueueSize is the number of callers that may wait while MaxWorkers runs are in progress, 1,024 by default, and
+	// QueueSize is the number of callers that may wait for room to begin, 1,024 by default, and
 	// QueueTimeout is how long each may wait, 30 seconds by default. Past either, a caller gets QUEUE_OVERFLOW.
 	// A negative QueueSize means that nobody waits.
 	QueueSize    int
 	QueueTimeout time.Duration
 
-	// MaxDepth is how deep runs may nest in tool calls, 4 by default. One worker beyond MaxWorkers is kept free for
+	// MaxDepth is how deep runs may nest in tool calls, 4 by default. One run beyond MaxRuns is allowed for
 	// each depth, so that a full pool cannot deadlock.
 	MaxDepth int
 
@@ -89,8 +98,8 @@ type Config struct {
 	// 64 MiB by default.
 	RetireMemory int64
 
-	// MaxRetained is the number of retained executions, each of which keeps a worker beyond MaxWorkers. One more ends
-	// the one that has been unused for longest. The default is a quarter of MaxWorkers, and at least 4.
+	// MaxRetained is the number of retained executions. One more ends the one that has been unused for longest, as
+	// does a run that needs its memory. The default is a quarter of MaxWorkers, and at least 4.
 	MaxRetained int
 
 	// RetainTimeout is how long a retained execution is kept without an invocation. The default is one minute.
@@ -104,41 +113,28 @@ type Config struct {
 	OnWorkerExit func(WorkerExit)
 }
 
-// idleWorker is about the most that a worker holds before its first run.
-const idleWorker = 24 << 20
-
 // settled returns the configuration with its defaults filled in.
-func (c Config) settled() (_ Config, err error) {
-	if c.Limits, err = dispatch.Limits(c.Limits, codemode.DefaultLimits()); err != nil {
-		return c, err
+func (c Config) settled() (_ Config, sized sizing, err error) {
+	c.Limits, err = dispatch.Limits(c.Limits, codemode.DefaultLimits())
+	if err == nil {
+		err = c.check()
 	}
-	if c.MaxWorkers < 0 || c.MinWorkers < 0 || c.IdleTimeout < 0 || c.QueueTimeout < 0 || c.MaxDepth < 0 || c.RetireAfter < 0 || c.RetireMemory < 0 ||
-		c.MaxRetained < 0 || c.RetainTimeout < 0 {
-		return c, dispatch.Invalid("of a pool's settings, only QueueSize may be negative")
+	if err != nil {
+		return c, sized, err
 	}
-	if c.MaxWorkers == 0 {
-		c.MaxWorkers = max(workersThatFit(c.Limits.Memory), c.MinWorkers)
+	c.Engine = cmp.Or(c.Engine, QuickJS)
+	sized, err = c.size()
+	if err != nil {
+		return c, sized, err
 	}
 	if c.MinWorkers > c.MaxWorkers {
-		return c, dispatch.Invalid("MinWorkers is %d, which is more than MaxWorkers, %d", c.MinWorkers, c.MaxWorkers)
+		return c, sized, dispatch.Invalid("MinWorkers is %d, which is more than MaxWorkers, %d", c.MinWorkers, c.MaxWorkers)
 	}
 	c.Confinement = cmp.Or(c.Confinement, ConfineAvailable)
-	if _, err := workerproto.RequiredLayers(string(c.Confinement)); err != nil {
-		if !strings.HasPrefix(string(c.Confinement), "required:") {
-			return c, dispatch.Invalid("confinement is %q, %q or %q, not %q", ConfineAvailable, ConfineRequired, ConfineOff, c.Confinement)
-		}
-		return c, dispatch.Invalid("%v", err)
-	}
-	for _, pair := range c.WorkerEnv {
-		if strings.Index(pair, "=") < 1 {
-			return c, dispatch.Invalid("a worker's variable is NAME=VALUE, not %q", pair)
-		}
-	}
 	if err := c.bundlePackages(); err != nil {
-		return c, err
+		return c, sized, err
 	}
 	c.WorkerEnv = slices.Clone(c.WorkerEnv)
-	c.Engine = cmp.Or(c.Engine, QuickJS)
 	c.IdleTimeout = cmp.Or(c.IdleTimeout, dispatch.DefaultIdleTimeout)
 	c.QueueSize = max(cmp.Or(c.QueueSize, dispatch.DefaultQueueSize), 0)
 	c.QueueTimeout = cmp.Or(c.QueueTimeout, dispatch.DefaultQueueTimeout)
@@ -148,18 +144,26 @@ func (c Config) settled() (_ Config, err error) {
 	c.MaxRetained = cmp.Or(c.MaxRetained, max(c.MaxWorkers/4, 4))
 	c.RetainTimeout = cmp.Or(c.RetainTimeout, dispatch.DefaultRetainTimeout)
 	c.WorkerPath, err = findWorker(c.Engine, c.WorkerPath)
-	return c, err
+	return c, sized, err
 }
 
-func workersThatFit(memory int64) int {
-	available, err := memlimit.FromSystem()
-	if err != nil {
-		available = 4 << 30
+func (c *Config) check() error {
+	counts := min(c.MaxWorkers, c.MinWorkers, c.MaxRuns, c.MaxDepth, c.RetireAfter, c.MaxRetained)
+	if counts < 0 || min(c.IdleTimeout, c.QueueTimeout, c.RetainTimeout) < 0 || min(c.RetireMemory, c.MemoryBudget) < 0 {
+		return dispatch.Invalid("of a pool's settings, only QueueSize may be negative")
 	}
-	if limit, err := memlimit.FromCgroup(); err == nil {
-		available = min(available, limit)
+	if _, err := workerproto.RequiredLayers(string(cmp.Or(c.Confinement, ConfineAvailable))); err != nil {
+		if !strings.HasPrefix(string(c.Confinement), "required:") {
+			return dispatch.Invalid("confinement is %q, %q or %q, not %q", ConfineAvailable, ConfineRequired, ConfineOff, c.Confinement)
+		}
+		return dispatch.Invalid("%v", err)
 	}
-	return int(min(max(available/4*3/uint64(workerproto.Growth(memory)+idleWorker), 1), 256))
+	for _, pair := range c.WorkerEnv {
+		if strings.Index(pair, "=") < 1 {
+			return dispatch.Invalid("a worker's variable is NAME=VALUE, not %q", pair)
+		}
+	}
+	return nil
 }
 
 func findWorker(engine Engine, path string) (string, error) {
@@ -169,7 +173,8 @@ func findWorker(engine Engine, path string) (string, error) {
 		return ownExecutable()
 	case engine == V8:
 		advice = ". Build it with `make v8`, or take it from a release bundle; then keep it beside this executable, or name it in CODEMODE_V8_WORKER"
-		if path = cmp.Or(path, os.Getenv("CODEMODE_V8_WORKER")); path == "" {
+		path = cmp.Or(path, os.Getenv("CODEMODE_V8_WORKER"))
+		if path == "" {
 			self, err := os.Executable()
 			if err != nil {
 				return "", dispatch.Fault(codemode.FaultUnavailable, "the V8 worker was not found: %v%s", err, advice)

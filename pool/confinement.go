@@ -54,7 +54,7 @@ type Layer struct {
 
 // Describe reports on a worker, and starts one if none is ready. So it also shows whether the pool can serve.
 func (p *Pool) Describe(ctx context.Context) (Description, error) {
-	w, err := p.workers.take(ctx, p.config.Limits.Memory)
+	w, err := p.workers.take(ctx, &want{memory: p.config.Limits.Memory, probe: true})
 	if err != nil {
 		return Description{}, err
 	}

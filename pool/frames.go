@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/size"
 	"github.com/codemode/codemode/internal/workerproto"
@@ -17,17 +18,19 @@ var workerKinds = []codemode.Kind{
 }
 
 // receive takes a frame of the run's worker. An error costs the worker its life.
-func (r *run) receive(frame workerproto.Frame) error {
+func (r *run) receive(from *worker, frame workerproto.Frame) error {
 	var err error
 	switch frame.Type {
 	case workerproto.TypeAnswer:
 		err = r.receiveAnswer(frame.Body)
 	case workerproto.TypeCall:
-		err = r.receiveCall(frame)
+		err = r.receiveCall(from, frame)
 	case workerproto.TypeFetch:
-		err = r.receiveFetch(frame)
+		err = r.receiveFetch(from, frame)
 	case workerproto.TypeDone:
-		err = r.receiveDone(frame.ID != 0)
+		err = r.receiveDone(from, frame.ID != 0)
+	case workerproto.TypeParked:
+		err = r.guest.receiveParked(from, frame.Body)
 	default:
 		err = r.whileRunning(func() error { return r.receiveSmall(frame) })
 	}
@@ -40,13 +43,16 @@ func (r *run) receive(frame workerproto.Frame) error {
 // whileRunning does work under the lock, unless the run has ended. Long scans come before it, so that they cannot
 // hold up the deadline.
 func (r *run) whileRunning(work func() error) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	g := r.guest
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	switch {
-	case r.done:
-		return errors.New("a frame after the run's last")
+	case !g.running:
+		return errors.New("a frame outside the run")
 	case r.ended:
 		return nil
+	case g.state == parked:
+		return errors.New("a frame of a guest that is parked")
 	}
 	return work()
 }
@@ -59,69 +65,99 @@ func (r *run) receiveAnswer(text []byte) error {
 	}
 	return r.whileRunning(func() error {
 		switch {
-		case r.answered:
+		case r.said.answered:
 			return errors.New("a second answer")
 		case errors.Is(unfit, jsonx.ErrTooDeep): // a proxy can show the guest's check one value and JSON another
 			r.end(&codemode.Error{Kind: codemode.KindValue, Name: "TypeError", Message: "The answer cannot be returned: result nests too deep"}, nil)
 		case unfit != nil:
 			return fmt.Errorf("the answer: %w", unfit)
 		default:
-			r.answered, r.result.Value = true, checked.Text
+			r.said.answered, r.result.Value = true, checked.Text
 		}
 		return nil
 	})
 }
 
-func (r *run) receiveDone(kept bool) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.done || !r.ended && !r.answered && r.failure == nil || kept && (!r.retain || r.kind == workerproto.TypeRun && r.failure != nil) {
+func (r *run) receiveDone(from *worker, kept bool) error {
+	g, said := r.guest, &r.said
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	mayKeep := r.session || r.retain && (r.invoked || said.failure == nil)
+	if !g.running || !r.ended && !said.answered && said.failure == nil || kept && !mayKeep {
 		return errors.New("done out of turn")
 	}
-	switch r.done, r.kept = true, kept && !r.ended; {
-	case r.kept:
-		r.worker.keep()
-	case kept: // it finished just as it was being stopped
-		r.worker.release()
+	g.running = false
+	switch {
+	case !kept:
+		g.forget()
+		from.awaitReady()
+	case r.ended: // it finished just as it was being stopped
+		from.release(g.lastRun)
 	default:
-		r.worker.await(readyTimeout, ExitProtocol)
+		said.kept = true
 	}
-	r.end(r.failure, nil)
+	switch {
+	case r.ended:
+	case r.replay != nil && (said.failure == nil || said.failure.Kind != codemode.KindMemory):
+		r.mismatch("it "+said.ending(), 0)
+	default:
+		r.conclude()
+	}
 	return nil
 }
 
+// ending says how a replay ended that should have gone on.
+func (s *workerSaid) ending() string {
+	switch {
+	case s.failure == nil:
+		return "ended"
+	case s.failure.Kind == codemode.KindStalled:
+		return "waits for something else"
+	}
+	return "failed with " + preview(s.failure.Error())
+}
+
 func (r *run) receiveSmall(frame workerproto.Frame) error {
+	said := &r.said
 	switch frame.Type {
 	case workerproto.TypeLog:
-		if r.logged += int64(len(frame.Body)) + 1; r.cut || r.logged > r.limits.Console || int(frame.ID) >= len(workerproto.Levels) {
+		said.logged += int64(len(frame.Body)) + 1
+		if said.cut || said.logged > r.limits.Console || int(frame.ID) >= len(workerproto.Levels) {
 			return errors.New("a log past the limit, or of no level")
 		}
-		r.log(workerproto.Levels[frame.ID], text(string(frame.Body)))
+		r.receiveLog(workerproto.Levels[frame.ID], text(string(frame.Body)))
 	case workerproto.TypeCut:
-		if r.cut {
+		if said.cut {
 			return errors.New("the console was cut twice")
 		}
-		r.cut = true
-		r.log("warn", fmt.Sprintf("[console output truncated: the limit is %s]", size.Format(r.limits.Console)))
-	case workerproto.TypeIdle:
-		if r.calls.awaited(int(frame.ID)) {
-			r.clock.pause()
+		said.cut = true
+		r.receiveLog("warn", fmt.Sprintf("[console output truncated: the limit is %s]", size.Format(r.limits.Console)))
+	case workerproto.TypeTrace:
+		if r.replay != nil {
+			return errors.New("a trace during a replay")
 		}
+		r.record(&journal.Entry{Kind: journal.KindTrace, Body: frame.Body})
+	case workerproto.TypeCaughtUp:
+		if r.replay == nil {
+			return errors.New("caught up out of turn")
+		}
+		r.caughtUp()
+	case workerproto.TypeIdle:
+		return r.receiveIdle(frame)
 	case workerproto.TypeBacklog:
 		r.calls.backlog = min(int(frame.ID), r.limits.Calls)
 	case workerproto.TypeAbort:
-		if call := r.calls.inFlight[int(frame.ID)]; call != nil && call.abort != nil {
-			call.abort()
-		}
+		r.abortFetch(int(frame.ID))
 	case workerproto.TypeResume:
+		r.guest.stopWaiting()
 		r.clock.resume()
 	case workerproto.TypeFailure:
 		return r.receiveFailure(frame.Body)
 	case workerproto.TypeDrain:
-		if !r.answered || r.clock.draining() {
+		if !said.answered || r.clock.draining() {
 			return errors.New("a drain out of turn")
 		}
-		if r.retain { // the worker ends that drain itself, to keep the isolate
+		if r.retain || r.session { // the worker ends that drain itself, to keep the isolate
 			r.clock.drain(min(r.limits.Drain, r.limits.Timeout) + r.limits.Grace)
 		} else {
 			r.clock.drain(r.limits.Drain)
@@ -132,9 +168,56 @@ func (r *run) receiveSmall(frame workerproto.Frame) error {
 	return nil
 }
 
+// receiveLog leaves out what the guest has written before, in an earlier attempt or in an isolate that was dropped.
+func (r *run) receiveLog(level, line string) {
+	r.said.logs++
+	if r.said.logs > r.logsSeen && r.replay == nil && !r.replayOnly {
+		r.logsSeen = r.said.logs
+		r.log(level, line, r.said.logs)
+	}
+}
+
+func (r *run) receiveIdle(frame workerproto.Frame) error {
+	var told workerproto.Idle
+	if len(frame.Body) > 0 {
+		if err := workerproto.Decode(frame.Body, &told); err != nil {
+			return err
+		}
+	}
+	// If a reply is on its way, the guest has work again.
+	if int(frame.ID) == r.calls.written && len(r.guest.outbox) == 0 && r.replay == nil {
+		r.guest.startWaiting(told.Timer)
+		r.idle()
+	}
+	return nil
+}
+
+// idle is told that the guest has begun to wait.
+func (r *run) idle() {
+	if r.ended {
+		return
+	}
+	if r.awaitsCaller() {
+		r.clock.pause()
+	}
+	r.pauseIfStuck()
+}
+
+// abortFetch cancels a fetch that the guest no longer wants. If that is during a replay, it is never started again.
+func (r *run) abortFetch(id int) {
+	made := r.calls.inFlight[id]
+	if made == nil || !made.isFetch() {
+		return
+	}
+	made.aborted = true
+	if made.abort != nil {
+		made.abort()
+	}
+}
+
 func (r *run) receiveFailure(body []byte) error {
 	if len(body) == 0 {
-		r.failure = nil
+		r.said.failure = nil
 		return nil
 	}
 	var told workerproto.Failure
@@ -143,11 +226,11 @@ func (r *run) receiveFailure(body []byte) error {
 	}
 	switch kind := codemode.Kind(told.Kind); {
 	case kind == codemode.KindMemory:
-		r.failure = r.outOfMemory()
+		r.said.failure = r.outOfMemory()
 	case !slices.Contains(workerKinds, kind) || told.Name == "" || told.Message == "":
 		return errors.New("a failure of no known kind, or without a message")
 	default:
-		r.failure = &codemode.Error{
+		r.said.failure = &codemode.Error{
 			Kind: kind, Name: text(told.Name), Message: text(told.Message), Line: told.Line, Column: told.Column, Stack: text(told.Stack),
 		}
 	}

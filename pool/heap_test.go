@@ -56,7 +56,7 @@ func TestWorkersShareOneBase(t *testing.T) {
 		p.workers.mu.Lock()
 		defer p.workers.mu.Unlock()
 		for _, w := range p.workers.all {
-			if w.run.Load() != nil && w.cannotMove == "" {
+			if w.guest.Load() != nil && w.cannotMove == "" {
 				movers++
 			}
 		}

@@ -1,119 +1,215 @@
 package pool
 
 import (
+	"container/list"
 	"context"
-	"runtime"
 	"slices"
 	"time"
+
+	"github.com/codemode/codemode/internal/capacity"
+	"github.com/codemode/codemode/internal/workerproto"
 )
 
-// A want is an admitted caller's wait for a worker.
+// A want is a wait for a worker, and for the memory to compute in it.
 type want struct {
-	memory  int64
+	memory   int64
+	deadline time.Time // after which a new run gives up, unless a worker is on its way; zero for none
+	probe    bool      // it will run nothing, so it needs no memory
+
+	// These are for a guest that has been woken.
+	guest    *guest
+	pinned   *worker // the one that it is parked in, if any
+	hasImage bool
+	credit   int64 // what it counts for while parked, which is part of its reservation
+
+	// The set's lock guards these.
+	element *list.Element // nil once it is settled
+	arrived time.Time
 	since   time.Time // zero until it has had to wait for a worker to reset
+	retried bool      // a signal has ended a worker that was starting for it
 	worker  *worker
 	err     error
-	retried bool // a signal has ended a worker that was starting for it
-	met     chan struct{}
+	settled chan struct{} // for a new run
 }
 
-// take returns a ready worker that can give a run that much memory.
-func (s *workerSet) take(ctx context.Context, memory int64) (*worker, error) {
-	wanted := &want{memory: memory, met: make(chan struct{})}
-	s.mu.Lock()
-	s.wants = append(s.wants, wanted)
-	s.match()
-	s.mu.Unlock()
+// lookAhead is how many wants are considered at once. There may be thousands, which mostly need the same.
+const lookAhead = 32
 
+// take returns a ready worker for a new run.
+func (s *workerSet) take(ctx context.Context, wanted *want) (*worker, error) {
+	wanted.settled = make(chan struct{})
+	s.add(wanted)
 	var err error
 	select {
-	case <-wanted.met:
+	case <-wanted.settled:
 		return wanted.worker, wanted.err
 	case <-ctx.Done():
 		err = ctx.Err()
 	case <-s.closing:
 		err = errClosed()
 	}
-	s.mu.Lock()
-	s.wants = slices.DeleteFunc(s.wants, func(other *want) bool { return other == wanted })
-	s.mu.Unlock()
+	s.withdraw(wanted)
 	if wanted.worker != nil {
 		s.giveBack(wanted.worker)
 	}
 	return nil, err
 }
 
+func (s *workerSet) listOf(wanted *want) *list.List {
+	if wanted.guest != nil {
+		return &s.woken
+	}
+	return &s.fresh
+}
+
+// add registers a want. A woken guest's attach is called once it is settled.
+func (s *workerSet) add(wanted *want) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	wanted.element, wanted.arrived = s.listOf(wanted).PushBack(wanted), time.Now()
+	s.wanting.Add(1)
+	s.match()
+}
+
+// withdraw does nothing if the want is settled.
+func (s *workerSet) withdraw(wanted *want) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.remove(wanted)
+}
+
+func (s *workerSet) remove(wanted *want) {
+	if wanted.element != nil {
+		s.listOf(wanted).Remove(wanted.element)
+		wanted.element = nil
+		s.wanting.Add(-1)
+	}
+}
+
+func (s *workerSet) settle(wanted *want, w *worker, err error) {
+	s.remove(wanted)
+	wanted.worker, wanted.err = w, err
+	if wanted.guest != nil {
+		go wanted.guest.attach(w, err) // the guest's lock comes before ours
+	} else {
+		close(wanted.settled)
+	}
+}
+
+// firstWants returns up to n wants in the order in which they are served: a woken run goes before a new one.
+func (s *workerSet) firstWants(n int) []*want {
+	first := make([]*want, 0, min(n, s.woken.Len()+s.fresh.Len()))
+	for _, wants := range []*list.List{&s.woken, &s.fresh} {
+		for element := wants.Front(); element != nil && len(first) < n; element = element.Next() {
+			first = append(first, element.Value.(*want))
+		}
+	}
+	return first
+}
+
 // giveBack takes a worker that was not used after all.
 func (s *workerSet) giveBack(w *worker) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	w.runs--
-	s.runs--
-	if w.phase == busy {
+	if w.counted {
+		w.runs--
+		s.runs--
+	}
+	if w.phase == busy || w.phase == beingParked {
 		s.rest(w)
 	}
 }
 
-// fits reports whether a worker's kernel cap leaves a run the room that its limit promises. What the process has kept
-// from earlier runs counts against that cap.
-func (w *worker) fits(memory int64) bool {
-	return memory <= w.maxMemory && memory >= w.grown.MinMemory
+// reconsider is for when memory has come free, or a guest has begun to wait.
+func (s *workerSet) reconsider() {
+	if s.wanting.Load() > 0 {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.match()
+	}
 }
 
-// match gives idle workers to those who want one. For the rest it counts on the workers that are about to be ready,
-// and starts more only if those are too few.
+// offer says that a worker's guest waits, and may be moved from that time on.
+func (s *workerSet) offer(w *worker, from time.Time) {
+	w.movableAt.Store(int64(from.Sub(s.created)) + 1)
+	s.reconsider()
+}
+
+// match gives workers to those who want one, and sees to it that there will be some for the rest.
 func (s *workerSet) match() {
-	if s.closed || len(s.wants) == 0 {
+	if s.closed || s.wanting.Load() == 0 {
 		return
 	}
-	var coming []*worker
-	launching := 0
-	s.wants = slices.DeleteFunc(s.wants, s.meet)
-	for _, w := range s.all {
-		if w.phase == starting {
-			launching++
-		}
-		if w.phase == starting || w.phase == resetting {
-			coming = append(coming, w)
-		}
+	for _, wanted := range s.firstWants(lookAhead) {
+		s.meet(wanted)
 	}
-	for _, wanted := range s.wants {
-		if i := slices.IndexFunc(coming, func(w *worker) bool { return w.fits(wanted.memory) }); i >= 0 {
-			if coming[i].phase == resetting && wanted.since.IsZero() {
-				wanted.since = time.Now()
-			}
-			coming = slices.Delete(coming, i, i+1)
-			continue
-		}
-		// Starting takes a core. With more at once, none would be ready sooner, and a busy one may come free first.
-		if launching++; launching > runtime.GOMAXPROCS(0)+1 {
-			return
-		}
-		// No spare worker fits, so the new one takes the place of one.
-		if spare := slices.Concat(s.idle, coming); len(spare) > 0 {
-			s.dismiss(spare[0], ExitMemoryRetired)
-			coming = slices.DeleteFunc(coming, func(w *worker) bool { return w == spare[0] })
-		}
-		s.spawn(wanted.memory)
+	if s.wanting.Load() > 0 {
+		s.provide()
 	}
 }
 
-func (s *workerSet) meet(wanted *want) bool {
-	for i, w := range slices.Backward(s.idle) {
-		if !w.fits(wanted.memory) {
-			continue
-		}
-		s.idle = slices.Delete(s.idle, i, i+1)
-		w.phase, wanted.worker = busy, w
-		s.runs++
-		if w.runs++; w.runs >= s.config.RetireAfter {
-			s.retire(w, ExitRetired)
-		}
-		s.weighWait(wanted)
-		close(wanted.met)
+// fits reports whether a worker can serve a want. Its kernel cap must leave a run the room that its limit promises, and
+// what the process has kept from earlier runs counts against that cap.
+func (w *worker) fits(wanted *want) bool {
+	if wanted.hasImage && w.phase != starting && w.cannotMove != "" {
+		return false
+	}
+	return wanted.memory <= w.maxMemory && wanted.memory >= w.grown.MinMemory
+}
+
+func (s *workerSet) reservation(wanted *want) int64 {
+	return s.budget.Reservation(workerproto.Growth(wanted.memory))
+}
+
+// mayCompute reports whether a want could be met, if there were that many more guests computing, and bytes set aside.
+func (s *workerSet) mayCompute(wanted *want, guests int, bytes int64) bool {
+	if wanted.probe || s.sizing.workerForEachRun {
 		return true
 	}
-	return false
+	return s.reservations+guests < s.config.MaxWorkers && s.budget.Fits(s.reservation(wanted)-wanted.credit+bytes)
+}
+
+// meet settles a want, if there is a worker for it now.
+func (s *workerSet) meet(wanted *want) {
+	w := wanted.pinned
+	if w == nil {
+		for _, candidate := range slices.Backward(s.idle) {
+			if candidate.fits(wanted) {
+				w = candidate
+				break
+			}
+		}
+	}
+	if w == nil || w.phase == ending || !s.mayCompute(wanted, 0, 0) {
+		return
+	}
+	s.idle = slices.DeleteFunc(s.idle, func(other *worker) bool { return other == w })
+	s.setPhase(w, busy)
+	s.lastMet = time.Now()
+	if !wanted.probe {
+		w.reserved = s.reservation(wanted)
+		s.reservations++
+		s.budget.Charge(capacity.Computing, w.reserved)
+	}
+	w.counted = wanted.guest == nil
+	if w.counted {
+		s.runs++
+		w.runs++
+	}
+	if w.runs >= s.config.RetireAfter {
+		s.retire(w, ExitRetired)
+	}
+	s.weighWait(wanted)
+	s.settle(wanted, w, nil)
+}
+
+// unreserve frees the memory that was set aside for a worker's guest.
+func (s *workerSet) unreserve(w *worker) {
+	if w.reserved > 0 {
+		s.budget.Charge(capacity.Computing, -w.reserved)
+		s.reservations--
+		w.reserved = 0
+	}
 }
 
 // weighWait starts a spare worker once callers in a row have spent a while waiting for isolates to be made. Workers
@@ -130,10 +226,15 @@ func (s *workerSet) weighWait(met *want) {
 	} else {
 		s.waited = 0
 	}
-	if s.waited > tolerated {
-		s.waited = 0
-		if s.count(starting) == 0 && s.count(resetting)+1 < runtime.GOMAXPROCS(0) && s.count(idle, busy, resetting) < s.config.MaxWorkers {
-			s.spawn(met.memory)
-		}
+	if s.waited <= tolerated {
+		return
+	}
+	s.waited = 0
+	most := s.config.MaxWorkers
+	if !s.sizing.workerForEachRun {
+		most = min(most, s.sizing.usualWorkers)
+	}
+	if s.count(starting) == 0 && s.count(resetting)+1 < s.cores && s.active() < most && s.hasRoomForProcess() {
+		s.spawn(met.memory)
 	}
 }

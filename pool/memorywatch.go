@@ -48,7 +48,7 @@ func (w *worker) watchMemory(statm *os.File, baseline int64) {
 	for tick := 0; !w.isKilled(); tick++ {
 		<-ticker.C
 		memory := w.maxMemory
-		if r := w.run.Load(); r != nil && r != gone {
+		if r := w.currentRun(); r != nil {
 			memory = r.limits.Memory
 		} else if tick%idleTicks != 0 {
 			continue

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A readPipe is the pipe from a worker. Go's poller would wake a thread for each write to it, even with no goroutine
-// waiting. So the poller has only the poller, an epoll descriptor that rings once for the pipe each time that it is set.
+// A readPipe is the pipe from a worker. Go's own poller would wake a thread for each write to it, even while a visitor
+// is reading. So Go watches only an epoll descriptor of ours, which reports the pipe once each time that it is armed.
 type readPipe struct {
 	fd       uintptr
 	poller   *os.File
@@ -27,12 +27,13 @@ func newReadPipe() (*readPipe, *os.File, error) {
 	}
 	p, theirs := &readPipe{fd: uintptr(ends[0])}, os.NewFile(uintptr(ends[1]), "to the pool")
 	var err error
-	if p.pollerFD, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err == nil {
+	p.pollerFD, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	if err == nil {
 		err = errors.Join(unix.SetNonblock(ends[0], true), unix.SetNonblock(p.pollerFD, true),
 			unix.EpollCtl(p.pollerFD, unix.EPOLL_CTL_ADD, ends[0], &unix.EpollEvent{Events: unix.EPOLLONESHOT}))
 		p.poller = os.NewFile(uintptr(p.pollerFD), "poller")
 		p.raw, _ = p.poller.SyscallConn()                         // only a nil file has none
-		err = errors.Join(err, p.poller.SetDeadline(time.Time{})) // which fails if the poller has not taken it
+		err = errors.Join(err, p.poller.SetDeadline(time.Time{})) // which fails if Go's poller has not taken it
 	}
 	if err != nil {
 		p.close()
@@ -59,7 +60,7 @@ func (p *readPipe) Read(buffer []byte) (int, error) {
 	}
 }
 
-// arm says whether bytes on the line, now or later, end a sleep.
+// arm says whether bytes in the pipe, now or later, end a sleep.
 func (p *readPipe) arm(on bool) {
 	event := unix.EpollEvent{Events: unix.EPOLLONESHOT}
 	if on {
@@ -68,7 +69,7 @@ func (p *readPipe) arm(on bool) {
 	_ = unix.EpollCtl(p.pollerFD, unix.EPOLL_CTL_MOD, int(p.fd), &event) // both are open, and this allocates nothing
 }
 
-// sleep returns when the poller has rung, or once wake has been called.
+// sleep returns when the poller reports bytes, or once wake has been called.
 func (p *readPipe) sleep() {
 	_ = p.raw.Read(func(poller uintptr) bool {
 		var events [1]unix.EpollEvent

@@ -1,12 +1,9 @@
-// Package pool is the local [codemode.Executor]. It runs each program in a fresh isolate, in a child process that it
-// starts, watches and replaces. Tools run in the caller's process, and so do the clocks.
-//
-// Importing it is all the set-up that a program or a test needs.
 package pool
 
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
@@ -14,6 +11,7 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/capacity"
 	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/journal"
 	_ "github.com/codemode/codemode/internal/sandbox/worker/embedded" // lets this executable be the QuickJS worker
 	"github.com/codemode/codemode/internal/size"
 	"github.com/codemode/codemode/internal/telemetry/spans"
@@ -23,68 +21,103 @@ import (
 // A Pool runs programs on this machine. Its methods may be called from many goroutines at once.
 type Pool struct {
 	config    Config
+	sizing    sizing
 	tracer    trace.Tracer // nil if there are no spans
+	budget    *capacity.Budget
 	queue     *capacity.Queue
 	workers   *workerSet
-	retained  *retained
+	kept      *keptGuests
 	closing   chan struct{}
 	closeOnce sync.Once
+
+	lastRun atomic.Uint32 // numbers runs for the workers
+	waiting atomic.Int64  // the runs whose guests wait
+	moves   atomic.Uint64
 }
 
 var _ codemode.Executor = (*Pool)(nil)
 
 func init() {
-	capacity.Of = func(p any) capacity.Shared { return capacity.Shared{Queue: p.(*Pool).queue} }
+	capacity.Of = func(p any) capacity.Shared {
+		return capacity.Shared{Queue: p.(*Pool).queue, Budget: p.(*Pool).budget}
+	}
 }
 
 // New returns a pool, which must be closed. It does not wait for workers. Its error is a *[codemode.Fault].
 func New(config Config) (*Pool, error) {
-	config, err := config.settled()
+	config, sized, err := config.settled()
 	if err != nil {
 		return nil, err
 	}
-	p := &Pool{config: config, closing: make(chan struct{})}
+	p := &Pool{config: config, sizing: sized, closing: make(chan struct{})}
 	p.tracer = spans.Tracer(config.TracerProvider)
-	p.queue = capacity.NewQueue(capacity.QueueConfig{
-		Slots: config.MaxWorkers, Size: config.QueueSize, Timeout: config.QueueTimeout, Closing: p.closing, ErrClosed: errClosed,
-	})
-	p.workers = newWorkerSet(&p.config, p.closing)
-	p.retained = &retained{config: &p.config, isClosed: p.isClosed, executions: map[string]*execution{}}
+	p.budget = capacity.NewBudget(config.MemoryBudget)
+	p.queue = capacity.NewQueue(p.queueConfig())
+	p.kept = newKeptGuests(p)
+	p.workers = newWorkerSet(p)
+	p.budget.OnFree = func() {
+		p.queue.Reconsider()
+		p.workers.reconsider()
+	}
 	return p, nil
+}
+
+func (p *Pool) queueConfig() capacity.QueueConfig {
+	config := capacity.QueueConfig{
+		Slots: p.config.MaxRuns, Size: p.config.QueueSize, Timeout: p.config.QueueTimeout, Closing: p.closing, ErrClosed: errClosed,
+	}
+	if !p.sizing.workerForEachRun {
+		reservation := p.budget.Reservation(workerproto.Growth(p.config.Limits.Memory))
+		config.Starting = 2 * p.sizing.usualWorkers
+		config.HasRoom = func() bool { return p.budget.RoomForRuns(reservation) > 0 }
+	}
+	return config
 }
 
 // Execute runs one program. See [codemode.Executor].
 func (p *Pool) Execute(ctx context.Context, req codemode.Request) (result codemode.Result, err error) {
+	tape, ctx := journal.Take(ctx)
 	r, err := p.newRun(ctx)
 	if err != nil {
 		return r.result, err
 	}
-	defer r.trace("execute")(&result, &err)
-	if r.settings, err = newSettings(&req, p.config.Limits); err != nil {
+	if tape == nil || tape.Recorder != nil { // rebuilding a session is no run of the caller's
+		defer r.trace("execute")(&result, &err)
+	}
+	r.settings, err = newSettings(&req, tape, &p.config)
+	if err != nil {
 		return r.result, err
 	}
-	var fits bool
-	if r.message, fits = r.runMessage(&req, p.workers.hasSpareCores(1)); !fits {
+	if r.sourceBytes > r.limits.Payload {
 		r.result.Error = &codemode.Error{Kind: codemode.KindPayload, Name: "RangeError", Message: "The source is over the payload limit of " + size.Format(r.limits.Payload)}
 		return r.result, nil
 	}
+	if err := r.loadJournal(tape); err != nil {
+		return r.result, err
+	}
+	deadline := time.Now().Add(p.config.QueueTimeout)
 	slot, err := r.enter()
 	if err != nil {
 		return r.result, err
 	}
 	defer r.leave(slot)
-	p.workers.running.Add(1)
-	defer p.workers.running.Add(-1)
-	for started := false; !started; {
-		w, err := p.workers.take(ctx, r.limits.Memory)
+	if tape != nil && tape.Execution != "" {
+		slot.Started()
+		return r.continueSession(tape.Execution, req.OnLog)
+	}
+
+	r.guest = &guest{pool: p, memory: r.limits.Memory}
+	for started := false; !started; { // a worker that has died since it was ready has run nothing
+		w, err := p.workers.take(r.ctx, &want{memory: r.limits.Memory, deadline: deadline})
 		if err != nil {
 			return r.result, err
 		}
-		started = r.start(w)
+		started = r.startIn(w)
 	}
-	defer func() { // even if OnLog panics, or the worker would be kept for nobody
+	slot.Started()
+	defer func() { // even if OnLog panics, or the guest would be kept for nobody
 		if r.isKept() {
-			result.Execution = p.retained.keep(r.worker, r.settings)
+			result.Execution = p.kept.add(r.guest, r.settings)
 		}
 	}()
 	return r.wait(req.OnLog)
@@ -92,16 +125,64 @@ func (p *Pool) Execute(ctx context.Context, req codemode.Request) (result codemo
 
 // newRun returns a run that has a result even with an error.
 func (p *Pool) newRun(ctx context.Context) (*run, error) {
-	r := &run{pool: p, kind: workerproto.TypeRun, news: make(chan struct{}, 1)}
+	r := &run{pool: p, news: make(chan struct{}, 1)}
 	r.host, r.ctx = dispatch.TakeHost(ctx)
 	r.result = codemode.Result{Logs: []codemode.Log{}, Stats: codemode.Stats{Engine: string(p.config.Engine)}}
 	if p.isClosed() {
 		return r, errClosed()
 	}
-	if r.depth, _ = ctx.Value(depthKey{p}).(int); r.depth > p.config.MaxDepth {
+	r.depth, _ = ctx.Value(depthKey{p}).(int)
+	if r.depth > p.config.MaxDepth {
 		return r, dispatch.Invalid("runs may nest %d deep in tool calls, and no deeper", p.config.MaxDepth)
 	}
+	for r.id == 0 { // to a worker, zero is no run
+		r.id = p.lastRun.Add(1)
+	}
 	return r, ctx.Err()
+}
+
+// trace starts the run's span, and returns what ends it. A daemon has made that span already.
+func (r *run) trace(method string) func(*codemode.Result, *error) {
+	var span trace.Span
+	if r.host == nil {
+		r.ctx, span = spans.StartRequest(r.ctx, r.pool.tracer, trace.SpanKindInternal, method, string(r.pool.config.Engine))
+	}
+	return func(result *codemode.Result, err *error) {
+		if span != nil {
+			spans.EndRequest(span, spans.Outcome(result.Error, *err), result.Stats.ToolCalls)
+		}
+	}
+}
+
+// enter waits in the queue for a slot, and counts the run against the budget.
+func (r *run) enter() (*capacity.Slot, error) {
+	caller := capacity.Caller{Identity: codemode.Identity(r.ctx), Depth: r.depth}
+	if host := r.host; host != nil {
+		caller.Bytes, caller.IsBehind = host.RequestBytes, host.IsBehind
+		if host.OnAdmitted != nil {
+			arrived := time.Now()
+			defer func() { host.OnAdmitted(time.Since(arrived)) }()
+		}
+	}
+	slot, err := r.pool.queue.Enter(r.ctx, caller)
+	if err == nil {
+		r.charge(runOverhead + capacity.OnHeap(int(max(r.sourceBytes, caller.Bytes))))
+	}
+	return slot, err
+}
+
+func (r *run) leave(slot *capacity.Slot) {
+	if r.host != nil && r.host.OnEnded != nil {
+		r.host.OnEnded(len(r.result.Value))
+	}
+	r.pool.budget.Release(capacity.Runs, r.charged.Swap(0))
+	slot.Leave()
+}
+
+// charge counts bytes against the budget until the run leaves its slot.
+func (r *run) charge(bytes int64) {
+	r.charged.Add(bytes)
+	r.pool.budget.Charge(capacity.Runs, bytes)
 }
 
 func (p *Pool) isClosed() bool {
@@ -122,40 +203,7 @@ func errClosed() error { return dispatch.Fault(codemode.FaultClosed, "the pool i
 // still running, but does not wait for them. It may be called more than once, and returns nil.
 func (p *Pool) Close() error {
 	p.closeOnce.Do(func() { close(p.closing) })
-	p.retained.close()
+	p.kept.close()
 	p.workers.close()
 	return nil
-}
-
-// trace starts the run's span, and returns what ends it. A daemon has made that span already.
-func (r *run) trace(method string) func(*codemode.Result, *error) {
-	var span trace.Span
-	if r.host == nil {
-		r.ctx, span = spans.StartRequest(r.ctx, r.pool.tracer, trace.SpanKindInternal, method, string(r.pool.config.Engine))
-	}
-	return func(result *codemode.Result, err *error) {
-		if span != nil {
-			spans.EndRequest(span, spans.Outcome(result.Error, *err), result.Stats.ToolCalls)
-		}
-	}
-}
-
-// enter waits in the queue for a slot.
-func (r *run) enter() (*capacity.Slot, error) {
-	caller := capacity.Caller{Identity: codemode.Identity(r.ctx), Depth: r.depth}
-	if host := r.host; host != nil {
-		caller.Bytes, caller.IsBehind = host.RequestBytes, host.IsBehind
-		if host.OnAdmitted != nil {
-			arrived := time.Now()
-			defer func() { host.OnAdmitted(time.Since(arrived)) }()
-		}
-	}
-	return r.pool.queue.Enter(r.ctx, caller)
-}
-
-func (r *run) leave(slot *capacity.Slot) {
-	if r.host != nil && r.host.OnEnded != nil {
-		r.host.OnEnded(len(r.result.Value))
-	}
-	slot.Leave()
 }

@@ -49,7 +49,8 @@ func startProcess(path string, config *Config) (*process, error) {
 }
 
 func (p *process) closePipes() {
-	if closeAll(p.toWorker, p.control); p.fromWorker != nil {
+	closeAll(p.toWorker, p.control)
+	if p.fromWorker != nil {
 		p.fromWorker.close()
 	}
 }

@@ -7,8 +7,15 @@ import (
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
-// A frameReader reads a worker's frames. The worker's goroutine is always there to do it, but waking that takes longer
-// than a short turn of the guest. So a goroutine that has just written to the worker may visit, and read what comes back.
+// A frameReader reads a worker's pipe.
+//
+// Who reads it? Usually the worker's own goroutine, which sleeps on a poller until there are bytes. But waking that
+// goroutine takes longer than a short turn of the guest. So a goroutine that has just written to the worker, be it the
+// caller's or a tool's, may visit: it disarms the poller, takes the lock, and reads the answer itself. If that answer
+// is a single call, a tool's goroutine goes on to serve it. A chain of quick calls thus wakes no thread at all.
+//
+// Two rules keep a worker from going unheard. A visitor reads only frames that have arrived whole, so it never blocks.
+// And it arms the poller again before it serves a call, so however long the tool takes, the worker's goroutine reads on.
 type frameReader struct {
 	worker *worker
 	pipe   *readPipe
@@ -25,67 +32,69 @@ type frameReader struct {
 type task func() task
 
 // listen is the part of the worker's goroutine. It serves frames until there is an error.
-func (l *frameReader) listen() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for l.err == nil {
-		if l.frames.Buffered() {
-			l.serveFrame()
+func (f *frameReader) listen() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for f.err == nil {
+		if f.frames.Buffered() {
+			f.serveFrame()
 			continue
 		}
-		l.pipe.arm(true)
-		l.mu.Unlock()
-		l.pipe.sleep()
-		if l.mu.Lock(); l.err == nil && workerproto.Readable(l.pipe.fd) {
-			l.serveFrame()
+		f.pipe.arm(true)
+		f.mu.Unlock()
+		f.pipe.sleep()
+		f.mu.Lock()
+		if f.err == nil && workerproto.Readable(f.pipe.fd) { // a visitor may have read what woke us
+			f.serveFrame()
 		}
 	}
 }
 
-func (l *frameReader) serveFrame() {
-	frame, err := l.frames.Read()
+func (f *frameReader) serveFrame() {
+	frame, err := f.frames.Read()
 	if err == nil {
-		l.willing = l.willing && !l.frames.Buffered()
-		err = l.worker.receive(frame)
+		f.willing = f.willing && !f.frames.Buffered()
+		err = f.worker.receive(frame)
 	}
-	if l.err = err; errors.Is(err, workerproto.ErrProtocol) {
-		l.worker.kill(ExitProtocol, err.Error())
+	f.err = err
+	if errors.Is(err, workerproto.ErrProtocol) {
+		f.worker.kill(ExitProtocol, err.Error())
 	}
 }
 
 // visit reads a run's frames for as long as they come quickly, if a core is free for that. It never blocks, and stops
 // when the run's caller has news or a call needs the core. A visitor that can serve calls may be given one to serve.
-func (l *frameReader) visit(r *run, canServe bool) (taken task) {
+func (f *frameReader) visit(r *run, canServe bool) (taken task) {
 	const mostReads = 32 // or a worker could keep a caller from its context
-	if !l.worker.set.hasSpareCores(0) || !l.mu.TryLock() {
+	if !f.worker.set.hasSpareCores() || !f.mu.TryLock() {
 		return nil
 	}
-	defer l.mu.Unlock()
-	wanted := func() bool {
-		return l.err == nil && !l.frames.Buffered() && l.worker.run.Load() == r && r.isQuiet()
-	}
-	if !wanted() || !l.spinner.Due() {
+	defer f.mu.Unlock()
+	wanted := func() bool { return f.err == nil && !f.frames.Buffered() && r.isQuietIn(f.worker) }
+	if !wanted() || !f.spinner.Due() {
 		return nil
 	}
-	l.pipe.arm(false)
-	for reads := 0; reads < mostReads && wanted() && l.spinner.Spin(l.pipe.fd); reads++ {
-		for l.err = l.frames.Fill(); l.err == nil && l.frames.Arrived(); {
-			l.willing = canServe
-			l.serveFrame()
+	f.pipe.arm(false)
+	for reads := 0; reads < mostReads && wanted() && f.spinner.Spin(f.pipe.fd); reads++ {
+		f.err = f.frames.Fill()
+		for f.err == nil && f.frames.Arrived() {
+			f.willing = canServe
+			f.serveFrame()
 		}
 	}
-	if l.pipe.arm(true); l.err != nil {
-		l.pipe.wake()
+	f.pipe.arm(true)
+	if f.err != nil {
+		f.pipe.wake()
 	}
-	taken, l.taken, l.willing = l.taken, nil, false
+	taken = f.taken
+	f.taken, f.willing = nil, false
 	return taken
 }
 
-// start has a call served, for whoever is reading. A visitor takes only a call that is alone in flight, and by then the
-// bell is set again: however long the tool takes, the worker is heard.
-func (l *frameReader) start(serve task, alone bool) {
-	if l.willing && alone {
-		l.taken = serve
+// start has a call served, for whoever is reading. A visitor takes only a call that is alone in flight.
+func (f *frameReader) start(serve task, alone bool) {
+	if f.willing && alone {
+		f.taken = serve
 		return
 	}
 	go func() {

@@ -73,13 +73,12 @@ func fetchReply(head string, body []byte, err error, limits *codemode.Limits) *r
 	return &reply{Status: workerproto.ReplyResponse, Outcome: codemode.OutcomeOK, Head: head, Body: body}
 }
 
-// replyParts returns the body of a reply's frame.
-func replyParts(answer *reply) [][]byte {
-	status := []byte{byte(answer.Status)}
+func replyFrame(answer *reply) outFrame {
+	head := []byte{byte(answer.Status)}
 	if answer.Status == workerproto.ReplyResponse {
-		return [][]byte{status, workerproto.Encode(&workerproto.Head{JSON: answer.Head}), answer.Body}
+		head = append(head, workerproto.Encode(&workerproto.Head{JSON: answer.Head})...)
 	}
-	return [][]byte{status, answer.Body}
+	return outFrame{kind: workerproto.TypeReply, id: uint32(answer.ID), parts: [][]byte{head, answer.Body}}
 }
 
 func text(told string) string { return strings.ToValidUTF8(told, "\uFFFD") }

@@ -2,10 +2,14 @@ package pool
 
 import (
 	"context"
-	"sync"
+	"errors"
+	"sync/atomic"
+	"time"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/capacity"
 	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/outbound"
 	"github.com/codemode/codemode/internal/size"
 	"github.com/codemode/codemode/internal/workerproto"
@@ -14,75 +18,116 @@ import (
 // pipeRoom is what any system's empty pipe takes without blocking.
 const pipeRoom = 4000
 
-// A run is one call of Execute. The worker's goroutine, the tools', the clock's and the caller's all act on it.
+// A run is one call of Execute or Invoke. The worker's reader, the tools' goroutines, the clock's timer and the caller
+// all act on it, under its guest's lock.
 type run struct {
 	*settings
 	pool    *Pool
+	guest   *guest
+	id      uint32
 	ctx     context.Context
 	host    *dispatch.Host // nil unless a daemon asks
 	depth   int
-	kind    workerproto.Type // of the frame that starts it
-	message []byte
+	invoked bool
 	news    chan struct{}   // tells the caller of a log, or of the end
-	revoked <-chan struct{} // for an invocation, closed if its execution is ended
+	revoked <-chan struct{} // in a guest that was kept, closed if that is ended
+	charged atomic.Int64    // against the budget, until it leaves its slot
 
-	mu     sync.Mutex
-	worker *worker
-	id     uint32
-	clock  clock
-	calls  calls
-	gate   *outbound.Gate // made for the first fetch
+	clock clock
+	calls calls
+	gate  *outbound.Gate // made for the first fetch
+	recording
+	replay *replay // nil unless the guest is catching up with its journal
 
-	// What the worker has said so far.
-	answered bool
-	failure  *codemode.Error
-	logged   int64
-	warned   int64 // by tools
-	cut      bool
-	done     bool
-	kept     bool // it keeps the isolate, for invocations
+	said    workerSaid
+	warned  int64 // the bytes of its tools' warnings
+	waiting bool  // it counts in Stats.Waiting
 
 	ended  bool
 	result codemode.Result // once it has ended, nothing changes this
 	err    error
 }
 
-// start hands the run to a worker. It returns false if the worker had died, in which case nothing has run.
-func (r *run) start(w *worker) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if !w.run.CompareAndSwap(nil, r) {
+// workerSaid is what a worker has said of a run so far. A replay starts it anew.
+type workerSaid struct {
+	answered bool
+	failure  *codemode.Error
+	logs     int
+	logged   int64
+	cut      bool
+	kept     bool // it keeps the isolate, for later runs
+}
+
+// message returns what a worker needs in order to take the run now.
+func (r *run) message() *workerproto.Run {
+	message := r.runMessage()
+	message.Memory = r.guest.memory
+	message.Spin = r.pool.workers.hasSpareCores()
+	message.Clock = time.Since(r.guest.born)
+	message.Lines = message.Lines || r.lines
+	message.Record, message.Borrowed = r.isRecorded(), string(r.borrowed)
+	if r.replay != nil {
+		message.Replaying, message.ReplayOnly = true, r.replayOnly
+		message.Trace, message.RecordedCalls = string(r.replay.trace), len(r.replay.calls)
+	}
+	return message
+}
+
+// startIn gives a new guest's run to a worker. It returns false if the worker had died, in which case nothing has run.
+func (r *run) startIn(w *worker) bool {
+	g := r.guest
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.run.Store(r)
+	if !w.guest.CompareAndSwap(nil, g) {
 		return false
 	}
-	w.available.Store(false)
-	w.lastRun = w.lastRun%(1<<31) + 1
-	r.worker, r.id = w, w.lastRun
-	if r.recordCalls {
-		r.calls.records = &callRecords{}
-	}
-	r.clock.start(r.limits.Timeout, r.limits.ComputeTimeout, r.ring)
+	g.worker, g.born = w, time.Now().Add(-r.spent)
+	r.begin(workerproto.TypeRun, nil)
 	return true
+}
+
+// startInKept starts a later run of a guest. It returns false if that is gone, in which case nothing has run.
+func (r *run) startInKept(kind workerproto.Type, body []byte) bool {
+	g := r.guest
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.state == gone {
+		return false
+	}
+	g.stopWaiting()
+	g.run.Store(r)
+	r.begin(kind, body)
+	return true
+}
+
+// begin starts the clocks, and queues the frame that starts the run. A nil body is the run's own message.
+func (r *run) begin(kind workerproto.Type, body []byte) {
+	r.pool.workers.inProgress.Add(1)
+	r.clock.start(r.limits.Timeout, r.limits.ComputeTimeout, r.ring)
+	r.calls.arguments.Open(r.pool.budget, capacity.Arguments)
+	r.calls.replies.Open(r.pool.budget, capacity.Replies)
+	r.startJournal()
+	if r.ended {
+		return
+	}
+	if body == nil {
+		body = workerproto.Encode(r.message())
+	}
+	r.guest.post(outFrame{kind: kind, id: r.id, parts: [][]byte{body}})
 }
 
 // wait sends the program, and returns when the run has ended.
 func (r *run) wait(onLog func(codemode.Log)) (codemode.Result, error) {
 	defer r.abort(context.Canceled) // in case onLog panics
+	r.sendProgram()
 
-	// The caller must be answered on time even if the worker does not read, so it never risks a write that can block.
-	send := func() { r.worker.send(func() bool { return true }, r.kind, r.id, r.message) }
-	if len(r.message) < pipeRoom && r.worker.writeMu.TryLock() {
-		_ = r.worker.out.Send(r.kind, r.id, r.message) // if it is dead, reading says so
-		r.worker.writeMu.Unlock()
-		r.worker.in.visit(r, false)
-	} else {
-		go send()
-	}
-
-	for delivered := 0; ; {
+	g, delivered := r.guest, 0
+	for {
 		r.watch(r.news)
-		r.mu.Lock()
+		g.mu.Lock()
 		logs, ended := r.result.Logs, r.ended
-		r.mu.Unlock()
+		g.mu.Unlock()
 		if onLog != nil && delivered == 0 && len(logs) > 0 && !ended { // from here on the caller may be busy in onLog
 			returned := make(chan struct{})
 			defer close(returned)
@@ -97,6 +142,23 @@ func (r *run) wait(onLog func(codemode.Log)) (codemode.Result, error) {
 	}
 }
 
+// sendProgram never risks a write that can block, since the caller must be answered on time even if the worker does not
+// read. After a small one, the caller reads the worker's first frames itself.
+func (r *run) sendProgram() {
+	g := r.guest
+	g.mu.Lock()
+	w := g.worker
+	small := g.state == attached && len(g.outbox) == 1 && len(g.outbox[0].parts) == 1 && len(g.outbox[0].parts[0]) < pipeRoom
+	g.mu.Unlock()
+	if !small || !w.writeMu.TryLock() {
+		go g.flush()
+		return
+	}
+	g.writeTo(w)
+	w.writeMu.Unlock()
+	w.in.visit(r, false)
+}
+
 // watch ends the run if its context, its pool or its execution ends before until is ready.
 func (r *run) watch(until <-chan struct{}) {
 	select {
@@ -106,7 +168,7 @@ func (r *run) watch(until <-chan struct{}) {
 	case <-r.pool.closing:
 		r.abort(errClosed())
 	case <-r.revoked:
-		r.abort(r.pool.retained.errEnded())
+		r.abort(r.pool.kept.errEnded())
 	}
 }
 
@@ -117,40 +179,83 @@ func (r *run) tell() {
 	}
 }
 
-// isQuiet reports whether only the guest has work to do: the run goes on, no call is being served, and there is no news.
-func (r *run) isQuiet() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return !r.ended && len(r.calls.inFlight) == 0 && len(r.news) == 0
+// isQuietIn reports whether only the guest has work to do, in that worker: the run goes on, no call is being served, and
+// there is no news.
+func (r *run) isQuietIn(w *worker) bool {
+	g := r.guest
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return !r.ended && g.worker == w && len(g.outbox) == 0 && len(r.calls.inFlight) == 0 && len(r.news) == 0
 }
 
-func (r *run) log(level, text string) {
+// countAsWaiting keeps the pool's count of the runs that wait.
+func (r *run) countAsWaiting(waiting bool) {
+	if r.ended || r.waiting == waiting {
+		return
+	}
+	r.waiting = waiting
+	if waiting {
+		r.pool.waiting.Add(1)
+	} else {
+		r.pool.waiting.Add(-1)
+	}
+}
+
+func (r *run) movesAtEveryWait() bool { return r.host != nil && r.host.MoveAtEveryWait }
+
+// log adds a line to the result. number counts the guest's own from 1, and is zero for one of ours.
+func (r *run) log(level, text string, number int) {
 	r.result.Logs = append(r.result.Logs, codemode.Log{Level: level, Text: text})
 	r.tell()
+	if r.isRecorded() {
+		r.record(&journal.Entry{Kind: journal.KindLog, ID: number, Name: level, Body: []byte(text)})
+	}
 }
 
 // ring is the clock's timer.
 func (r *run) ring() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	r.guest.mu.Lock()
+	defer r.guest.mu.Unlock()
 	switch {
 	case r.ended:
 	case !r.clock.expired():
 		r.clock.set()
 	case r.clock.draining():
-		if r.retain && r.failure == nil {
-			r.log("warn", "The program had to be stopped after its answer, so no handle in that answer can be invoked.")
+		if r.retain && r.said.failure == nil {
+			r.log("warn", "The program had to be stopped after its answer, so no handle in that answer can be invoked.", 0)
 		}
-		r.end(r.failure, nil)
+		r.conclude()
 	default:
-		r.end(&codemode.Error{Kind: codemode.KindTimeout, Name: "Error", Message: r.clock.timedOut()}, nil)
+		r.timeOut()
 	}
 }
 
+func (r *run) timeOut() {
+	r.end(&codemode.Error{Kind: codemode.KindTimeout, Name: "Error", Message: r.clock.timedOut()}, nil)
+}
+
+// conclude ends the run as the worker has said. But an answer does not stand while a call awaits approval.
+func (r *run) conclude() {
+	if r.said.failure == nil && len(r.calls.pending) > 0 {
+		r.pause()
+		return
+	}
+	r.end(r.said.failure, nil)
+}
+
 func (r *run) abort(err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.end(nil, err)
+	r.guest.mu.Lock()
+	defer r.guest.mu.Unlock()
+	r.endWith(err)
+}
+
+// endWith ends the run with an error that may be a program's failure.
+func (r *run) endWith(err error) {
+	if failure, ok := errors.AsType[*codemode.Error](err); ok {
+		r.end(failure, nil)
+	} else {
+		r.end(nil, err)
+	}
 }
 
 func (r *run) outOfMemory() *codemode.Error {
@@ -158,9 +263,6 @@ func (r *run) outOfMemory() *codemode.Error {
 }
 
 func (r *run) workerExited(exit WorkerExit) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.done = true // there is nobody to stop
 	switch exit.Reason {
 	case ExitOutOfMemory:
 		r.end(r.outOfMemory(), nil)
@@ -171,17 +273,10 @@ func (r *run) workerExited(exit WorkerExit) {
 	}
 }
 
-// acknowledged reports whether the worker has said that its guest has stopped.
-func (r *run) acknowledged() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.done
-}
-
 func (r *run) isKept() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.kept
+	r.guest.mu.Lock()
+	defer r.guest.mu.Unlock()
+	return r.said.kept
 }
 
 // end settles the run, if nothing else has. With neither a failure nor an error, the worker's answer stands.
@@ -189,26 +284,35 @@ func (r *run) end(failure *codemode.Error, err error) {
 	if r.ended {
 		return
 	}
+	r.countAsWaiting(false)
 	r.ended = true
+	r.pool.workers.inProgress.Add(-1)
 	r.clock.timer.Stop()
-	if !r.kept {
-		r.pool.workers.resetting(r.worker)
+
+	g := r.guest
+	g.outbox = nil
+	if r.said.kept {
+		g.stopWaiting()
+		g.startWaiting(0)
+	} else {
+		g.discard(r.limits.Grace)
 	}
-	if !r.done {
-		r.worker.stop(r.id, r.limits.Grace)
-	}
-	r.cancelCalls()
-	r.result.Calls = r.calls.records.list()
+	r.cancelCalls(failure != nil && failure.Kind == codemode.KindPaused)
 	if r.gate != nil {
 		r.gate.Close()
 	}
+	r.recorder, r.history, r.replay = nil, nil, nil
+
 	if failure != nil || err != nil {
 		r.result.Value = nil
 	}
-	if fault, ok := err.(*codemode.Fault); ok { //nolint:errorlint // only the pool's own, which nothing wraps
-		fault.CallsDispatched = r.calls.made
+	if fault, ok := err.(*codemode.Fault); ok { //nolint:errorlint // only a fault that was made for this run
+		counted := *fault
+		counted.CallsDispatched = r.calls.made
+		err = &counted
 	}
 	r.result.Error, r.err = failure, err
+	r.result.Calls = r.calls.records.list()
 	r.result.Stats.Duration, r.result.Stats.ToolCalls = r.clock.elapsed(), r.calls.toolCalls
 	r.tell()
 }

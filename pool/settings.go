@@ -1,84 +1,191 @@
 package pool
 
 import (
+	"crypto/rand"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/outbound"
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
-// settings are what a request allows, checked. A retained execution's invocations share it.
+// settings are a request, checked. A retained execution's invocations share them.
 type settings struct {
+	program     journal.Program
+	sourceBytes int64
 	limits      codemode.Limits // ComputeTimeout is zero if it cannot run out first
 	tools       *dispatch.Tools
 	outbound    codemode.Outbound
 	retain      bool
-	inputs      map[string]json.RawMessage
+	session     bool
 	recordCalls bool
 
-	runID  string
-	places int
+	// The guest's lock guards these.
+	runID  string // made for the first call, unless the run has a journal
+	places int    // the execution's tool calls so far
 }
 
-func newSettings(req *codemode.Request, defaults codemode.Limits) (_ *settings, err error) {
-	g := &settings{outbound: req.Outbound, retain: req.RetainHandles, recordCalls: req.RecordCalls}
-	if req.RunID != "" || req.Session != "" || req.RetryOf != "" {
+// newSettings takes the program from the tape if that has a past. The tape may be nil.
+func newSettings(req *codemode.Request, tape *journal.Tape, config *Config) (_ *settings, err error) {
+	if tape == nil && (req.RunID != "" || req.Session != "" || req.RetryOf != "") {
 		return nil, dispatch.Invalid("a pool keeps no runs: for RunID, Session or RetryOf, wrap it with durable.New")
 	}
-	if g.limits, err = dispatch.Limits(req.Limits, defaults); err != nil {
+	s := &settings{outbound: req.Outbound, retain: req.RetainHandles, recordCalls: req.RecordCalls}
+	s.limits, err = dispatch.Limits(req.Limits, config.Limits)
+	if err != nil {
 		return nil, err
 	}
-	if g.limits.ComputeTimeout >= g.limits.Timeout {
-		g.limits.ComputeTimeout = 0
-	}
-	if _, err := outbound.New(req.Outbound, g.limits.Payload); err != nil {
+	if _, err := outbound.New(req.Outbound, s.limits.Payload); err != nil {
 		return nil, err
 	}
-	for name := range req.Modules {
-		if name == "" || name == "program" {
-			return nil, dispatch.Invalid("a module may not be called %q", name)
-		}
-	}
-	if g.inputs, err = dispatch.Inputs(req, g.limits.Nesting); err != nil {
+	s.tools, err = dispatch.NewTools(req)
+	if err != nil {
 		return nil, err
 	}
-	g.tools, err = dispatch.NewTools(req)
-	return g, err
+	if tape != nil && len(tape.Past) > 0 {
+		err = s.takeRecordedProgram(tape)
+	} else {
+		err = s.takeProgram(req)
+	}
+	if tape != nil {
+		s.session, s.runID = tape.Session, tape.RunID
+	}
+	if s.limits.ComputeTimeout >= s.limits.Timeout {
+		s.limits.ComputeTimeout = 0
+	}
+	s.sourceBytes = sourceBytes(&s.program)
+	return s, err
 }
 
-func (g *settings) mayFetch() bool { return g.outbound.Fetch != nil || g.outbound.Native }
-
-// runMessage returns the frame that starts a request, or false if its source is over the payload bound.
-func (g *settings) runMessage(req *codemode.Request, spin bool) ([]byte, bool) {
-	l := &g.limits
-	message := workerproto.Run{
-		Memory: l.Memory, Payload: l.Payload, Console: l.Console, Nesting: l.Nesting, Calls: l.Calls, CallsInFlight: l.CallsInFlight,
-		CryptoKeys: l.CryptoKeys, RandomBytes: l.RandomBytes, Drain: l.Drain,
-		ReportIdle: l.ComputeTimeout > 0, Outbound: g.mayFetch(), Retain: g.retain, Rich: req.RichValues, Spin: spin,
-		Code: req.Code, Providers: g.tools.Declarations(),
-	}
-	message.Lines = g.recordCalls
-	if g.inputs != nil {
-		message.Inputs = string(jsonx.Marshal(g.inputs))
-	}
-	total := len(req.Code) + len(message.Inputs)
-	for _, provider := range req.Providers {
-		if provider.Prelude != "" {
-			message.Preludes = append(message.Preludes, workerproto.Source{Name: provider.Name, Text: provider.Prelude})
-			total += len(provider.Prelude)
+func (s *settings) takeProgram(req *codemode.Request) (err error) {
+	for name := range req.Modules {
+		if name == "" || name == "program" {
+			return dispatch.Invalid("a module may not be called %q", name)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(req.Modules)) {
-		message.Modules = append(message.Modules, workerproto.Source{Name: name, Text: req.Modules[name]})
-		total += len(name) + len(req.Modules[name])
+	s.program = journal.Program{
+		Code: req.Code, Modules: maps.Clone(req.Modules), RichValues: req.RichValues, Providers: s.tools.Declarations(), Outbound: s.mayFetch(),
 	}
-	if int64(total) > l.Payload {
-		return nil, false
+	for _, provider := range req.Providers {
+		if provider.Prelude != "" {
+			s.program.Preludes = append(s.program.Preludes, [2]string{provider.Name, provider.Prelude})
+		}
 	}
-	return workerproto.Encode(&message), true
+	s.program.Inputs, err = dispatch.Inputs(req, s.limits.Nesting)
+	return err
+}
+
+// takeRecordedProgram gives the guest what it had before, since its replay must not differ. Tools and limits are those
+// granted now, but for the two that decide when it makes its calls.
+func (s *settings) takeRecordedProgram(tape *journal.Tape) error {
+	recorded := tape.Past[0].Program
+	if tape.Past[0].Kind != journal.KindStart || recorded == nil {
+		return dispatch.Invalid("the run's journal does not begin with its program")
+	}
+	s.program = *recorded
+	replayOnly := tape.Recorder == nil
+	for i := range dispatch.AllLimits {
+		limit := &dispatch.AllLimits[i]
+		value := recorded.Limits[limit.Key]
+		switch {
+		case value <= 0:
+		case limit.Key == "drainMs":
+			limit.Set(&s.limits, value*int64(time.Millisecond))
+		case limit.Key == "callsInFlight", replayOnly && limit.Key != "memoryBytes":
+			limit.Set(&s.limits, value)
+		}
+	}
+	if replayOnly {
+		took := tape.Past[len(tape.Past)-1].At
+		s.limits.Timeout, s.limits.ComputeTimeout = s.limits.Timeout+2*took, 0
+	} else if now := s.tools.Declarations(); now != recorded.Providers {
+		s.program.Providers = addProviders(recorded.Providers, now)
+	}
+	_, err := dispatch.Limits(s.limits, s.limits)
+	return err
+}
+
+// addProviders returns the declarations of the recorded providers, and of those that are new.
+func addProviders(recorded, now string) string {
+	var all, granted [][]json.RawMessage
+	_ = json.Unmarshal([]byte(recorded), &all) // either may be empty
+	_ = json.Unmarshal([]byte(now), &granted)
+	for _, provider := range granted {
+		sameName := func(other []json.RawMessage) bool { return len(other) > 0 && string(other[0]) == string(provider[0]) }
+		if !slices.ContainsFunc(all, sameName) {
+			all = append(all, provider)
+		}
+	}
+	return string(jsonx.Marshal(all))
+}
+
+// seedProgram completes the program of a run that is recorded from its start.
+func (s *settings) seedProgram(mends []journal.Entry) {
+	s.program.KeyPrefix = newID()
+	if len(mends) > 0 && mends[0].Program != nil {
+		s.program.Seed = mends[0].Program.Seed
+	} else {
+		s.program.Seed = make([]byte, 32)
+		_, _ = rand.Read(s.program.Seed) // it never fails
+	}
+	s.program.Limits = make(map[string]int64, len(dispatch.AllLimits))
+	for i := range dispatch.AllLimits {
+		limit := &dispatch.AllLimits[i]
+		if _, isTime := limit.Field(&s.limits).(*time.Duration); !isTime {
+			s.program.Limits[limit.Key] = limit.Get(&s.limits)
+		}
+	}
+	s.program.Limits["drainMs"] = max(s.limits.Drain.Milliseconds(), 1)
+}
+
+func (s *settings) mayFetch() bool { return s.outbound.Fetch != nil || s.outbound.Native }
+
+func sourceBytes(p *journal.Program) int64 {
+	total := len(p.Code)
+	for _, prelude := range p.Preludes {
+		total += len(prelude[1])
+	}
+	for name, text := range p.Modules {
+		total += len(name) + len(text)
+	}
+	for name, value := range p.Inputs {
+		total += len(name) + len(value)
+	}
+	return int64(total)
+}
+
+// runMessage returns the part of a worker's Run that is the same wherever and whenever it is sent.
+func (s *settings) runMessage() *workerproto.Run {
+	l, p := &s.limits, &s.program
+	message := &workerproto.Run{
+		Memory: l.Memory, Payload: l.Payload, Console: l.Console, Nesting: l.Nesting, Calls: l.Calls, CallsInFlight: l.CallsInFlight,
+		CryptoKeys: l.CryptoKeys, RandomBytes: l.RandomBytes, Drain: l.Drain,
+		ReportIdle: l.ComputeTimeout > 0, Outbound: p.Outbound, Retain: s.retain, Rich: p.RichValues, Session: s.session, Lines: s.recordCalls,
+		Code: p.Code, Providers: p.Providers, Seed: string(p.Seed),
+	}
+	if len(p.Inputs) > 0 {
+		message.Inputs = string(jsonx.Marshal(p.Inputs))
+	}
+	for _, prelude := range p.Preludes {
+		message.Preludes = append(message.Preludes, workerproto.Source{Name: prelude[0], Text: prelude[1]})
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Modules)) {
+		message.Modules = append(message.Modules, workerproto.Source{Name: name, Text: p.Modules[name]})
+	}
+	return message
+}
+
+// newID returns a random UUID.
+func newID() string {
+	var id [16]byte
+	_, _ = rand.Read(id[:]) // it never fails
+	id[6], id[8] = id[6]&0x0F|0x40, id[8]&0x3F|0x80
+	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
 }

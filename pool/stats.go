@@ -7,11 +7,21 @@ type Stats struct {
 	// Running counts the callers that have been admitted, and Queued those that wait to be.
 	Running, Queued int
 
-	// Retained counts the retained executions.
-	Retained int
+	// Waiting counts those of the running that only wait for a tool or a timer.
+	Waiting int
 
-	// MaxWorkers is the setting in force.
-	MaxWorkers int
+	// Retained counts the retained executions, and Sessions the sessions whose isolates are kept.
+	Retained, Sessions int
+
+	// MaxWorkers, MaxRuns and MemoryBudget are the settings in force.
+	MaxWorkers, MaxRuns int
+	MemoryBudget        int64
+
+	// MemoryUsed is what counts against the budget, with each computing run at its worst case.
+	MemoryUsed int64
+
+	// Moves counts the times that a waiting guest has left its worker, since New.
+	Moves uint64
 
 	// Workers are the processes that are alive.
 	Workers []WorkerStats
@@ -64,7 +74,11 @@ type WorkerExit struct {
 
 // Stats returns the pool's counts.
 func (p *Pool) Stats() Stats {
-	stats := Stats{MaxWorkers: p.config.MaxWorkers, Retained: p.retained.count()}
+	stats := Stats{
+		MaxWorkers: p.config.MaxWorkers, MaxRuns: p.config.MaxRuns, MemoryBudget: p.budget.Limit(), MemoryUsed: p.budget.Used(),
+		Waiting: int(p.waiting.Load()), Moves: p.moves.Load(),
+	}
+	stats.Retained, stats.Sessions = p.kept.counts()
 	stats.Running, stats.Queued = p.queue.Counts()
 	s := p.workers
 	s.mu.Lock()

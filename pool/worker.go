@@ -28,15 +28,17 @@ type worker struct {
 	in       *frameReader
 	wasReady bool // the reader's lock guards this
 
-	// run is set from when a caller starts one until the worker is ready again.
-	run atomic.Pointer[run]
+	// guest is set from when it is given one until that has moved, or the worker is ready again.
+	guest atomic.Pointer[guest]
 
-	// available says that it has been ready since its last run, so that saying so again is a violation.
-	available atomic.Bool
+	// movableAt is when its waiting guest may be parked, counted from the set's creation, or zero if that has work.
+	movableAt atomic.Int64
+
+	// readyDue says that the worker may say that it is ready. At any other time that is a violation.
+	readyDue atomic.Bool
 
 	writeMu sync.Mutex
 	out     *workerproto.Writer
-	lastRun uint32
 
 	mu       sync.Mutex
 	process  *process
@@ -48,6 +50,7 @@ type worker struct {
 
 func newWorker(s *workerSet, maxMemory int64) *worker {
 	w := &worker{set: s, maxMemory: maxMemory, born: time.Now()}
+	w.readyDue.Store(true)
 	w.watchdog = time.AfterFunc(time.Hour, w.expire)
 	return w
 }
@@ -84,46 +87,56 @@ func (w *worker) live() {
 	exit := w.exit
 	w.mu.Unlock()
 	w.set.exited(w, &exit)
-	if r := w.run.Swap(gone); r != nil {
-		r.workerExited(exit)
+	if g := w.guest.Swap(exited); g != nil {
+		g.workerExited(w, exit)
 	}
 	if tell := w.set.config.OnWorkerExit; tell != nil {
 		tell(exit)
 	}
 }
 
-// gone stands in the place of a run once the process has ended, so that none can start.
-var gone = &run{ended: true}
+// exited stands in the place of a guest once the process has ended, so that none can be given to it.
+var exited = &guest{}
+
+// currentRun returns the latest run of the worker's guest, or nil if it has none.
+func (w *worker) currentRun() *run {
+	if g := w.guest.Load(); g != nil {
+		return g.run.Load()
+	}
+	return nil
+}
 
 func (w *worker) adopt(process *process) {
 	w.out = workerproto.NewWriter(process.toWorker)
 	w.in = &frameReader{worker: w, pipe: process.fromWorker, frames: workerproto.NewReader(process.fromWorker, w.frameLimit)}
+	w.in.frames.BeforeBody = w.awaitRoom
 	w.await(readyTimeout, ExitStartFailed)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.process, w.exit.PID = process, process.command.Process.Pid; w.exit.Reason != "" {
+	w.process, w.exit.PID = process, process.command.Process.Pid
+	if w.exit.Reason != "" {
 		process.kill()
 	}
 }
 
 // receive takes one frame. An error costs the worker its life.
 func (w *worker) receive(frame workerproto.Frame) error {
-	switch r := w.run.Load(); {
+	switch r := w.currentRun(); {
 	case w.hello.Engine == "":
 		return w.greet(frame)
 	case frame.Type == workerproto.TypeReady:
-		return w.becomeReady(r, frame)
+		return w.becomeReady(frame)
 	case r == nil:
 		return fmt.Errorf("%w: a frame of type %d outside a run", workerproto.ErrProtocol, frame.Type)
 	default:
-		return r.receive(frame)
+		return r.receive(w, frame)
 	}
 }
 
 // frameLimit is asked before any room is made for a frame.
 func (w *worker) frameLimit(kind workerproto.Type) int64 {
 	const small = 4 << 10
-	switch r := w.run.Load(); {
+	switch r := w.currentRun(); {
 	case kind == workerproto.TypeHello && w.hello.Engine == "":
 		return small + workerproto.MaxBase
 	case r == nil:
@@ -133,8 +146,18 @@ func (w *worker) frameLimit(kind workerproto.Type) int64 {
 		return r.limits.Payload
 	case kind == workerproto.TypeCall || kind == workerproto.TypeFetch || kind == workerproto.TypeFailure:
 		return r.limits.Payload + workerproto.Slack
+	case kind == workerproto.TypeTrace: // a helper's result is within the payload limit, or is a key
+		return r.limits.Payload + 2*workerproto.Slack
+	case kind == workerproto.TypeParked && r.guest.awaitsParked():
+		return workerproto.MaxImage + small
 	}
 	return small
+}
+
+func (w *worker) awaitRoom(kind workerproto.Type, bytes int) {
+	if r := w.currentRun(); r != nil {
+		r.awaitRoom(kind, bytes)
+	}
 }
 
 func (w *worker) greet(frame workerproto.Frame) error {
@@ -155,60 +178,60 @@ func (w *worker) greet(frame workerproto.Frame) error {
 	return nil
 }
 
-func (w *worker) becomeReady(r *run, frame workerproto.Frame) error {
+func (w *worker) becomeReady(frame workerproto.Frame) error {
 	var ready workerproto.Ready
 	if err := workerproto.Decode(frame.Body, &ready); err != nil {
 		return err
 	}
-	if w.available.Swap(true) || r != nil && !r.acknowledged() {
+	if !w.readyDue.Swap(false) {
 		return fmt.Errorf("%w: ready out of turn", workerproto.ErrProtocol)
 	}
 	w.wasReady = true
-	w.run.Store(nil)
+	w.guest.Store(nil)
 	// From here the watchdog cannot kill it. If it just has, the worker is about to be reaped.
-	if w.await(0, ""); !w.isKilled() {
+	w.await(0, "")
+	if !w.isKilled() {
 		w.set.ready(w, ready)
 	}
 	return nil
 }
 
-// send writes a frame, unless wanted says no once it is this frame's turn. It blocks while the pipe is full.
-func (w *worker) send(wanted func() bool, kind workerproto.Type, id uint32, parts ...[]byte) {
+// send writes a frame without a body. It blocks while the pipe is full.
+func (w *worker) send(kind workerproto.Type, id uint32) {
 	w.writeMu.Lock()
 	defer w.writeMu.Unlock()
-	if wanted() {
-		_ = w.out.Send(kind, id, parts...) // if it is dead, reading says so
-	}
+	_ = w.out.Send(kind, id) // if it is dead, reading says so
 }
 
 // stop tells the worker to give up a run, whether its guest computes or waits, and kills it if it has not in time.
 func (w *worker) stop(id uint32, grace time.Duration) {
+	w.set.leaving(w, stopping)
 	w.await(grace, ExitKilled)
 	go func() { // this ends with the process, at the latest
 		_, _ = w.process.control.Write(binary.LittleEndian.AppendUint32(nil, id))
-		w.send(func() bool { return true }, workerproto.TypeStop, id)
+		w.send(workerproto.TypeStop, id)
 	}()
 }
 
-// keep leaves the worker with its isolate. It has nothing to say until it is invoked or released.
-func (w *worker) keep() {
-	w.available.Store(true)
-	w.run.Store(nil)
+// release has a worker give up the isolate that it kept after that run.
+func (w *worker) release(id uint32) {
+	w.awaitReady()
+	go w.send(workerproto.TypeRelease, id)
 }
 
-// release has a worker give up the isolate that it kept.
-func (w *worker) release() {
-	w.available.Store(false)
-	w.set.resetting(w)
+// awaitReady is for a worker that no longer has a guest, and so must soon have a fresh isolate.
+func (w *worker) awaitReady() {
+	w.readyDue.Store(true)
+	w.set.leaving(w, resetting)
 	w.await(readyTimeout, ExitProtocol)
-	go w.send(func() bool { return true }, workerproto.TypeRelease, 0)
 }
 
 // await gives the worker that long to be heard from, in the place of whatever was awaited. "" awaits nothing.
 func (w *worker) await(patience time.Duration, overdue ExitReason) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.overdue = overdue; overdue != "" && w.exit.Reason == "" {
+	w.overdue = overdue
+	if overdue != "" && w.exit.Reason == "" {
 		w.due = time.Now().Add(patience)
 		w.watchdog.Reset(patience)
 	}

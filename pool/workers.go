@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"container/list"
 	"runtime"
 	"slices"
 	"sync"
@@ -8,83 +9,122 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/capacity"
 	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
-// A workerSet keeps the workers: it starts them, matches the ready ones with admitted callers, and retires them.
+// A workerSet keeps the workers: it starts them, gives the ready ones to those who want one, and retires them.
 type workerSet struct {
+	pool       *Pool
 	config     *Config
+	sizing     sizing
+	budget     *capacity.Budget
 	executable executable
+	heap       sharedHeap
 	closing    <-chan struct{}
 	goroutines sync.WaitGroup
-	running    atomic.Int32 // the admitted callers
-	cores      int32
-	heap       sharedHeap
+	cores      int
+	created    time.Time
+	inProgress atomic.Int64 // the runs that have begun and not ended
+	wanting    atomic.Int64 // the wants; it changes only under the lock
 
-	mu      sync.Mutex
-	all     []*worker // all whose processes have not been reaped
-	idle    []*worker // the ready ones, the latest last
-	wants   []*want   // oldest first
-	reaper  *time.Timer
-	reaping bool // the reaper is set
-	closed  bool
-	waited  time.Duration // by callers in a row, for workers to reset
-	started uint64
-	runs    uint64
-	exits   map[ExitReason]uint64
+	mu           sync.Mutex
+	all          []*worker // all whose processes have not been reaped
+	idle         []*worker // the ready ones, the latest last
+	woken, fresh list.List // of *want, oldest first
+	reservations int       // the workers that have memory set aside
+	lastMet      time.Time
+	lastFailure  time.Time // of a start that cost no want
+	ticker       *time.Timer
+	tickDue      time.Time // zero if the ticker is not set
+	reaper       *time.Timer
+	reaping      bool // the reaper is set
+	closed       bool
+	waited       time.Duration // by callers in a row, for workers to reset
+	started      uint64
+	runs         uint64
+	exits        map[ExitReason]uint64
 }
 
 // A phase is where a worker is in its life, as the set sees it.
 type phase int
 
 const (
-	starting  phase = iota // it has not yet been ready
-	idle                   // it has a fresh isolate
-	busy                   // a caller has it
-	resetting              // its run has ended, and it will soon be idle or be killed
+	starting    phase = iota // it has not yet been ready
+	idle                     // it has a fresh isolate
+	busy                     // a guest has it
+	beingParked              // that guest has been asked to give it up
+	pinned                   // that guest cannot move, and is parked in it
+	stopping                 // its run has been cut short, and it will soon be idle or be killed
+	resetting                // its guest is gone, and it will soon be idle
 	ending
 )
 
 // standing is what the set knows of a worker. The set's lock guards it.
 type standing struct {
-	phase     phase
-	runs      int
-	grown     workerproto.Ready
-	idleSince time.Time
-	retiring  ExitReason // why it is being replaced, if it is
-	replaced  bool       // its replacement is ready
-	replaces  *worker
+	phase      phase
+	phaseSince time.Time
+	runs       int
+	counted    bool  // runs counts the guest that it was given last
+	reserved   int64 // for its guest to grow into
+	size       int64 // what the process itself counts for
+	grown      workerproto.Ready
+	retiring   ExitReason // why it is being replaced, if it is
+	replaced   bool       // its replacement is ready
+	replaces   *worker
 }
 
-func newWorkerSet(config *Config, closing <-chan struct{}) *workerSet {
-	s := &workerSet{config: config, closing: closing, cores: int32(runtime.GOMAXPROCS(0)), exits: map[ExitReason]uint64{}}
-	s.executable = openExecutable(config.WorkerPath)
-	s.reaper = time.AfterFunc(time.Hour, s.reap)
+func newWorkerSet(p *Pool) *workerSet {
+	s := &workerSet{
+		pool: p, config: &p.config, sizing: p.sizing, budget: p.budget, closing: p.closing,
+		cores: runtime.GOMAXPROCS(0), created: time.Now(), exits: map[ExitReason]uint64{},
+	}
+	s.executable = openExecutable(s.config.WorkerPath)
+	s.reaper, s.ticker = time.AfterFunc(time.Hour, s.reap), time.AfterFunc(time.Hour, s.tick)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for range config.MinWorkers {
-		s.spawn(config.Limits.Memory)
+	for range min(s.config.MinWorkers, s.sizing.maxProcesses) {
+		s.spawn(s.config.Limits.Memory)
 	}
 	return s
 }
 
-// hasSpareCores reports whether each run, with that many more, could have a core at both ends of its pipes.
-func (s *workerSet) hasSpareCores(more int32) bool { return 2*(s.running.Load()+more) <= s.cores }
+// hasSpareCores reports whether each run could have a core at both ends of its pipes.
+func (s *workerSet) hasSpareCores() bool {
+	return 2*s.inProgress.Load() <= int64(s.cores) && s.wanting.Load() == 0
+}
+
+func (s *workerSet) hasRoomForProcess() bool { return len(s.all) < s.sizing.maxProcesses }
 
 func (s *workerSet) spawn(memory int64) *worker {
 	w := newWorker(s, max(memory, s.config.Limits.Memory))
+	s.resize(w, capacity.WorkerSize)
 	s.all = append(s.all, w)
 	s.started++
 	s.goroutines.Go(w.live)
 	return w
 }
 
-// retire starts a worker's replacement.
+func (s *workerSet) resize(w *worker, size int64) {
+	if size != w.size {
+		s.budget.Charge(capacity.Workers, size-w.size)
+		w.size = size
+	}
+}
+
+func (s *workerSet) setPhase(w *worker, next phase) { w.phase, w.phaseSince = next, time.Now() }
+
+// retire starts a worker's replacement. If there is no room for both, the worker ends first.
 func (s *workerSet) retire(w *worker, why ExitReason) {
-	if w.retiring == "" && !s.closed {
-		w.retiring = why
+	if w.retiring != "" || s.closed {
+		return
+	}
+	w.retiring = why
+	if s.hasRoomForProcess() {
 		s.spawn(w.maxMemory).replaces = w
+	} else {
+		w.replaced = true
 	}
 }
 
@@ -95,16 +135,38 @@ func (s *workerSet) dismiss(w *worker, why ExitReason) {
 }
 
 func (s *workerSet) forget(w *worker) {
-	w.phase = ending
+	s.setPhase(w, ending)
 	s.idle = slices.DeleteFunc(s.idle, func(other *worker) bool { return other == w })
 }
 
-// resetting is told that a worker's run has ended.
-func (s *workerSet) resetting(w *worker) {
+// leaving is told that a worker's guest is over, or has moved. next is stopping or resetting.
+func (s *workerSet) leaving(w *worker, next phase) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if w.phase == busy {
-		w.phase = resetting
+	w.movableAt.Store(0)
+	if w.phase >= busy && w.phase < next {
+		s.setPhase(w, next)
+	}
+}
+
+// stillBusy is told that a guest which was to be parked has had work since.
+func (s *workerSet) stillBusy(w *worker) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if w.phase == beingParked {
+		s.setPhase(w, busy)
+		s.match()
+	}
+}
+
+// parkedInPlace is told that a guest keeps its worker, and will not compute until it is given it again.
+func (s *workerSet) parkedInPlace(w *worker) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if w.phase == busy || w.phase == beingParked {
+		s.setPhase(w, pinned)
+		s.unreserve(w)
+		s.match()
 	}
 }
 
@@ -116,12 +178,15 @@ func (s *workerSet) ready(w *worker, told workerproto.Ready) {
 		return
 	}
 	if old := w.replaces; old != nil {
-		if w.replaces, old.replaced = nil, true; old.phase == idle {
+		w.replaces, old.replaced = nil, true
+		if old.phase == idle {
 			s.dismiss(old, old.retiring)
 		}
 	}
 	if w.phase != starting {
 		w.grown = told
+		const step = 1 << 20
+		s.resize(w, capacity.WorkerSize+min(told.Residue, workerproto.Growth(w.maxMemory))/step*step)
 	}
 	if w.grown.Residue > s.config.RetireMemory {
 		s.retire(w, ExitMemoryRetired)
@@ -130,10 +195,12 @@ func (s *workerSet) ready(w *worker, told workerproto.Ready) {
 }
 
 func (s *workerSet) rest(w *worker) {
+	s.unreserve(w)
+	w.movableAt.Store(0)
 	if w.replaced {
 		s.dismiss(w, w.retiring)
 	} else {
-		w.phase, w.idleSince = idle, time.Now()
+		s.setPhase(w, idle)
 		s.idle = append(s.idle, w)
 	}
 	s.match()
@@ -147,8 +214,9 @@ func (s *workerSet) rest(w *worker) {
 func (s *workerSet) reap() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for s.reaping = false; !s.closed && len(s.idle) > 0 && s.count(starting, idle, busy, resetting) > s.config.MinWorkers; {
-		if left := s.config.IdleTimeout - time.Since(s.idle[0].idleSince); left > 0 {
+	s.reaping = false
+	for !s.closed && len(s.idle) > 0 && s.active() > s.config.MinWorkers {
+		if left := s.config.IdleTimeout - time.Since(s.idle[0].phaseSince); left > 0 {
 			s.reaping = true
 			s.reaper.Reset(left)
 			return
@@ -166,12 +234,17 @@ func (s *workerSet) count(phases ...phase) (n int) {
 	return n
 }
 
+// active counts the workers that serve, or will. One that a parked guest keeps to itself does not.
+func (s *workerSet) active() int { return len(s.all) - s.count(pinned, ending) }
+
 // exited is told that a worker's process is gone.
 func (s *workerSet) exited(w *worker, exit *WorkerExit) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	was := w.phase
 	s.forget(w)
+	s.unreserve(w)
+	s.resize(w, 0)
 	s.all = slices.DeleteFunc(s.all, func(other *worker) bool { return other == w })
 	s.exits[exit.Reason]++
 	exit.Runs = w.runs
@@ -179,24 +252,38 @@ func (s *workerSet) exited(w *worker, exit *WorkerExit) {
 	case w.replaces != nil:
 		w.replaces.retiring = "" // it serves on, and its next run tries again
 	case s.closed || was == ending:
-	case was == starting && len(s.wants) > 0 && exit.wasSignalled() && !s.wants[0].retried:
-		s.wants[0].retried = true // match starts another worker
-	case was == starting && len(s.wants) > 0:
-		// One caller for each failure, so that a worker that can never start is not started for ever.
-		s.wants[0].err = dispatch.Fault(codemode.FaultUnavailable, "a worker could not start: %s", exit.Detail)
-		close(s.wants[0].met)
-		s.wants = s.wants[1:]
-	case w.runs > 0 && s.count(starting, idle, resetting) == 0,
-		was != starting && w.age() > time.Second && s.count(starting, idle, busy, resetting) < s.config.MinWorkers:
+	case was == starting:
+		s.failOneWant(exit)
+	case w.runs > 0 && s.count(starting, idle, stopping, resetting) == 0, w.age() > time.Second && s.active() < s.config.MinWorkers:
 		s.spawn(s.config.Limits.Memory)
 	}
 	s.match()
+}
+
+// failOneWant is for a worker that never became ready. Each such failure costs one want, so that a worker that can never
+// start is not started for ever. A run that has begun is failed only if there is no other worker to wait for.
+func (s *workerSet) failOneWant(exit *WorkerExit) {
+	first := s.fresh.Front()
+	if first == nil && s.active() == 0 {
+		first = s.woken.Front()
+	}
+	if first == nil {
+		s.lastFailure = time.Now()
+		return
+	}
+	wanted := first.Value.(*want)
+	if exit.wasSignalled() && !wanted.retried {
+		wanted.retried = true // match starts another worker
+		return
+	}
+	s.settle(wanted, nil, dispatch.Fault(codemode.FaultUnavailable, "a worker could not start: %s", exit.Detail))
 }
 
 func (s *workerSet) close() {
 	s.mu.Lock()
 	s.closed = true
 	s.reaper.Stop()
+	s.ticker.Stop()
 	for _, w := range s.all {
 		s.dismiss(w, ExitClosed)
 	}

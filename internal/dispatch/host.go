@@ -32,6 +32,10 @@ type Host struct {
 	// PassesTurn reports whether whatever serves a provider calls [PassTurn] itself. Until it does, no later call
 	// begins. That is how calls reach a connection in the order made, though each is encoded on its own goroutine.
 	PassesTurn func(provider string) bool
+
+	// MoveAtEveryWait has the guest give up its worker whenever it waits, wanted or not. Proofs set it, to show that
+	// a program cannot tell.
+	MoveAtEveryWait bool
 }
 
 func (h *Host) grants(provider string) bool { return h != nil && h.Grants != nil && h.Grants(provider) }

@@ -30,6 +30,9 @@ type Pipeline struct {
 	// Warn, if not nil, adds a log to the run: see [Warn].
 	Warn func(text string)
 
+	// HoldClock may be nil: see [HoldClock].
+	HoldClock func() (release func())
+
 	// Ordered says that the calls arrive in order already, since a daemon has held back the writes.
 	Ordered bool
 
@@ -304,4 +307,13 @@ func Warn(ctx context.Context, text string) {
 	if c := callOf(ctx); c != nil && c.ticket.pipeline.Warn != nil {
 		c.ticket.pipeline.Warn(text)
 	}
+}
+
+// HoldClock stops the wall clock of a tool's run until release is called, as while a person answers a question. The
+// caller must bound that time. It does nothing where the clock is a daemon's, and the tool is its client's.
+func HoldClock(ctx context.Context) (release func()) {
+	if c := callOf(ctx); c != nil && c.ticket.pipeline.HoldClock != nil {
+		return c.ticket.pipeline.HoldClock()
+	}
+	return func() {}
 }

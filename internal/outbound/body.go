@@ -2,24 +2,36 @@ package outbound
 
 import (
 	"bufio"
+	"bytes"
 	"compress/flate"
 	"compress/gzip"
 	"compress/zlib"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/codemode/codemode/internal/capacity"
 )
 
 const maxCodings = 5
 
 var errTooLong = errors.New("the body is too long")
 
+type roomKey struct{}
+
+// WithRoom returns a context in which a native fetch calls makeRoom before it reads a body that is not small. That
+// happens at most once in an exchange, and may block.
+func WithRoom(ctx context.Context, makeRoom func(bytes int) error) context.Context {
+	return context.WithValue(ctx, roomKey{}, makeRoom)
+}
+
 // readBody reads a response's body and undoes its content codings. The limit holds for what arrives and for what
 // comes out of each coding, so it bounds the work as well as the result.
-func readBody(response *http.Response, limit int64) ([]byte, error) {
+func readBody(ctx context.Context, response *http.Response, limit int64) ([]byte, error) {
 	if response.ContentLength > limit {
 		return nil, errTooLong
 	}
@@ -37,7 +49,27 @@ func readBody(response *http.Response, limit int64) ([]byte, error) {
 		}
 		body = &bounded{decoded, limit}
 	}
-	return io.ReadAll(body)
+	start, err := io.ReadAll(io.LimitReader(body, capacity.SmallTransfer))
+	if err != nil || len(start) < capacity.SmallTransfer {
+		return start, err
+	}
+
+	// The room is asked for all at once. Bodies that each held a part could wait for each other for ever.
+	size, known := limit, response.ContentLength >= 0 && len(codings) == 0
+	if known {
+		size = response.ContentLength
+	}
+	if makeRoom, ok := ctx.Value(roomKey{}).(func(int) error); ok {
+		if err := makeRoom(int(size)); err != nil {
+			return nil, err
+		}
+	}
+	if !known {
+		return io.ReadAll(io.MultiReader(bytes.NewReader(start), body))
+	}
+	whole := make([]byte, size)
+	_, err = io.ReadFull(body, whole[copy(whole, start):])
+	return whole, err
 }
 
 func decode(coding string, coded *bufio.Reader) (io.Reader, error) {

@@ -47,6 +47,20 @@ type outgoing struct {
 	redirects int
 }
 
+// Method returns that of a request's head, in upper case, or "" if the head is malformed.
+func Method(head string) string {
+	var req struct {
+		Method string `json:"method"`
+	}
+	if len(head) > longestHead || json.Unmarshal([]byte(head), &req) != nil {
+		return ""
+	}
+	return strings.ToUpper(names.Shorten(req.Method))
+}
+
+// IsSafe reports whether a request with that method changes nothing, and so may be sent again.
+func IsSafe(method string) bool { return method == "GET" || method == "HEAD" || method == "OPTIONS" }
+
 func readRequest(head string, body []byte) (req *outgoing, err error) {
 	if len(head) > longestHead {
 		return nil, failed("the request's URL and headers are over the limit of %s", size.Format(longestHead))

@@ -123,7 +123,7 @@ func (n *network) roundTrip(ctx context.Context, req *outgoing) (response codemo
 	if response.Status < 200 || !hasBody(req.Method, response.Status) || req.isRedirectedBy(response) {
 		return response, nil
 	}
-	response.Body, err = readBody(answer, n.payload)
+	response.Body, err = readBody(ctx, answer, n.payload)
 	if errors.Is(err, errTooLong) {
 		return response, overPayload(n.payload)
 	} else if err != nil {

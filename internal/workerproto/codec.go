@@ -56,7 +56,8 @@ func number[N ~int | ~int64](c *codec, field *N) {
 
 // count handles the number of things that follow, each of which takes a byte at least.
 func (c *codec) count(n int) int {
-	if number(c, &n); !c.writing && n > len(c.data) {
+	number(c, &n)
+	if !c.writing && n > len(c.data) {
 		c.broken, c.data = true, nil
 		return 0
 	}

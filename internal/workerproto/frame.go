@@ -23,30 +23,37 @@ type Type byte
 
 // Frames from the pool.
 const (
-	TypeSetup   Type = iota + 1 // a [Setup], once
-	TypeRun                     // a [Run]; the id numbers it
-	TypeReply                   // a [Status] byte and the text; the id is the call's
-	TypeStop                    // empty; the id is the run's
-	TypeInvoke                  // an [Invoke], which is a run in the isolate that was kept
-	TypeRelease                 // empty: give up the isolate that was kept
+	TypeSetup    Type = iota + 1 // a [Setup], once
+	TypeRun                      // a [Run]; the id numbers it
+	TypeReply                    // a [Status] byte and the text; the id is the call's
+	TypeStop                     // empty; the id is the run's
+	TypeInvoke                   // an [Invoke], which is a run in the isolate that was kept
+	TypeRelease                  // empty: give up the isolate that was kept after the run with this id
+	TypeContinue                 // a [Run], which is a session's next, in the isolate that was kept
+	TypePark                     // a [Park]
+	TypeWake                     // empty: the guest that is parked in place may go on
+	TypeRestore                  // a [Run], and what followed the [Parked] of that run's guest; the id is the run's
 )
 
 // Frames from a worker.
 const (
-	TypeHello   Type = iota + 16 // a [Hello], once
-	TypeReady                    // a [Ready]: a fresh isolate waits for a run
-	TypeLog                      // the text; the id indexes [Levels]
-	TypeCut                      // empty: the console's output was cut here
-	TypeCall                     // a [Call]; the id counts the run's calls from 1
-	TypeFetch                    // a [Head] and the body; it is numbered with the calls
-	TypeAbort                    // empty: the guest no longer wants the fetch with this id, which is still to be replied to
-	TypeIdle                     // empty: the guest waits; the id counts the replies that it has taken
-	TypeBacklog                  // empty: the id counts the calls that wait in the isolate for their turn
-	TypeResume                   // empty: a timer woke the guest
-	TypeAnswer                   // JSON, or nothing for undefined
-	TypeFailure                  // a [Failure], which overrides the answer; or nothing, which withdraws one
-	TypeDrain                    // empty: the answer is known, and calls are still in flight
-	TypeDone                     // empty: the guest has stopped, and the last answer or failure stands; the id is 1 if the isolate is kept
+	TypeHello    Type = iota + 16 // a [Hello], once
+	TypeReady                     // a [Ready]: a fresh isolate waits for a run
+	TypeLog                       // the text; the id indexes [Levels]
+	TypeCut                       // empty: the console's output was cut here
+	TypeCall                      // a [Call]; the id counts the run's calls from 1
+	TypeFetch                     // a [Head] and the body; it is numbered with the calls
+	TypeAbort                     // empty: the guest no longer wants the fetch with this id, which is still to be replied to
+	TypeIdle                      // an [Idle]: the guest waits; the id counts the replies that it has taken
+	TypeBacklog                   // empty: the id counts the calls that wait in the isolate for their turn
+	TypeResume                    // empty: a timer woke the guest
+	TypeAnswer                    // JSON, or nothing for undefined
+	TypeFailure                   // a [Failure], which overrides the answer; or nothing, which withdraws one
+	TypeDrain                     // empty: the answer is known, and calls are still in flight
+	TypeDone                      // empty: the guest has stopped, and the last answer or failure stands; the id is 1 if the isolate is kept
+	TypeTrace                     // events of a [Trace]
+	TypeCaughtUp                  // empty: the replay has taken every recorded turn, and made every recorded call
+	TypeParked                    // a [Parked], and the image if there is one
 )
 
 // A Status says how the guest is to read a reply.
@@ -91,6 +98,9 @@ type Frame struct {
 
 // A Reader reads frames.
 type Reader struct {
+	// BeforeBody, if not nil, is called before room is made for a body that is within its limit. It may block.
+	BeforeBody func(kind Type, size int)
+
 	in     *bufio.Reader
 	limit  func(Type) int64
 	header [headerSize]byte
@@ -113,6 +123,9 @@ func (r *Reader) Read() (Frame, error) {
 		return Frame{}, fmt.Errorf("%w: a frame of type %d has %d bytes, and may have %d", ErrProtocol, frame.Type, size, limit)
 	}
 	if size > 0 {
+		if r.BeforeBody != nil {
+			r.BeforeBody(frame.Type, int(size))
+		}
 		frame.Body = make([]byte, size)
 	}
 	_, err := io.ReadFull(r.in, frame.Body)

@@ -66,7 +66,8 @@ type Run struct {
 	CryptoKeys, RandomBytes       int
 	Drain                         time.Duration
 
-	// ReportIdle asks for a [TypeIdle] whenever the guest waits, because a compute clock is running.
+	// ReportIdle asks for a [TypeIdle] as soon as the guest waits, because a compute clock is running. Otherwise it
+	// comes only if the wait is not over at once.
 	ReportIdle bool
 
 	// Spin says that the machine has cores to spare: see [Spinner].
@@ -91,6 +92,24 @@ type Run struct {
 
 	Preludes []Source // each named for its provider
 	Modules  []Source
+
+	// Session keeps the isolate and the program's top-level names, for a [TypeContinue].
+	Session bool
+
+	// Clock is what the guest's steady clock reads by now.
+	Clock time.Duration
+
+	// Seed, if not empty, is 32 bytes from which all of the guest's random numbers follow.
+	Seed string
+
+	// Record asks for [TypeTrace]. Borrowed is the [Trace] of the run that this one mends.
+	Record   bool
+	Borrowed string
+
+	// Replaying says that the run has a past: Trace, and RecordedCalls calls. With ReplayOnly it ends where that does.
+	Replaying, ReplayOnly bool
+	Trace                 string
+	RecordedCalls         int
 }
 
 func (m *Run) fields(c *codec) {
@@ -114,6 +133,15 @@ func (m *Run) fields(c *codec) {
 	c.text(&m.Providers)
 	list(c, &m.Preludes, sourceFields)
 	list(c, &m.Modules, sourceFields)
+	c.flag(&m.Session)
+	number(c, &m.Clock)
+	c.text(&m.Seed)
+	c.flag(&m.Record)
+	c.text(&m.Borrowed)
+	c.flag(&m.Replaying)
+	c.flag(&m.ReplayOnly)
+	c.text(&m.Trace)
+	number(c, &m.RecordedCalls)
 }
 
 // Invoke calls a handle with a JSON array of arguments.

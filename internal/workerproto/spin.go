@@ -26,7 +26,8 @@ func (s *Spinner) Spin(pipe uintptr) bool {
 			return true
 		}
 	}
-	if s.misses++; s.misses > 2 {
+	s.misses++
+	if s.misses > 2 {
 		s.skips = min(s.misses, 32)
 	}
 	return false

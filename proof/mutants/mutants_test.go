@@ -67,7 +67,7 @@ var mutants = []mutant{{
 	family("./proof/containment", "TestContainment/%s/leave-a-global"), "global differs",
 }, {
 	"a dropped payload bound",
-	[]change{{"pool/settings.go", "\tif g.limits.ComputeTimeout >=", "\tg.limits.Payload = 1 << 29\n\tif g.limits.ComputeTimeout >="}},
+	[]change{{"pool/settings.go", "\tif s.limits.ComputeTimeout >=", "\ts.limits.Payload = 1 << 29\n\tif s.limits.ComputeTimeout >="}},
 	family("./proof/containment", "TestContainment/%s/answer-too-large"), "wanted error payload",
 }, {
 	"a delay in start-up",

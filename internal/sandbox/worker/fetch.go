@@ -20,8 +20,7 @@ func (r *run) fetch(args []engine.Value) (engine.Value, error) {
 	if !r.fits(args[0], args[1]) {
 		return nothing, errors.New(r.overPayload("The request"))
 	}
-	r.calls++
-	return engine.NumberOf(r.calls), r.out.Send(workerproto.TypeFetch, uint32(r.calls), workerproto.Encode(&workerproto.Head{JSON: string(args[0].Data)}), args[1].Data)
+	return r.sendCall(workerproto.TypeFetch, workerproto.Encode(&workerproto.Head{JSON: string(args[0].Data)}), args[1].Data)
 }
 
 // abort takes the id of a fetch. The fetch still gets a reply.

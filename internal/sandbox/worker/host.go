@@ -3,7 +3,6 @@ package worker
 import (
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/sandbox/engine"
@@ -21,8 +20,8 @@ type service struct {
 
 var services = map[string]service{
 	"now":            {0, (*run).now},
-	"timerClock":     {0, (*run).now},
-	"performanceNow": {0, (*run).now},
+	"timerClock":     {0, (*run).timerClock},
+	"performanceNow": {0, (*run).performanceNow},
 	"log":            {2, (*run).log},
 	"logRoom":        {0, (*run).logRoom},
 	"call":           {4, (*run).call},
@@ -56,15 +55,12 @@ func (w *worker) Room() int64 {
 	return max(w.run.Payload, 3*w.run.Console+workerproto.Slack)
 }
 
-// Now is the guest's wall clock.
-func (w *worker) Now() float64 { return float64(time.Now().UnixMilli()) }
-
 func (w *worker) Serve(args []engine.Value) (engine.Value, error) {
-	if w.run == nil || w.run.done || w.run.over || len(args) == 0 {
+	if w.run == nil || w.run.Done || w.run.Over || len(args) == 0 {
 		return nothing, errors.New("no run is in progress")
 	}
 	if serve := stdlib.Find(args[0].Data); serve != nil {
-		return w.run.help(serve, args[1:])
+		return w.run.help(args[0].Data, serve, args[1:])
 	}
 	found, ok := services[string(args[0].Data)]
 	if !ok || len(args)-1 < found.arity {
@@ -73,42 +69,42 @@ func (w *worker) Serve(args []engine.Value) (engine.Value, error) {
 	return found.serve(w.run, args[1:])
 }
 
-func (r *run) help(serve stdlib.Func, args []engine.Value) (engine.Value, error) {
+func (r *run) help(name []byte, serve stdlib.Func, args []engine.Value) (engine.Value, error) {
 	for _, arg := range args {
 		if !r.fits(arg) {
 			return nothing, errors.New(r.overPayload("The input"))
 		}
 	}
-	return (&stdlib.Call{Run: &r.helpers, Args: args}).Serve(serve)
-}
-
-// now returns the milliseconds since the run began. The guest asks for "timerClock" if the reading orders its timers,
-// for "performanceNow" if the program can see it, and for "now" only if it has no effect on the program.
-func (r *run) now([]engine.Value) (engine.Value, error) {
-	return engine.NumberOf(float64(time.Since(r.started)) / float64(time.Millisecond)), nil
+	call := &stdlib.Call{Run: &r.helpers, Args: args}
+	if r.recording.on && stdlib.IsRandom(name) {
+		return r.helpAtRandom(func() (engine.Value, error) { return call.Serve(serve) })
+	}
+	return call.Serve(serve)
 }
 
 // logRoom returns the bytes of console output that are left, or -1 once it has been cut.
 func (r *run) logRoom([]engine.Value) (engine.Value, error) {
-	return engine.NumberOf(max(r.Console-r.logged, -1)), nil
+	return engine.NumberOf(max(r.Console-r.Logged, -1)), nil
 }
 
 // log takes a level and a text, and returns what logRoom would. It writes at once, so that the log outlives a kill.
 func (r *run) log(args []engine.Value) (engine.Value, error) {
-	level, text, room := uint32(args[0].Number), args[1].Data, r.Console-r.logged
+	r.sendTrace()
+	level, text, room := uint32(args[0].Number), args[1].Data, r.Console-r.Logged
 	switch {
 	case room < 0:
 	case int64(len(text)) < room && args[1].Kind != engine.Oversized:
-		r.logged += int64(len(text)) + 1
+		r.Logged += int64(len(text)) + 1
 		r.out.Add(workerproto.TypeLog, level, text)
 	default:
-		if text = names.Cut(text, max(int(room)-1, 0)); len(text) > 0 {
+		text = names.Cut(text, max(int(room)-1, 0))
+		if len(text) > 0 {
 			r.out.Add(workerproto.TypeLog, level, text)
 		}
-		r.logged = r.Console + 1
+		r.Logged = r.Console + 1
 		r.out.Add(workerproto.TypeCut, 0)
 	}
-	return engine.NumberOf(max(r.Console-r.logged, -1)), r.out.Flush()
+	return engine.NumberOf(max(r.Console-r.Logged, -1)), r.out.Flush()
 }
 
 func (r *run) overPayload(what string) string {
@@ -123,7 +119,8 @@ func (r *run) overPayloadText(args []engine.Value) (engine.Value, error) {
 func (r *run) fits(values ...engine.Value) bool {
 	total := 0
 	for _, v := range values {
-		if total += len(v.Data); v.Kind == engine.Oversized {
+		total += len(v.Data)
+		if v.Kind == engine.Oversized {
 			return false
 		}
 	}
@@ -142,9 +139,17 @@ func (r *run) call(args []engine.Value) (engine.Value, error) {
 	if !r.fits(args[2]) {
 		return nothing, errors.New(r.overPayload("The call"))
 	}
-	r.calls++
 	head := workerproto.Encode(&workerproto.Call{Provider: string(args[0].Data), Tool: string(args[1].Data), Line: r.lineOf(args[3].Data)})
-	return engine.NumberOf(r.calls), r.out.Send(workerproto.TypeCall, uint32(r.calls), head, args[2].Data)
+	return r.sendCall(workerproto.TypeCall, head, args[2].Data)
+}
+
+// sendCall sends a call or a fetch, and returns its id.
+func (r *run) sendCall(kind workerproto.Type, head, body []byte) (engine.Value, error) {
+	r.sendTrace()
+	r.Made++
+	r.out.Add(kind, uint32(r.Made), head, body)
+	r.noteProgress()
+	return engine.NumberOf(r.Made), r.out.Flush()
 }
 
 // backlog takes the number of calls that wait in the isolate, which the pool names if the run ends before their turn.
@@ -159,7 +164,7 @@ func (r *run) answer(args []engine.Value) (engine.Value, error) {
 		r.fail(&workerproto.Failure{Kind: "payload", Name: "RangeError", Message: r.overPayload("The answer")}, true)
 		return nothing, nil
 	}
-	r.answered, r.hasHandles = true, r.hasHandles || args[1].Number != 0
+	r.Answered, r.HasHandles = true, r.HasHandles || args[1].Number != 0
 	r.out.Add(workerproto.TypeAnswer, 0, args[0].Data)
 	return nothing, nil
 }
@@ -185,7 +190,7 @@ func (r *run) failure(args []engine.Value) (engine.Value, error) {
 
 // acquit withdraws a failure that was not final: the rejection has been handled.
 func (r *run) acquit([]engine.Value) (engine.Value, error) {
-	r.failing = false
+	r.Failing = false
 	r.out.Add(workerproto.TypeFailure, 0)
 	return nothing, nil
 }

@@ -31,21 +31,25 @@ func newInbox(pipe uintptr) *inbox {
 	return &inbox{pipe: pipe, frames: frames, arrived: make(chan arrival, 1)}
 }
 
-// mayRead watches the pipe for a while, and reports whether a plain read would end in time.
-func (in *inbox) mayRead(timeout time.Duration) bool {
+// isQuick watches the pipe for a moment, and reports whether a frame has come.
+func (in *inbox) isQuick(timeout time.Duration) bool {
 	spins := in.spins && (timeout == forever || timeout >= time.Millisecond) // a shorter wait would be prolonged
-	if in.frames.Buffered() || spins && in.spinner.Due() && in.spinner.Spin(in.pipe) {
-		return true
-	}
-	if timeout == forever {
-		workerproto.Linger(in.pipe)
-	}
-	return timeout == forever
+	return in.frames.Buffered() || spins && in.spinner.Due() && in.spinner.Spin(in.pipe)
 }
 
-// next returns the next frame, or false if the timeout comes first.
-func (in *inbox) next(timeout time.Duration) (workerproto.Frame, bool, error) {
-	if !in.reading && in.mayRead(timeout) {
+// next returns the next frame, or false if the timeout comes first. beforeSleep, if not nil, is called unless a frame
+// comes at once.
+func (in *inbox) next(timeout time.Duration, beforeSleep func() error) (workerproto.Frame, bool, error) {
+	quick := !in.reading && in.isQuick(timeout)
+	if !quick && beforeSleep != nil {
+		if err := beforeSleep(); err != nil {
+			return workerproto.Frame{}, false, err
+		}
+	}
+	if quick || !in.reading && timeout == forever {
+		if !quick {
+			workerproto.Linger(in.pipe)
+		}
 		frame, err := in.frames.Read()
 		return frame, true, err
 	}

@@ -78,7 +78,7 @@ func (r *run) unitOf(name string, live bool) *source.Unit {
 	var unit *source.Unit
 	switch m := r.index()[pathOf(name)]; {
 	case name == programName && !live:
-		unit = r.program
+		unit, _ = r.preparedProgram()
 	case name == programName:
 		unit = prepared.get(r.Code, source.Program, r.options(true)).unit
 	case m != nil && !m.isJSON():
@@ -171,7 +171,7 @@ func (r *run) script(args []engine.Value) (engine.Value, error) {
 	if m := r.index()[pathOf(name)]; m != nil && m.isJSON() {
 		return engine.StringOf(strings.TrimPrefix(m.text, "\uFEFF")), nil
 	}
-	if name == "" && r.program.Role == source.Session { // whose imports are globals, and always live
+	if name == "" && r.Session { // whose imports are globals, and always live
 		return nothing, nil
 	}
 	if name == "" {

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"strconv"
 	"time"
 
 	"github.com/codemode/codemode/internal/sandbox/engine"
@@ -12,190 +14,192 @@ import (
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
-// What the guest's poll returns when it is not the milliseconds until a timer.
-const (
-	pollEnded   = -1
-	pollNoTimer = -2
-)
-
-// A run is one program's event loop. The guest's half of it is guest/js/core/run.js.
+// A run is one guest's stay in this worker. The guest's half of its event loop is guest/js/core/run.js.
 type run struct {
 	*worker
 	workerproto.Run
-	progress
-	started time.Time
+	carried
+	started time.Time     // its stay, or its latest run in a kept isolate
+	origin  time.Time     // when the guest's steady clock read zero
+	busy    time.Duration // how long the guest has computed here
 
-	helpers    stdlib.Run
-	program    *source.Unit
-	modules    map[string]*module // those that have been asked for
-	preludeOf  string             // the provider whose prelude is running
-	hasHandles bool
-	lines      map[string]int // see lineOf
+	helpers   stdlib.Run
+	random    *rand.ChaCha8 // nil unless the run has a seed
+	recording recording
+
+	// These follow from the request, and are made when first needed.
+	program *source.Unit
+	mistake *source.Error
+	modules map[string]*module
+	lines   map[string]int // see lineOf
+
+	preludeOf    string // the provider whose prelude is running
+	responseBody []byte // of the reply being settled
+	woken        bool   // it has taken no turn since it was parked
+	parkNext     []byte // the body of a Park that has been put off for one turn
 }
 
-// progress is the part of a run that starts anew with each invocation of a handle.
+// carried is the state that goes with the guest to another worker. Its fields are exported for encoding/json.
+type carried struct {
+	progress
+	HasHandles bool
+	Continued  int // how many runs of its session came before this one
+
+	// Elapsed is what the steady clock read when it left, and Ahead is by how many milliseconds each of the guest's clocks
+	// has been put forward.
+	Elapsed          time.Duration
+	Ahead            [3]float64
+	ReadingsBorrowed [3]int64
+}
+
+// progress is the part that starts anew with each run in a kept isolate.
 type progress struct {
-	id      uint32
-	invoked bool
+	ID      uint32
+	Invoked bool
 
-	calls, replies int
-	logged         int64  // bytes of console output; more than the limit once it has been cut
-	responseBody   []byte // of the reply being settled
+	Made, Replies int   // the calls and fetches made, and the replies taken
+	Logged        int64 // bytes of console output; more than the limit once it has been cut
 
-	answered   bool
-	failing    bool // the pool holds a failure
-	over       bool // that failure is final, so the guest is no longer heard
-	draining   bool
-	drainStart time.Time
-	done       bool // the pool has been told that the run is over
-	kept       bool // and that the isolate stays
+	Answered bool
+	Failing  bool // the pool holds a failure
+	Over     bool // that failure is final, so the guest is no longer heard
+	Draining bool
+	DrainEnd time.Duration // on the steady clock
+	Done     bool          // the pool has been told that the run is over
+	Kept     bool          // and that the isolate stays
+}
+
+func (r *run) applyLimits() {
+	r.in.spins = r.Spin
+	h := &r.helpers
+	h.Payload, h.Memory, h.CryptoKeys, h.RandomBytes, h.Stopped = r.Payload, r.Memory, r.CryptoKeys, r.RandomBytes, r.isStopped
 }
 
 // execute returns an error only if the worker cannot go on.
-func (r *run) execute() error {
-	r.helpers = stdlib.Run{Payload: r.Payload, Memory: r.Memory, CryptoKeys: r.CryptoKeys, RandomBytes: r.RandomBytes, Stopped: r.isStopped}
-	defer r.helpers.End()
-	if err := r.conclude(r.loop(r.begin())); err != nil {
+func (r *run) execute(restored bool) (err error) {
+	r.woken = restored
+	switch {
+	case !restored:
+		err = r.conclude(r.loop(r.begin()))
+	case !r.Done:
+		err = r.conclude(r.loop(nil))
+	}
+	if err == nil {
+		err = r.serveKept()
+	}
+	if errors.Is(err, errLeft) {
+		return r.flushBeforeReset(true)
+	}
+	return err
+}
+
+// preparedProgram is put off after a move, since only a failure or a call's line needs it again.
+func (r *run) preparedProgram() (*source.Unit, *source.Error) {
+	if r.program == nil && r.mistake == nil {
+		role := source.Program
+		if r.Session {
+			role = source.Session
+		}
+		r.program, r.mistake = r.prepare(r.Code, role)
+	}
+	return r.program, r.mistake
+}
+
+// scriptName differs for each run of a session, so that a frame of an earlier one is not placed in this one's text.
+func (r *run) scriptName() string {
+	if r.Continued == 0 {
+		return programName
+	}
+	return programName + "#" + strconv.Itoa(r.Continued+1)
+}
+
+// begin takes the program's first turn.
+func (r *run) begin() error {
+	if err := r.startRecording(); err != nil {
 		return err
 	}
-	return r.serveInvocations()
+	r.noteProgress()
+	program, mistake := r.preparedProgram()
+	if mistake != nil {
+		r.fail(&workerproto.Failure{Kind: "syntax", Name: "SyntaxError", Message: mistake.Message, Line: mistake.Line, Column: mistake.Column}, true)
+		return nil
+	}
+	var imports []byte
+	if len(program.Imports) > 0 {
+		imports, _ = json.Marshal(program.Imports) // strings and numbers cannot fail
+	}
+	if err := r.seed(); err != nil {
+		return err
+	}
+	_, err := r.isolate.Call("configure", engine.NumberOf(r.Payload), engine.NumberOf(r.Nesting), engine.NumberOf(r.Calls),
+		engine.NumberOf(r.CallsInFlight), engine.NumberOf(r.Drain.Seconds()*1000), engine.BooleanOf(r.Retain), engine.BooleanOf(r.Rich),
+		engine.StringOf(r.Providers), engine.BooleanOf(r.Lines), engine.StringOf(r.Inputs), engine.BooleanOf(r.Session))
+	if err != nil {
+		return err
+	}
+	_, err = r.isolate.Call("start", engine.StringOf(program.Script), engine.TextOf(imports), engine.BooleanOf(len(r.Preludes) > 0),
+		engine.StringOf(scriptPrefix+":"+r.scriptName()))
+	return err
 }
 
 // conclude tells the pool how the loop ended, unless it knows.
 func (r *run) conclude(err error) error {
+	if errors.Is(err, errDiverged) {
+		r.Answered, err = false, nil // so that it is reported as stalled, which the pool puts in its own words
+	}
 	switch {
-	case r.done:
+	case r.Done:
 		return r.out.Flush()
 	case errors.Is(err, engine.ErrInterrupted):
 	case errors.Is(err, engine.ErrMemory):
 		r.fail(&workerproto.Failure{Kind: "memory"}, false) // the pool has the words
 	case err != nil:
 		return err
-	case !r.answered && !r.failing:
+	case !r.Answered && !r.Failing:
 		r.fail(&workerproto.Failure{Kind: "stalled", Name: "Error", Message: "The program awaits a promise that nothing can settle: no call is in flight and no timer is set"}, false)
 	}
-	r.done, r.kept = true, err == nil && r.hasHandles && (r.invoked || !r.failing)
-	if r.kept {
+	r.sendTrace()
+	r.Done = true
+	r.Kept = err == nil && (r.Session || r.HasHandles && (r.Invoked || !r.Failing))
+	if r.Kept {
 		return r.out.Send(workerproto.TypeDone, 1)
 	}
-	// After a short run, a quick reset takes less than a second waking of the pool would. So this leaves with Ready.
-	const shortRun, quickReset = 500 * time.Microsecond, 150 * time.Microsecond
-	if r.out.Add(workerproto.TypeDone, 0); err == nil && time.Since(r.started) < shortRun && r.lastReset > 0 && r.lastReset < quickReset {
+	r.out.Add(workerproto.TypeDone, 0)
+	const shortRun = 500 * time.Microsecond
+	return r.flushBeforeReset(err == nil && time.Since(r.started) < shortRun)
+}
+
+// flushBeforeReset sends a guest's last frame. If that can wait, and a reset takes less than a second waking of the pool
+// would, it is left to go with Ready.
+func (r *run) flushBeforeReset(canWait bool) error {
+	const quickReset = 150 * time.Microsecond
+	if canWait && r.lastReset > 0 && r.lastReset < quickReset {
 		return nil
 	}
 	return r.out.Flush()
-}
-
-// loop takes turns until the run ends, given how the first began.
-func (r *run) loop(err error) error {
-	for err == nil && !r.done {
-		if err = r.isolate.RunJobs(); err != nil || r.over {
-			break
-		}
-		var wait float64
-		if wait, err = r.isolate.Call("poll"); err != nil || wait == pollEnded || r.drainLeft() == 0 {
-			break
-		}
-		if err = r.reportIdle(); err == nil {
-			err = r.nextTurn(wait)
-		}
-	}
-	return err
-}
-
-func (r *run) begin() error {
-	var mistake *source.Error
-	if r.program, mistake = r.prepare(r.Code, source.Program); mistake != nil {
-		r.fail(&workerproto.Failure{Kind: "syntax", Name: "SyntaxError", Message: mistake.Message, Line: mistake.Line, Column: mistake.Column}, true)
-		return nil
-	}
-	var imports []byte
-	if len(r.program.Imports) > 0 {
-		imports, _ = json.Marshal(r.program.Imports) // strings and numbers cannot fail
-	}
-	_, err := r.isolate.Call("configure", engine.NumberOf(r.Payload), engine.NumberOf(r.Nesting), engine.NumberOf(r.Calls),
-		engine.NumberOf(r.CallsInFlight), engine.NumberOf(r.Drain.Seconds()*1000), engine.BooleanOf(r.Retain), engine.BooleanOf(r.Rich), engine.StringOf(r.Providers),
-		engine.BooleanOf(r.Lines), engine.StringOf(r.Inputs))
-	if err == nil {
-		_, err = r.isolate.Call("start", engine.StringOf(r.program.Script), engine.TextOf(imports), engine.BooleanOf(len(r.Preludes) > 0))
-	}
-	return err
-}
-
-// reportIdle tells the pool what it needs to know of a guest that is about to wait.
-func (r *run) reportIdle() error {
-	if r.ReportIdle {
-		r.out.Add(workerproto.TypeIdle, uint32(r.replies))
-	}
-	if r.answered && !r.draining {
-		r.draining, r.drainStart = true, time.Now()
-		r.out.Add(workerproto.TypeDrain, 0)
-	}
-	return r.out.Flush()
-}
-
-// nextTurn waits for a reply or for the first timer, and hands it to the guest.
-func (r *run) nextTurn(waitMs float64) error {
-	timeout := forever
-	if waitMs != pollNoTimer {
-		timeout = time.Duration(waitMs * float64(time.Millisecond))
-	}
-	left := r.drainLeft()
-	drainFirst := left != forever && (timeout == forever || left < timeout)
-	if drainFirst {
-		timeout = left
-	}
-	frame, arrived, err := r.in.next(timeout)
-	switch {
-	case err != nil || !arrived && drainFirst:
-		return err
-	case !arrived:
-		if r.ReportIdle {
-			if err := r.out.Send(workerproto.TypeResume, 0); err != nil {
-				return err
-			}
-		}
-		_, err = r.isolate.Call("fire")
-	case frame.Type == workerproto.TypeStop && frame.ID == r.id:
-		return engine.ErrInterrupted
-	case frame.Type == workerproto.TypeReply && len(frame.Body) > 0:
-		return r.settle(frame.ID, workerproto.Status(frame.Body[0]), frame.Body[1:])
-	case frame.Type != workerproto.TypeStop:
-		return fmt.Errorf("%w: a frame of type %d during a run", workerproto.ErrProtocol, frame.Type)
-	}
-	return err
-}
-
-func (r *run) settle(id uint32, status workerproto.Status, text []byte) (err error) {
-	r.replies++
-	if status == workerproto.ReplyResponse {
-		var head workerproto.Head
-		if r.responseBody, err = workerproto.DecodeHead(text, &head); err != nil {
-			return err
-		}
-		text = []byte(head.JSON)
-	}
-	_, err = r.isolate.Call("settle", engine.NumberOf(id), engine.NumberOf(status), engine.TextOf(text))
-	r.responseBody = nil
-	return err
 }
 
 func (r *run) isStopped() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.stopped == r.id
+	return r.stopped == r.ID
 }
 
 // fail sends a failure. One that is not final may still be withdrawn.
 //
-// A final one ends the run at once, and stops whatever the guest still had queued. After an invocation the isolate is
-// needed again, so there the queue runs out unheard.
+// A final one ends the run at once, and stops whatever the guest still had queued. But if the isolate is needed again,
+// the queue runs out unheard.
 func (r *run) fail(failure *workerproto.Failure, final bool) {
-	r.failing, r.over = true, final
+	r.Failing, r.Over = true, final
 	r.out.Add(workerproto.TypeFailure, 0, workerproto.Encode(failure))
-	if final && !r.invoked {
-		r.done = true
+	if final && !r.Invoked && !r.Session {
+		r.sendTrace()
+		r.Done = true
 		_ = r.out.Send(workerproto.TypeDone, 0) // conclude reports the error
 		r.isolate.Interrupt()
 	}
+}
+
+func errFrame(frame workerproto.Frame) error {
+	return fmt.Errorf("%w: a frame of type %d during a run", workerproto.ErrProtocol, frame.Type)
 }

@@ -67,6 +67,12 @@ func (r *run) scriptOf(file string) (name string, unit *source.Unit) {
 	if prefix != scriptPrefix && prefix != liveScriptPrefix {
 		return file, nil
 	}
+	switch name {
+	case r.scriptName():
+		name = programName
+	case programName: // a session's first, whose text is gone
+		return file, nil
+	}
 	return name, r.unitOf(name, prefix == liveScriptPrefix)
 }
 

@@ -3,6 +3,7 @@
 package worker
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -90,7 +91,7 @@ func serve(newEngine EngineMaker) error {
 
 func (w *worker) start(newEngine EngineMaker) error {
 	var setup workerproto.Setup
-	frame, _, err := w.in.next(forever)
+	frame, _, err := w.in.next(forever, nil)
 	if err != nil {
 		return err
 	}
@@ -132,38 +133,49 @@ func (w *worker) newIsolate(memory int64) (err error) {
 	return err
 }
 
+// serveRun takes the next guest, and returns when that is over or has left.
 func (w *worker) serveRun() error {
-	frame, _, err := w.in.next(forever)
-	for err == nil && frame.Type != workerproto.TypeRun { // a reply or a stop that came too late
-		frame, _, err = w.in.next(forever)
+	frame, _, err := w.in.next(forever, nil)
+	for err == nil && frame.Type != workerproto.TypeRun && frame.Type != workerproto.TypeRestore { // what came too late
+		frame, _, err = w.in.next(forever, nil)
 	}
 	if err != nil {
 		return err
 	}
-	w.run = &run{worker: w, progress: progress{id: frame.ID}, started: time.Now()}
-	defer func() { w.run = nil }()
-	if err := workerproto.Decode(frame.Body, &w.run.Run); err != nil {
+	r := &run{worker: w, started: time.Now()}
+	saved, err := workerproto.DecodeHead(frame.Body, &r.Run)
+	if err != nil {
 		return err
 	}
-	w.in.spins = w.run.Spin
-	if w.run.Memory != w.memory {
+	w.run = r
+	defer func() { w.run = nil }()
+	r.ID, r.origin = frame.ID, r.started.Add(-r.Clock)
+	r.applyLimits()
+	defer r.helpers.End()
+
+	resized := r.Memory != w.memory
+	if frame.Type == workerproto.TypeRestore {
+		if resized {
+			err = w.cap.Set(r.Memory)
+		}
+		err = cmp.Or(err, r.restore(saved))
+	} else if resized {
 		w.isolate.Dispose()
-		if err := w.newIsolate(w.run.Memory); err != nil {
-			return err
-		}
-		if err := w.cap.Set(w.memory); err != nil {
-			return err
-		}
+		err = cmp.Or(w.newIsolate(r.Memory), w.cap.Set(r.Memory))
+	}
+	if err != nil {
+		return err
 	}
 	w.setRunning(frame.ID)
 	defer w.setRunning(0)
-	return w.run.execute()
+	return r.execute(frame.Type == workerproto.TypeRestore)
 }
 
 func (w *worker) setRunning(id uint32) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.running = id; id != 0 && id == w.stopped {
+	w.running = id
+	if id != 0 && id == w.stopped {
 		w.isolate.Interrupt()
 	}
 }
@@ -176,7 +188,8 @@ func (w *worker) obey(control io.Reader) {
 			os.Exit(0) // the parent is gone
 		}
 		w.mu.Lock()
-		if w.stopped = binary.LittleEndian.Uint32(id[:]); w.stopped == w.running {
+		w.stopped = binary.LittleEndian.Uint32(id[:])
+		if w.stopped == w.running {
 			w.isolate.Interrupt()
 		}
 		w.mu.Unlock()

@@ -2,12 +2,13 @@
 
 const { call } = require("native");
 const { Reflect, String, Symbol, string } = require("../core/intrinsics.js");
+const limits = require("../core/limits.js");
 
-/** wire's numbers for the levels. */
+/** workerproto's numbers for the levels. */
 const Level = { LOG: 0, INFO: 1, DEBUG: 2, WARN: 3, ERROR: 4 };
 
-/** The bytes of output that are left, -1 once it has been cut, and the spaces that open groups put before each line. */
-const output = { room: /** @type {number | undefined} */ (undefined), margin: 0 };
+/** The spaces that open groups put before each line. */
+const output = { margin: 0 };
 
 /**
  * Logs what `make` returns, unless the output has been cut. It may stop once it has more than `room` characters.
@@ -15,11 +16,11 @@ const output = { room: /** @type {number | undefined} */ (undefined), margin: 0 
  * @param {(room: number) => string} make
  */
 function emit(level, make) {
-  const room = /** @type {number} */ (output.room ??= call("logRoom"));
+  const room = /** @type {number} */ (limits.logRoom ??= call("logRoom"));
   if (room < 0) return;
   let text = make(room);
   if (output.margin > 0) text = string.repeat(" ", output.margin) + require("./layout.js").indent(text, output.margin, room);
-  output.room = call("log", level, text.length > room ? string.slice(text, 0, room + 1) : text);
+  limits.logRoom = call("log", level, text.length > room ? string.slice(text, 0, room + 1) : text);
 }
 
 /**

@@ -1,7 +1,7 @@
 // The providers of a large catalogue. A program calls a few of thousands of tools, so a function is made only when it
 // is asked for, and the whole list is read only if the program looks at the provider in any other way.
 
-const { global, define, string, JSON, Object, Proxy, Reflect } = require("./intrinsics.js");
+const { string, JSON, Object, Proxy, Reflect } = require("./intrinsics.js");
 const { addTools, emptyProvider, isProtocol, toolFunction } = require("./providers.js");
 
 /** Each of these must see the provider's own properties. */
@@ -73,12 +73,15 @@ function lazyProvider(text, name, tools, aliases, end) {
   return new Proxy(provider, handler);
 }
 
-/** @param {string} declarations whose last line says where each provider's lists are */
-function declare(declarations) {
+/**
+ * @param {string} declarations whose last line says where each provider's lists are
+ * @param {(name: string, provider: object) => void} install
+ */
+function declare(declarations, install) {
   const contents = JSON.parse(string.slice(declarations, string.lastIndexOf(declarations, "\n"), -"]]".length));
   for (let i = 0; i < contents.length; i++) {
     const entry = contents[i];
-    define(global, entry[0], lazyProvider(declarations, entry[0], entry[1], entry[2], entry[3]));
+    install(entry[0], lazyProvider(declarations, entry[0], entry[1], entry[2], entry[3]));
   }
 }
 

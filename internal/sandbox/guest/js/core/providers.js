@@ -121,16 +121,19 @@ function addTools(provider, name, tools, aliases, made) {
   return provider;
 }
 
-/** @param {string} declarations see workerproto.Run */
-function declare(declarations) {
+/**
+ * @param {string} declarations see workerproto.Run
+ * @param {(name: string, provider: object) => void} install
+ */
+function declare(declarations, install = (name, provider) => define(global, name, provider)) {
   if (declarations[0] === " ") {
-    require("./catalogue.js").declare(declarations);
+    require("./catalogue.js").declare(declarations, install);
     return;
   }
   const providers = JSON.parse(declarations);
   for (let i = 0; i < providers.length; i++) {
     const name = providers[i][0];
-    define(global, name, addTools(emptyProvider(name), name, providers[i][1], providers[i][2]));
+    install(name, addTools(emptyProvider(name), name, providers[i][1], providers[i][2]));
   }
 }
 

@@ -40,8 +40,9 @@ function fail(thrown) {
  * @param {string} script
  * @param {string} imports JSON, or "" if there are none
  * @param {boolean} hasPreludes
+ * @param {string} file what the script is called in the engine's frames
  */
-async function main(script, imports, hasPreludes) {
+async function main(script, imports, hasPreludes, file) {
   try {
     for (let i = 0, prelude; hasPreludes && (prelude = native.call("prelude", i)) !== undefined; i++) native.evaluate(prelude, `codemode:prelude-${i + 1}`);
     let isLast = false;
@@ -49,9 +50,9 @@ async function main(script, imports, hasPreludes) {
     link.last = (value) => ((isLast = true), value);
     let factory;
     try {
-      factory = native.evaluate(script, "guest:program");
+      factory = native.evaluate(script, file);
     } catch (error) {
-      throw require("./failure.js").ofCompiler(error, "guest:program");
+      throw require("./failure.js").ofCompiler(error, file);
     }
     if (imports !== "") factory = await pin(require("./modules.js").linkProgram(link, imports, factory));
     let value = await pin(runBody(factory(link), imports));
@@ -62,18 +63,24 @@ async function main(script, imports, hasPreludes) {
   }
 }
 
+/** Forgets what the last run in this isolate has left unfinished, and what has been judged already. */
+function reset() {
+  answered = failed = false;
+  reported = undefined;
+  limits.logRoom = undefined;
+  calls.reset();
+  timers?.reset();
+  for (let judged = native.unhandled(); judged !== undefined; judged = native.unhandled()) promise.then(pin(judged), undefined, () => {});
+}
+
 /**
  * Starts another run in this isolate, by calling a handle.
  * @param {number} id
  * @param {string} args JSON
  */
 async function invoke(id, args) {
-  answered = failed = false;
-  reported = undefined;
-  calls.reset();
-  timers?.reset();
   try {
-    for (let judged; (judged = native.unhandled()) !== undefined; ) promise.then(pin(judged), undefined, () => {});
+    reset();
     answer(await pin(require("./handles.js").call(id, /** @type {unknown[]} */ (values.decode(values.Status.RICH, args)))));
   } catch (thrown) {
     fail(thrown);
@@ -128,8 +135,9 @@ module.exports = {
    * @param {string} declarations
    * @param {boolean} lines whether each call tells the worker where it was made
    * @param {string} inputs JSON, or "" if there are none
+   * @param {boolean} session
    */
-  configure(payload, nesting, callLimit, callsInFlight, drainMs, retain, rich, declarations, lines, inputs) {
+  configure(payload, nesting, callLimit, callsInFlight, drainMs, retain, rich, declarations, lines, inputs, session) {
     limits.payload = payload;
     limits.nesting = nesting;
     limits.calls = callLimit;
@@ -138,7 +146,7 @@ module.exports = {
     limits.retain = retain;
     limits.rich = rich;
     limits.lines = lines;
-    if (declarations !== "") providers.declare(declarations);
+    if (declarations !== "") providers.declare(declarations, session ? require("./session.js").addProvider : undefined);
     if (inputs !== "") declareInputs(inputs);
   },
 
@@ -146,6 +154,13 @@ module.exports = {
   seed: native.seed ?? require("./random.js").seed,
   start: main,
   invoke,
+
+  /** Comes before the configure of a session's next run, which has tools of its own. */
+  nextRun() {
+    reset();
+    require("./session.js").removeProviders();
+  },
+
   settle: calls.settle,
   fire: () => timers?.fire(),
 

@@ -72,7 +72,31 @@ function forNames(names, each) {
   }
 }
 
+/** @type {Record<string, { provider: object, hidden: PropertyDescriptor | undefined }>} the latest run's, by name */
+const providers = Object.create(null);
+
 module.exports = {
+  /**
+   * Puts a provider in scope for one run.
+   * @param {string} name
+   * @param {object} provider
+   */
+  addProvider(name, provider) {
+    providers[name] = { provider, hidden: descriptorOf(global, name) };
+    define(global, name, provider);
+  },
+
+  /** Takes the last run's providers out of scope, unless it has given their names to something else. */
+  removeProviders() {
+    array.forEach(Object.keys(providers), (name) => {
+      const { provider, hidden } = providers[name];
+      delete providers[name];
+      if (descriptorOf(global, name)?.value !== provider) return;
+      if (hidden === undefined) Reflect.deleteProperty(global, name);
+      else Reflect.defineProperty(global, name, hidden);
+    });
+  },
+
   /**
    * Starts a run. It undoes the declarations that an earlier run's throw cut short, and declares this one's imports.
    * @param {object} [imports]

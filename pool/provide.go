@@ -1,0 +1,165 @@
+package pool
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/codemode/codemode/internal/capacity"
+)
+
+const (
+	// stallAfter is how long the usual workers may all compute, with runs waiting, before one more is started.
+	stallAfter = 25 * time.Millisecond
+
+	// stopPatience is how long a worker that was told to stop counts as about to be free. Most stop at once, but one
+	// that is stuck in a builtin takes its whole grace.
+	stopPatience = 250 * time.Millisecond
+
+	// keptPatience is how long a run waits for others to end before a kept guest is ended to make room for it.
+	keptPatience = time.Second
+)
+
+// provide sees to the wants that no idle worker can meet. For each it counts on a worker that is about to be free, or
+// starts one, or has a waiting guest give up its own. What none of that helps is left to the next tick.
+func (s *workerSet) provide() {
+	now := time.Now()
+	coming := s.coming(now)
+	guests, bytes := 0, int64(0) // that the wants before this one will add
+	defer s.tickIn(stallAfter)
+	for _, wanted := range s.firstWants(lookAhead) {
+		allowed := s.mayCompute(wanted, guests, bytes)
+		i := slices.IndexFunc(coming, func(w *worker) bool {
+			freesMemory := w.reserved > 0
+			if wanted.pinned != nil {
+				return freesMemory
+			}
+			return (allowed || freesMemory) && w.fits(wanted)
+		})
+		if i >= 0 {
+			if coming[i].phase == resetting && wanted.since.IsZero() {
+				wanted.since = now
+			}
+			if coming[i].reserved == 0 {
+				guests, bytes = guests+1, bytes+s.reservation(wanted)
+			}
+			coming = slices.Delete(coming, i, i+1)
+			continue
+		}
+
+		// Starting takes a core. With more at once, none would be ready sooner, and a busy one may come free first.
+		mayStart := wanted.pinned == nil && s.mayCompute(wanted, guests, bytes+capacity.WorkerSize)
+		if mayStart && s.count(starting) > s.cores {
+			return
+		}
+		if spare := slices.Concat(s.idle, coming); mayStart && len(spare) > 0 && spare[0].phase != beingParked {
+			s.dismiss(spare[0], ExitMemoryRetired) // no spare worker fits, so a new one takes the place of one
+			coming = slices.DeleteFunc(coming, func(w *worker) bool { return w == spare[0] })
+		}
+		mayStart = mayStart && s.hasRoomForProcess() && now.Sub(s.lastFailure) > stopPatience
+		hasFew := s.sizing.workerForEachRun || s.active() < s.sizing.usualWorkers
+		switch {
+		case mayStart && hasFew:
+		case s.parkOne(now):
+			continue
+		case !mayStart || !s.isStalled(wanted, now, stallAfter) || s.count(starting) > 0:
+			s.giveUpIfLate(wanted, now)
+			return
+		}
+		s.spawn(wanted.memory)
+		guests, bytes = guests+1, bytes+s.reservation(wanted)
+	}
+}
+
+// coming returns the workers that will most likely be ready soon.
+func (s *workerSet) coming(now time.Time) (soon []*worker) {
+	for _, w := range s.all {
+		age := now.Sub(w.phaseSince)
+		if w.phase == starting || w.phase == resetting || w.phase == stopping && age < stopPatience || w.phase == beingParked && age < stallAfter {
+			soon = append(soon, w)
+		}
+	}
+	return soon
+}
+
+func (s *workerSet) isStalled(wanted *want, now time.Time, patience time.Duration) bool {
+	return now.Sub(s.lastMet) >= patience && now.Sub(wanted.arrived) >= patience
+}
+
+func (s *workerSet) giveUpIfLate(wanted *want, now time.Time) {
+	if !wanted.deadline.IsZero() && now.After(wanted.deadline) && now.Sub(wanted.arrived) > stallAfter {
+		s.settle(wanted, nil, s.pool.queue.ErrTimeout())
+	}
+}
+
+// parkOne asks for the worker whose guest has waited longest, and reports whether there is one.
+func (s *workerSet) parkOne(now time.Time) bool {
+	var chosen *worker
+	earliest := int64(math.MaxInt64)
+	for _, w := range s.all {
+		if at := w.movableAt.Load(); w.phase == busy && at != 0 && at < earliest {
+			chosen, earliest = w, at
+		}
+	}
+	if chosen == nil {
+		return false
+	}
+	if early := time.Duration(earliest-1) - now.Sub(s.created); early > 0 {
+		s.tickIn(early)
+		return false
+	}
+	chosen.movableAt.Store(0)
+	g := chosen.guest.Load()
+	if g == nil {
+		return false
+	}
+	s.setPhase(chosen, beingParked)
+	go g.park(chosen)
+	return true
+}
+
+// tickIn has tick called after that long at the latest.
+func (s *workerSet) tickIn(wait time.Duration) {
+	if due := time.Now().Add(wait); s.tickDue.IsZero() || due.Before(s.tickDue) {
+		s.tickDue = due
+		s.ticker.Reset(wait)
+	}
+}
+
+// tick does what only the passing of time can bring about.
+func (s *workerSet) tick() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.tickDue = time.Time{}
+	now := time.Now()
+	if first := s.firstWants(1); !s.closed && len(first) > 0 && s.isStalled(first[0], now, stallAfter) {
+		s.relieve(first[0], now)
+	}
+	if oldest := s.fresh.Front(); oldest != nil && s.woken.Len() > 0 { // provide may never get as far as the new runs
+		s.giveUpIfLate(oldest.Value.(*want), now)
+	}
+	s.match()
+}
+
+// relieve is for when no want has been met for a while. It frees what is held for nobody, and looks past the first few
+// wants: a large parked guest far back may be the only one that fits, since its size counts toward its reservation.
+func (s *workerSet) relieve(first *want, now time.Time) {
+	needsMemory := !s.mayCompute(first, 0, 0) && s.reservations < s.config.MaxWorkers
+	needsProcess := first.pinned == nil && len(s.idle) == 0 && !s.hasRoomForProcess()
+	if needsMemory && len(s.idle) > 1 {
+		s.dismiss(s.idle[0], ExitIdle)
+	}
+	if first.pinned == nil && len(s.idle) == 0 && s.reservations == 0 { // it lacks the room for a new process
+		needsMemory = !s.mayCompute(first, 0, capacity.WorkerSize)
+	}
+	if s.reservations == 0 || needsProcess {
+		for _, wanted := range s.firstWants(math.MaxInt) {
+			s.meet(wanted)
+		}
+	}
+	keptHelps := s.budget.Fits(s.reservation(first) - first.credit - s.budget.Held(capacity.Kept))
+	longStalled := s.isStalled(first, now, keptPatience)
+	if needsMemory && (s.reservations == 0 || keptHelps && longStalled) || needsProcess && longStalled {
+		go s.pool.kept.makeRoom(needsProcess) // its lock comes before ours
+	}
+}
