@@ -83,7 +83,7 @@ func New(executor codemode.Executor, config Config) (*Executor, error) {
 	if config.MaxAge < 0 || config.MaxSize < 0 || config.MaxJournal < 0 {
 		return nil, dispatch.Invalid("MaxAge, MaxSize and MaxJournal may not be negative")
 	}
-	if _, isResumer := executor.(codemode.Resumer); executor == nil || isResumer && !journal.CanRecord(executor) {
+	if executor == nil || !journal.CanRecord(executor) {
 		return nil, dispatch.Invalid("durable.New needs a pool, and %T cannot record a run; a client of a daemon can resume runs as it is", executor)
 	}
 	e := &Executor{pool: executor, engine: engineOf(executor), config: config, store: config.Store}

@@ -59,19 +59,10 @@ func latestClock(entries []journal.Entry) ([]journal.Entry, error) {
 			own = append(own, entry)
 		}
 	}
-	if len(earlier) > 0 && clockReadings(earlier) >= clockReadings(own) {
+	if len(earlier) > 0 && journal.ClockReadings(earlier) >= journal.ClockReadings(own) {
 		return earlier, nil
 	}
 	return own, nil
-}
-
-// clockReadings returns a measure of how often a run read its clocks.
-func clockReadings(entries []journal.Entry) int {
-	total := 0
-	for _, entry := range entries {
-		total += len(entry.Body)
-	}
-	return total
 }
 
 // writesOf returns the writes that a run and those before it completed or left unknown, in the order made.
