@@ -143,8 +143,12 @@ func (l *loader) load() (*mcpclient.Listing, error) {
 			listing.Dropped = append(listing.Dropped, fmt.Sprintf("API %q: %s", l.config.Name, l.config.Redact(message)))
 		},
 	}
-	if l.options.Credentials != nil {
+	tokens := newAPITokens(l.config)
+	switch {
+	case l.options.Credentials != nil:
 		config.Authorize = l.authorize
+	case api.Client.ID != "":
+		config.Authorize = tokens.authorize
 	}
 	provider, err := openapi.Load(ctx, config)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
@@ -156,6 +160,9 @@ func (l *loader) load() (*mcpclient.Listing, error) {
 	listing.Instructions = provider.Description
 	for _, tool := range provider.Tools {
 		tool.EnforceSchema = !api.Unchecked
+		if api.Client.ID != "" {
+			tool.Call = tokens.watch(tool.Call)
+		}
 		listing.Tools = append(listing.Tools, mcpclient.Tool{Tool: tool})
 	}
 	return listing, nil

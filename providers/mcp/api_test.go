@@ -22,6 +22,50 @@ const shopSpec = `{"openapi": "3.1.0", "paths": {"/orders": {
 	"get": {"operationId": "list", "parameters": [{"name": "limit", "in": "query", "schema": {"type": "integer"}}]},
 	"post": {"operationId": "search"}, "delete": {"operationId": "clear"}}}}`
 
+func TestAnAPIGetsTokensWithItsClientCredentials(t *testing.T) {
+	var issued, valid atomic.Int32
+	valid.Store(1)
+	shop := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		id, secret, _ := r.BasicAuth()
+		switch {
+		case r.URL.Path == "/token" && id+":"+secret+" "+r.FormValue("scope") == "me:s3cret-value read":
+			fmt.Fprintf(w, `{"access_token": "token-%d", "token_type": "bearer"}`, issued.Add(1))
+		case r.URL.Path == "/token":
+			http.Error(w, "invalid_client "+secret+r.FormValue("client_secret"), http.StatusUnauthorized)
+		case r.Header.Get("Authorization") != fmt.Sprint("Bearer token-", valid.Load()):
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	}))
+	defer shop.Close()
+	t.Chdir(t.TempDir())
+	entry := func(secret string) string {
+		return fmt.Sprintf(`{"spec": "shop.json", "baseUrl": %q, "oauth": {"clientId": "me", "clientSecret": %q, "tokenUrl": "%[1]s/token", "scope": "read"}}`, shop.URL, secret)
+	}
+	_ = os.WriteFile("shop.json", []byte(shopSpec), 0o600)
+	_ = os.WriteFile("mcp.json", []byte(`{"apis": {"shop": `+entry("s3cret-value")+`, "wrong": `+entry("s3cret-wrong")+`}}`), 0o600)
+	servers, err := mcp.Open("mcp.json", mcp.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer servers.Close()
+	executor := testbed.New(t, pool.Config{})
+	run := func(code string) codemode.Result {
+		servers.Wait(t.Context())
+		return testbed.Execute(t, executor, codemode.Request{Code: code, Providers: servers.Providers()})
+	}
+	testbed.WantValue(t, run(`await Promise.all([shop.list(), shop.list(), shop.list()])`), `[null,null,null]`)
+	valid.Store(2) // the first token is revoked
+	testbed.WantValue(t, run(`[await shop.clear().catch((error) => error.data.status), await shop.clear()]`), `[401,null]`)
+	if issued.Load() != 2 {
+		t.Errorf("%d tokens were issued", issued.Load())
+	}
+	shown := testbed.Show(run(`await wrong.clear()`))
+	if !strings.Contains(shown, "was not sent") || !strings.Contains(shown, "401") || strings.Contains(shown, "s3cret") {
+		t.Error(shown)
+	}
+}
+
 func TestAPIsInAFile(t *testing.T) {
 	var published atomic.Bool
 	shop := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -123,8 +123,13 @@ func isRedirect(status int) bool { return status/100 == 3 && status != http.Stat
 func seesOther(status int) bool { return status == http.StatusSeeOther }
 
 func (c *client) send(ctx context.Context, req *request, done *exchange) (*http.Response, error) {
+	made, err := c.prepare(ctx, req, &done.secrets)
+	if err != nil {
+		return nil, err
+	}
+
 	// HTTP/2 sends a request again after some resets of its stream, whatever the method. So a write is cancelled if
-	// it gets a second connection. Otherwise the context ends with its parent, since the body is still to be read.
+	// it gets a second connection. The hooks are added only now, since Authorize may make requests of its own.
 	var wrote atomic.Bool
 	ctx, cancel := context.WithCancelCause(ctx)
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
@@ -135,11 +140,7 @@ func (c *client) send(ctx context.Context, req *request, done *exchange) (*http.
 			}
 		},
 	})
-	made, err := c.prepare(ctx, req, &done.secrets)
-	if err != nil {
-		cancel(nil)
-		return nil, err
-	}
+	made = made.WithContext(ctx)
 	response, err := c.transport.RoundTrip(made)
 	if err != nil {
 		// Another transport may not report its progress, so with one only a failed dial is known to be harmless.

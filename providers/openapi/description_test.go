@@ -28,7 +28,7 @@ components:
 						name: {type: string, nullable: true, pattern: "/^a/"}
 						parent: {$ref: "#/components/schemas/Node", nullable: true, type: string}
 						country: {type: string, enum: [NO, 01, 2, true], nullable: true}
-						size: {type: number, minimum: 0, exclusiveMinimum: true}
+						size: {type: number, minimum: "0", exclusiveMinimum: true}
 						pet: {$ref: "#/components/schemas/Animal"}
 paths:
 	/:
@@ -179,7 +179,8 @@ func TestADescriptionThatCannotBeReadSaysWhy(t *testing.T) {
 		`{"name": "x"}`:                       "not an OpenAPI description",
 		`{"swaggerVersion": "1.2"}`:           "not supported",
 		"{\"openapi\": \"3.0.0\",\n\"a\" 1}":  "line 2",
-		"openapi: 3.0.0\npaths:\n\t/x: {}":    "line 3",
+		"openapi: 3.0.0\npaths:\n\t/x: {}":    "line 3: found character that cannot start any token. YAML is indented with spaces",
+		"openapi:\u00a03.0.0\npaths: {}":      "no-break space",
 		"openapi: 3.0.0\npaths: [1]":          `"paths" must be an object`,
 		"openapi: 3.0.0\n---\nopenapi: 3.0.0": "second YAML document",
 		"openapi: 3.0.0\na: &a [*a]":          "contains itself",

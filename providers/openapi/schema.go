@@ -25,14 +25,11 @@ type converter struct {
 	refs []*definition // those that the result refers to
 }
 
-// The keywords that are copied as they are. Those that only restrict a value say nothing of use about a reply.
-var (
-	describingKeywords  = []string{"format", "deprecated"}
-	restrictingKeywords = []string{
-		"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength",
-		"minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties", "dependentRequired",
-	}
-)
+// bounds are the keywords whose value is a number.
+var bounds = []string{
+	"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf",
+	"minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties",
+}
 
 // convert returns an *object or a bool. What cannot be read allows any value.
 func (c *converter) convert(schema any) any { return c.convertPart(schema, nil) }
@@ -97,12 +94,17 @@ func (c *converter) convertValue(out, s *object) {
 	if s.Has("const") {
 		out.Set("const", asType(s.Get("const"), types))
 	}
-	copyKeywords(out, s, describingKeywords)
-	if c.use == inResponse {
+	copyKeywords(out, s, "format", "deprecated")
+	if c.use == inResponse { // what only restricts a value says nothing of use about a reply
 		return
 	}
 
-	copyKeywords(out, s, restrictingKeywords)
+	copyKeywords(out, s, "uniqueItems", "dependentRequired")
+	for _, keyword := range bounds {
+		if bound, isNumber := asType(s.Get(keyword), []string{"number"}).(json.Number); isNumber {
+			out.Set(keyword, bound)
+		}
+	}
 	if s.Get("default") != nil {
 		out.Set("default", asType(s.Get("default"), types))
 	}
@@ -113,19 +115,17 @@ func (c *converter) convertValue(out, s *object) {
 		out.Set("pattern", pattern)
 	}
 	// Before 3.1 these were flags on the bound.
-	if s.Get("exclusiveMinimum") == true && s.Has("minimum") {
-		out.Set("exclusiveMinimum", s.Get("minimum"))
+	if isTrue(s.Get("exclusiveMinimum")) && out.Has("minimum") {
+		out.Set("exclusiveMinimum", out.Get("minimum"))
 	}
-	if s.Get("exclusiveMaximum") == true && s.Has("maximum") {
-		out.Set("exclusiveMaximum", s.Get("maximum"))
+	if isTrue(s.Get("exclusiveMaximum")) && out.Has("maximum") {
+		out.Set("exclusiveMaximum", out.Get("maximum"))
 	}
 }
 
-func copyKeywords(out, s *object, keywords []string) {
+func copyKeywords(out, s *object, keywords ...string) {
 	for _, keyword := range keywords {
-		value := s.Get(keyword)
-		_, isFlag := value.(bool)
-		if value != nil && !(isFlag && strings.HasPrefix(keyword, "exclusive")) {
+		if value := s.Get(keyword); value != nil {
 			out.Set(keyword, value)
 		}
 	}
@@ -257,8 +257,11 @@ func typesOf(s *object) (types []string) {
 // asType mends a constant that is written as another type than its schema's, as YAML's bare words often are.
 func asType(constant any, types []string) any {
 	text := scalarText(constant)
+	if text == "" {
+		return constant
+	}
 	types = slices.DeleteFunc(slices.Clone(types), func(name string) bool { return name == "null" })
-	if text == "" || len(types) != 1 {
+	if len(types) != 1 {
 		return constant
 	}
 	switch types[0] {

@@ -143,3 +143,17 @@ func TestEachIdentityHasItsOwnCredentials(t *testing.T) {
 	want(t, a.fails("write", `{}`, "sign in first").Unknown, false)
 	want(t, s.count(), 2)
 }
+
+func TestAuthorizeMayMakeRequestsOfItsOwn(t *testing.T) {
+	s := serve(t, nil)
+	a := load(t, readAndWrite, openapi.Config{BaseURL: s.URL, Authorize: func(r *http.Request) error {
+		forToken, _ := http.NewRequestWithContext(r.Context(), http.MethodPost, s.URL+"/token", nil)
+		response, err := s.Client().Do(forToken)
+		if err != nil {
+			return err
+		}
+		return response.Body.Close()
+	}})
+	a.must("write", `{}`)
+	want(t, s.count(), 2)
+}

@@ -28,7 +28,7 @@ func parseYAML(text string) (any, error) {
 			return found, nil
 		}
 		if err != nil {
-			return nil, fmt.Errorf("it is not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, fmt.Errorf("it is not valid YAML: %s%s", strings.TrimPrefix(err.Error(), "yaml: "), yamlAdvice(text))
 		}
 		c := yamlConverter{room: 1_000_000 + 4*len(text), open: map[*yaml.Node]bool{}}
 		tree, err := c.convert(&node, 0)
@@ -41,6 +41,17 @@ func parseYAML(text string) (any, error) {
 			found = tree
 		}
 	}
+}
+
+// yamlAdvice names the causes that cannot be seen in an editor.
+func yamlAdvice(text string) string {
+	switch {
+	case strings.Contains(text, ":\u00a0") || strings.Contains(text, "\n\u00a0"):
+		return ". It has a no-break space where a plain one belongs"
+	case strings.Contains(text, "\n\t"):
+		return ". YAML is indented with spaces, and not with tabs"
+	}
+	return ""
 }
 
 type yamlConverter struct {

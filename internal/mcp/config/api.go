@@ -10,11 +10,21 @@ type API struct {
 	TrustedOrigins []string
 	Credentials    map[string]string
 
+	// Client, if it has an ID, gets an access token for every request by OAuth's client credentials grant.
+	Client APIClient
+
 	// Unchecked sends arguments that do not fit the spec's schemas, for a spec that is wrong.
 	Unchecked bool
 
 	// revision differs once a file of the spec has been edited, so that the API is loaded again.
 	revision string
+}
+
+// An APIClient is an [API]'s "oauth" object.
+type APIClient struct {
+	ID, Secret, TokenURL string
+	Scopes               []string
+	Audience             string // which some issuers want
 }
 
 func (s *Server) readAPI(entry node) {
@@ -41,6 +51,31 @@ func (s *Server) readAPI(entry node) {
 		api.Credentials[credential.key] = secret
 		s.hide(secret, "<"+credential.key+">")
 	}
+	if oauth := entry.member("oauth"); oauth.present() {
+		api.Client = s.readAPIClient(oauth)
+	}
+}
+
+// readAPIClient needs the token's URL, although the spec may have one: the secret goes only where the operator says.
+func (s *Server) readAPIClient(oauth node) APIClient {
+	id, secret, address := oauth.member("clientId"), oauth.member("clientSecret"), oauth.member("tokenUrl")
+	if id.text() == "" || secret.text() == "" || address.text() == "" {
+		oauth.fail(`"oauth" of API %q needs a "clientId", a "clientSecret" and a "tokenUrl"`, s.Name)
+	}
+	grant := oauth.member("grant", "grantType")
+	if grant.present() && fold(grant.text()) != "clientcredentials" {
+		grant.fail(`API %q has the grant %q, and an API can use only "client_credentials"`, s.Name, grant.text())
+	}
+	client := APIClient{
+		ID:       s.expand(id),
+		Secret:   s.expand(secret),
+		TokenURL: s.readURL(address),
+		Scopes:   readScopes(oauth.member("scopes", "scope")),
+		Audience: s.expand(oauth.member("audience")),
+	}
+	s.hide(client.Secret, "<clientSecret>")
+	warnOfUnreadKeys(oauth)
+	return client
 }
 
 // readLocation reads a URL, or a path relative to the file.

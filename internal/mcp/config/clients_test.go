@@ -92,6 +92,8 @@ func TestWhatHasNoEffectIsSaid(t *testing.T) {
 		`{"dney": ["*"], ` + one + `}`:                                                    `Nearest: "deny"`,
 		`{"api": {"b": {"spec": "s"}}, ` + one + `}`:                                      `Nearest: "apis"`,
 		`{"mcp": {"exclude": ["a"]}, ` + one + `}`:                                        `Nearest: "excluded"`,
+		`{"mcp": {"excluded": ["a."]}, ` + one + `}`:                                      `not a server of this file. Nearest: "a"`,
+		`{"permissions": {"deny": ["mcp__aa__x"]}, ` + one + `}`:                          "about no server",
 		`{"blockedTools": ["x"], ` + one + `}`:                                            `"blockedTools" has no effect`,
 		`{"deniedMcpServers": [{"serverUrl": "*"}], ` + one + `}`:                         "does not name a server",
 		`{"agent": {"plan": {"tools": {"a_*": false}}}, ` + one + `}`:                     `the agent "plan"`,

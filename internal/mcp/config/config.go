@@ -131,6 +131,7 @@ func (f *file) readServers(root node, directory string) (servers []*Server) {
 		s.ReadOnlyTools = slices.Concat(readOnlyTools, s.ReadOnlyTools)
 		servers = append(servers, s)
 	}
+	foreign.warnOfIdleNames(l.entries)
 	warnOfOtherProjects(l, servers)
 	warnOfSettings(l.settings)
 	return servers

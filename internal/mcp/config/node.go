@@ -45,10 +45,10 @@ type node struct {
 func (f *file) parse(text string) node {
 	// The last line may be a comment, which the parser wants ended.
 	f.text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text) + "\n")
-	if IsTOML(f.path, string(f.text)) {
+	if IsTOML(f.path, string(f.text)) && strings.TrimSpace(text) != "" {
 		root, err := parseTOML(f.text)
 		if err != nil {
-			f.err = fmt.Errorf("%s: %w", f.path, err)
+			f.err = fmt.Errorf("%s: %w%s", f.path, err, tomlAdvice(err.Error()))
 			return node{file: f}
 		}
 		return node{f, "the file", root, 0}

@@ -3,6 +3,8 @@ package mcpconfig
 import (
 	"slices"
 	"strings"
+
+	"github.com/codemode/codemode/internal/names"
 )
 
 // Each client has its own keys for withholding a server or a tool. To ignore one would grant what the user withheld,
@@ -79,6 +81,7 @@ func appendPolicy(policies []Policy, p Policy) []Policy {
 // restrictions are those that a client keeps outside a server's entry.
 type restrictions struct {
 	excluded []string
+	denials  []node     // the lists of excluded that are about the servers in their own file
 	allowed  [][]string // a server must be on each of these lists
 	rules    []rule
 	profiles []node // Zed's: which servers and tools its agent may use
@@ -89,6 +92,7 @@ type restrictions struct {
 type rule struct {
 	pattern string
 	confirm bool
+	source  node
 }
 
 // readRestrictions takes top levels of files, and the settings of projects.
@@ -110,11 +114,12 @@ func readRestrictions(holders ...node) *restrictions {
 func (r *restrictions) readServerLists(holder node) {
 	gemini := holder.member("mcp").lenient()
 	for _, list := range []node{
-		gemini.member("excluded"), holder.member("excludeMCPServers"),
-		holder.member("disabledMcpServers"), holder.member("disabledMcpjsonServers"), holder.member("deniedMcpServers"),
+		gemini.member("excluded"), holder.member("excludeMCPServers"), holder.member("disabledMcpServers"), holder.member("deniedMcpServers"),
 	} {
+		r.denials = append(r.denials, list)
 		r.excluded = append(r.excluded, serverNames(list)...)
 	}
+	r.excluded = append(r.excluded, serverNames(holder.member("disabledMcpjsonServers"))...)
 	for _, list := range []node{gemini.member("allowed"), holder.member("allowMCPServers"), holder.member("allowedMcpServers")} {
 		if list.is('[') {
 			r.allowed = append(r.allowed, serverNames(list))
@@ -144,7 +149,7 @@ func (r *restrictions) readRules(holder node) {
 	add := func(list node, prefix string, confirm bool) {
 		for _, pattern := range list.texts() {
 			if strings.HasPrefix(pattern, prefix) || pattern == "*" {
-				r.rules = append(r.rules, rule{pattern, confirm})
+				r.rules = append(r.rules, rule{pattern, confirm, list})
 			}
 		}
 	}
@@ -152,9 +157,10 @@ func (r *restrictions) readRules(holder node) {
 	add(claude.member("deny"), "mcp__", false)
 	add(claude.member("ask"), "mcp__", true)
 	add(holder.member("disallowedTools"), "", false)
-	for _, pattern := range holder.member("excludeTools").texts() { // a plain name there is part of the shared policy
+	excluded := holder.member("excludeTools")
+	for _, pattern := range excluded.texts() { // a plain name there is part of the shared policy
 		if isQualified(pattern) {
-			r.rules = append(r.rules, rule{pattern, false})
+			r.rules = append(r.rules, rule{pattern, false, excluded})
 		}
 	}
 	if gemini := holder.member("tools").lenient().member("exclude"); gemini.is('[') {
@@ -166,7 +172,7 @@ func (r *restrictions) readZed(agent node) {
 	for _, tool := range agent.member("toolPermissions").lenient().member("tools").lenient().members() {
 		mode := fold(tool.lenient().member("default", "defaultMode").text())
 		if strings.HasPrefix(tool.key, "mcp:") && (mode == "deny" || mode == "confirm") {
-			r.rules = append(r.rules, rule{tool.key, mode == "confirm"})
+			r.rules = append(r.rules, rule{tool.key, mode == "confirm", tool})
 		}
 	}
 	chosen := agent.member("defaultProfile")
@@ -306,6 +312,30 @@ func switchesPolicy(switches node, server string) (policy Policy) {
 		}
 	}
 	return policy
+}
+
+// warnOfIdleNames is needed since a misspelt name excludes nothing.
+func (r *restrictions) warnOfIdleNames(entries []entry) {
+	var known []string
+	for _, e := range entries {
+		known = append(known, e.key)
+	}
+	for _, list := range r.denials {
+		for _, name := range serverNames(list) {
+			if !slices.ContainsFunc(known, func(server string) bool { return strings.EqualFold(server, name) }) {
+				list.warn("%q names %q, which is not a server of this file%s", list.key, names.Shorten(name), names.Suggest(name, known))
+			}
+		}
+	}
+	for _, each := range r.rules {
+		applies := func(server string) bool {
+			_, applies := toolPattern(each.pattern, server)
+			return applies
+		}
+		if !slices.ContainsFunc(known, applies) {
+			each.source.warn("%q is about no server of this file", names.Shorten(each.pattern))
+		}
+	}
 }
 
 // warnOfOtherProjects says so if a server is used here although it is turned off for some other project.

@@ -50,6 +50,17 @@ func parseTOML(text []byte) (*hujson.Object, error) {
 	return root, parser.Error()
 }
 
+// tomlAdvice explains the errors of text that was pasted from a page.
+func tomlAdvice(message string) string {
+	switch {
+	case strings.Contains(message, "U+0060"):
+		return ". Remove the Markdown fence"
+	case strings.Contains(message, "U+00C2") || strings.Contains(message, "U+00E2"): // their first bytes
+		return ". Is that a no-break space, or a curly quote?"
+	}
+	return ""
+}
+
 type tomlKey struct {
 	name   string
 	offset int
