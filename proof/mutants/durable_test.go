@@ -1,0 +1,27 @@
+//go:build mutants
+
+package mutants
+
+func init() {
+	mutants = append(mutants, mutant{
+		"a dropped intent",
+		[]change{{"durable/recorder.go", "r.add(journal.Entry{Kind: journal.KindIntent, At: r.elapsed, ID: call.ID})", ""}},
+		family("./proof/durable", "TestKillsOnSQLite/%s"), `was made \d times`,
+	}, mutant{
+		"a replay that compares no arguments",
+		[]change{{"pool/replay.go", "!bytes.Equal(made.Body, recorded.Body)", "false"}},
+		family("./durable", "TestAMismatchCallsNoTool/%s"), "want an error of kind mismatch",
+	}, mutant{
+		"a mended run that compares no arguments",
+		[]change{{"durable/digest.go", "valueDigest(call.Body)", `""`}},
+		family("./durable", "TestWhatAMendedRunReuses/%s"), `got \[1,2,3,`,
+	}, mutant{
+		"a dropped lease",
+		[]change{{"internal/runstore/sqlstore/write.go", "THEN {now} + CAST($2 AS BIGINT) ELSE", "THEN 0 ELSE"}},
+		family("./proof/durable", "TestAFrozenDaemonIsTakenOverAndFenced/%s"), "while the first had the run",
+	}, mutant{
+		"a read that ignores the lease",
+		[]change{{"durable/flush.go", " && r.attempt.lease.holds()", ""}},
+		family("./durable", "TestAProcessThatLostItsLeaseSendsNothingMore/%s"), `the shop got \["hang" "get" "get"\]`,
+	})
+}
