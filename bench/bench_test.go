@@ -23,6 +23,8 @@ var answers = map[string]string{
 	"chain":   `100`,
 	"web":     `{"count":16,"heard":1,"back":{"first":"a b","last":"15"},"caught":"RangeError"}`,
 	"data":    `[["u244",230248],["u374",229586],["u469",225822]]`,
+	"records": `[["user7",{"open":18,"bugs":9,"score":167.75}],["user21",{"open":18,"bugs":9,"score":166.5}],["user3",{"open":18,"bugs":9,"score":166.375}]]`,
+	"log":     `[["service-0",{"errors":45,"failed":18,"slowest":891}],["service-1",{"errors":45,"failed":17,"slowest":892}],["service-2",{"errors":44,"failed":17,"slowest":893}]]`,
 	"compute": `637215394`,
 }
 
@@ -66,7 +68,7 @@ func repeat(b *testing.B, engine pool.Engine, code string) {
 }
 
 func BenchmarkPrograms(b *testing.B) {
-	for _, name := range []string{"empty", "fanout", "chain", "web", "data", "compute"} {
+	for _, name := range []string{"empty", "fanout", "chain", "web", "records", "log", "data", "compute"} {
 		each(b, name, func(b *testing.B, engine pool.Engine) { repeat(b, engine, program(b, name)) })
 	}
 }

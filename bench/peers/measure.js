@@ -12,12 +12,14 @@ const rounds = 7;
 
 // The runs in one round of each program, and the most that each engine may take over the faster peer.
 const programs = {
-  cold: { targets: [0.3, 0.6] },
+  cold: { targets: [0.18, 0.6] },
   empty: { runs: 100, targets: [0.1, 0.8] },
-  fanout: { runs: 50, targets: [0.4, 0.7] },
+  fanout: { runs: 50, targets: [0.3, 0.7] },
   chain: { runs: 25, targets: [0.7, 0.7] },
-  web: { runs: 50, targets: [0.6, 0.6] },
-  data: { runs: 3, targets: [8, 1] },
+  web: { runs: 50, targets: [0.5, 0.6] },
+  records: { runs: 10, targets: [1.3, 1] },
+  log: { runs: 10, targets: [2, 1] },
+  data: { runs: 3, targets: [2.2, 1] },
   compute: { runs: 3, targets: [Infinity, 1.15] },
 };
 const pathOf = (name) => `${import.meta.dirname}/../programs/${name === "cold" ? "empty" : name}.js`;

@@ -57,7 +57,8 @@ type Needs struct {
 	Dormant int64
 }
 
-// An Isolate is one guest. Once a method has returned an error, only Dispose and Interrupt may be called.
+// An Isolate is one guest. Once a method has returned an error, only Dispose, Interrupt and InterruptedAt
+// may be called.
 type Isolate interface {
 	// Call calls a method of the entry's object, and returns its result as a number.
 	Call(method string, args ...Value) (float64, error)
@@ -68,6 +69,10 @@ type Isolate interface {
 	// Interrupt makes the running or the next Call or RunJobs return [ErrInterrupted], in a way that the guest
 	// cannot catch. It may be called from any goroutine until Dispose. A long builtin delays it without bound.
 	Interrupt()
+
+	// InterruptedAt returns the frames that were running when a method returned [ErrInterrupted], as in an error's
+	// stack. It returns "" if none was.
+	InterruptedAt() string
 
 	Dispose()
 }

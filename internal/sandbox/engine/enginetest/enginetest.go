@@ -46,6 +46,9 @@ type Guest struct {
 	// Readings counts the calls of Now.
 	Readings int
 
+	// OnSignal serves hostCall("signal").
+	OnSignal func()
+
 	ticks  int
 	result string
 }
@@ -109,6 +112,8 @@ func (g *Guest) Serve(args []engine.Value) (engine.Value, error) {
 	case "now", "timerClock", "performanceNow":
 		g.ticks++
 		return engine.NumberOf(g.ticks), nil
+	case "signal":
+		g.OnSignal()
 	case "touched":
 	default:
 		return engine.Value{}, fmt.Errorf("the test has no service %q", name)

@@ -7,11 +7,7 @@ import (
 	"github.com/codemode/codemode/internal/sandbox/engine"
 )
 
-// takeClock points the two builtins that read the date at the host.
-func (v *vm) takeClock() {
-	replaceBuiltin(v, "Date.now", dateNow)
-	v.constructDate = replaceBuiltin(v, "Date", constructDate)
-}
+// These two builtins read the date, which is the host's to give.
 
 func dateNow(*libc.TLS, uintptr, lib.TJSValue, int32, uintptr) lib.TJSValue {
 	return current.toGuest(engine.NumberOf(current.host.Now()))
@@ -21,10 +17,10 @@ func dateNow(*libc.TLS, uintptr, lib.TJSValue, int32, uintptr) lib.TJSValue {
 func constructDate(tls *libc.TLS, context uintptr, newTarget lib.TJSValue, count int32, args uintptr) lib.TJSValue {
 	v := current
 	if count > 0 {
-		return v.constructDate(tls, context, newTarget, count, args)
+		return v.original.date(tls, context, newTarget, count, args)
 	}
 	now := v.toGuest(engine.NumberOf(v.host.Now()))
 	return v.withValues([]lib.TJSValue{now}, func(count int32, args uintptr) lib.TJSValue {
-		return v.constructDate(tls, context, newTarget, count, args)
+		return v.original.date(tls, context, newTarget, count, args)
 	})
 }

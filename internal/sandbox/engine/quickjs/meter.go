@@ -33,24 +33,32 @@ func meterRealloc(tls *libc.TLS, state, pointer uintptr, n lib.Tsize_t) uintptr 
 		meterFree(tls, state, pointer)
 		return 0
 	}
+	if pointer != 0 && blockData(pointer) != pointer {
+		size := int(meterUsable(tls, pointer))
+		start := blockData(pointer)
+		copy(bytesAt(start, size), bytesAt(pointer, size))
+		pointer = start
+	}
 	return current.grant(state, pointer, n)
 }
 
 func meterFree(_ *libc.TLS, state, pointer uintptr) {
 	if pointer != 0 {
-		current.arena.free(pointer)
+		current.arena.free(blockData(pointer))
 		at[lib.TJSMallocState](state).Fmalloc_size = lib.Tsize_t(current.arena.live)
 	}
 }
 
 func meterUsable(_ *libc.TLS, pointer uintptr) lib.Tsize_t {
-	return lib.Tsize_t(sizeOf(pointer) - headerSize)
+	start := blockData(pointer)
+	return lib.Tsize_t(sizeOf(start) - headerSize - (pointer - start))
 }
 
 // grant gives a block of n bytes, which takes the place of the one at pointer unless that is zero.
 func (v *vm) grant(state, pointer uintptr, n lib.Tsize_t) uintptr {
-	pollInterrupt(nil, 0, 0) // QuickJS polls by counting calls and jumps, which can be far apart
+	v.pollFromMeter()
 	size := blockSize(uintptr(min(n, lib.Tsize_t(v.limit))))
+	v.granted += uint64(size)
 	granted := v.within(v.limit-bufferMargin, pointer, size)
 	switch {
 	case granted != 0:
@@ -59,7 +67,8 @@ func (v *vm) grant(state, pointer uintptr, n lib.Tsize_t) uintptr {
 		lib.XJS_RunGC(v.tls, v.runtime)
 		granted = v.within(v.limit-bufferMargin, pointer, size)
 	default:
-		if granted = v.within(v.limit, pointer, size); granted == 0 {
+		granted = v.within(v.limit, pointer, size)
+		if granted == 0 {
 			panic(stop{engine.ErrMemory})
 		}
 	}

@@ -69,7 +69,7 @@ func (v *vm) callHost(args []lib.TJSValue) lib.TJSValue {
 		v.args = append(v.args, v.fromGuest(arg, v.host.Room()))
 	}
 	result, err := v.host.Serve(v.args)
-	pollInterrupt(nil, 0, 0)
+	v.stopIfInterrupted()
 	var value lib.TJSValue
 	if err != nil {
 		value = v.throw(err.Error())
@@ -134,8 +134,7 @@ func (v *vm) className(object lib.TJSValue) lib.TJSAtom {
 	if class == lib.EJS_CLASS_PROXY {
 		return lib.EJS_ATOM_Proxy
 	}
-	classes := at[lib.TJSRuntime](v.runtime).Fclass_array
-	return at[lib.TJSClass](classes + uintptr(class)*unsafe.Sizeof(lib.TJSClass{})).Fclass_name
+	return v.class(uintptr(class)).Fclass_name
 }
 
 func (v *vm) kindOf(args []lib.TJSValue) lib.TJSValue {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"sync/atomic"
 	"unsafe"
 
@@ -48,7 +49,9 @@ type vm struct {
 	host        engine.Host
 	limit       uintptr
 	threshold   lib.Tsize_t // what paceCollector last set
+	granted     uint64      // all the bytes that were asked of the meter, by which tests see copying
 	interrupted atomic.Bool
+	stopping    stopping
 	unwound     bool // a panic left tls in disorder
 	rejections  rejections
 	args        []engine.Value
@@ -62,11 +65,11 @@ type roots struct {
 	entry            lib.TJSValue
 	generator        generator
 
-	constructDate cFunction // the engine's own, which reads the system's clock
+	original         originals
+	errorMethods     lib.TJSClassExoticMethods
+	errorConstructor uintptr // the code behind Error and its subclasses
+	longSlices       int     // see isBeingEaten
 }
-
-// A stop is the value of the panic that unwinds the interpreter.
-type stop struct{ reason error }
 
 // New starts the engine. It implements [engine.Mover].
 func New(config engine.Config) (engine.Engine, error) {
@@ -77,7 +80,6 @@ func New(config engine.Config) (engine.Engine, error) {
 	if err != nil {
 		return nil, fmt.Errorf("quickjs: reserving the heap: %w", err)
 	}
-	rewordMessages()
 	v := &vm{library: config.Library, bytecode: map[string][]byte{}, arena: arena, tls: libc.NewTLS(), limit: uintptr(config.MaxMemory)}
 	v.roots = at[roots](arena.base + headerSize)
 	current = v
@@ -113,8 +115,8 @@ func (v *vm) prepare() error {
 	v.hideTemplateAtom()
 	v.context = lib.XJS_NewContext(v.tls, v.runtime)
 	v.defineTemplateMethod()
-	v.takeClock()
-	v.takeRandom()
+	v.replaceBuiltins()
+	v.watchErrors()
 	lib.XJS_SetInterruptHandler(v.tls, v.runtime, pointerTo(pollInterrupt), 0)
 	lib.XJS_SetHostPromiseRejectionTracker(v.tls, v.runtime, pointerTo(trackRejection), 0)
 
@@ -151,6 +153,7 @@ func (v *vm) NewIsolate(memory int64, host engine.Host) (engine.Isolate, error) 
 // reset puts the base back, and leaves nothing of the last isolate.
 func (v *vm) reset(memory int64) error {
 	v.interrupted.Store(false)
+	v.stopping = stopping{}
 	v.limit = uintptr(memory)
 	v.threshold = 0
 	v.arena.reach = min(reachFor(v.limit), uintptr(len(v.arena.memory)))
@@ -211,18 +214,9 @@ func (v *vm) RunJobs() error {
 	})
 }
 
-func (v *vm) Interrupt() { v.interrupted.Store(true) }
-
 // Dispose has next to nothing to do: NewIsolate overwrites the heap.
 func (v *vm) Dispose() {
 	v.host, v.rejections, v.args, v.borrowed = nil, rejections{}, v.args[:0], v.borrowed[:0]
-}
-
-func pollInterrupt(*libc.TLS, uintptr, uintptr) int32 {
-	if current.interrupted.Load() {
-		panic(stop{engine.ErrInterrupted})
-	}
-	return 0
 }
 
 // guard runs work, and turns a stop into its error.
@@ -233,11 +227,14 @@ func (v *vm) guard(work func() error) (err error) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
+			if v.stopping.thrown { // and QuickJS dropped the error before it had a stack
+				err = engine.ErrInterrupted
+			}
 		case stop:
 			v.unwound, err = true, cause.reason
 		default:
 			// libc panics when the kernel refuses it memory for a frame's variables, which are outside the arena.
-			if !isLibcOutOfMemory(cause) {
+			if !strings.Contains(fmt.Sprint(cause), "OOM") {
 				panic(cause)
 			}
 			v.unwound, err = true, engine.ErrMemory

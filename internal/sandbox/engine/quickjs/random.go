@@ -28,10 +28,6 @@ func (g *generator) next() uint32 {
 	return result
 }
 
-func (v *vm) takeRandom() {
-	replaceBuiltin(v, "Math.random", mathRandom)
-}
-
 func mathRandom(*libc.TLS, uintptr, lib.TJSValue, int32, uintptr) lib.TJSValue {
 	g := &current.generator
 	high := uint64(g.next() >> 5)

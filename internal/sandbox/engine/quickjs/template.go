@@ -16,8 +16,6 @@ func (v *vm) hideTemplateAtom() {
 }
 
 func (v *vm) defineTemplateMethod() {
-	prototype := v.eval([]byte("String.prototype"), "", 0)
-	method := v.eval([]byte("String.prototype.concat"), "", 0)
-	lib.XJS_DefinePropertyValue(v.tls, v.context, prototype, lib.EJS_ATOM_concat, method, 0)
-	v.free(prototype)
+	method := dup(v.lookUp("String.prototype.concat"))
+	lib.XJS_DefinePropertyValue(v.tls, v.context, v.lookUp("String.prototype"), lib.EJS_ATOM_concat, method, 0)
 }

@@ -42,7 +42,13 @@ func toNumber(value lib.TJSValue) float64 {
 
 func (v *vm) free(values ...lib.TJSValue) {
 	for _, value := range values {
-		lib.XFreeValue(v.tls, v.context, value)
+		switch {
+		case value.Ftag >= 0: // it has no count of references
+		case *references(addressOf(value)) > 1:
+			*references(addressOf(value))--
+		default:
+			lib.XFreeValue(v.tls, v.context, value)
+		}
 	}
 }
 
@@ -71,7 +77,7 @@ var escaped []byte
 // inPlace is withBytes without the copy, for functions that need no zero at the end and run no JavaScript.
 func inPlace[T any](data []byte, use func(address uintptr, size lib.Tsize_t) T) T {
 	if len(data) == 0 {
-		return use(stringTableAddress, 0)
+		return use(current.arena.base, 0)
 	}
 	if checksPointers {
 		address := outsideGo(data)
@@ -132,6 +138,9 @@ func (v *vm) toGuest(value engine.Value) lib.TJSValue {
 		}
 		return tagged(lib.EJS_TAG_FLOAT64, math.Float64bits(value.Number))
 	case engine.String:
+		if len(value.Data) <= longestString && isASCII(value.Data) {
+			return stringFrom(v, value.Data).value()
+		}
 		return inPlace(value.Data, func(address uintptr, size lib.Tsize_t) lib.TJSValue {
 			return lib.XJS_NewStringLen(v.tls, v.context, address, size)
 		})
@@ -160,8 +169,7 @@ func (v *vm) fromGuest(value lib.TJSValue, room int64) engine.Value {
 	case lib.EJS_TAG_INT, lib.EJS_TAG_FLOAT64:
 		return engine.NumberOf(toNumber(value))
 	case lib.EJS_TAG_STRING, lib.EJS_TAG_STRING_ROPE:
-		length := lib.XJS_GetPropertyInternal(v.tls, v.context, value, lib.EJS_ATOM_length, value, 0)
-		if toNumber(length) > float64(room) {
+		if length, _ := measure(value); int64(length) > room {
 			return engine.Value{Kind: engine.Oversized}
 		}
 		read = engine.TextOf(wellFormed(v.borrow(value)))
@@ -176,8 +184,11 @@ func (v *vm) fromGuest(value lib.TJSValue, room int64) engine.Value {
 	return read
 }
 
-// borrow returns a value's text, with a zero after it, until release is called.
+// borrow returns a value's text, with a zero after it. It is valid while the value lives, and until release is called.
 func (v *vm) borrow(value lib.TJSValue) []byte {
+	if value.Ftag == lib.EJS_TAG_STRING && !stringOf(value).wide() && isASCII(unitsOf[byte](stringOf(value))) {
+		return unitsOf[byte](stringOf(value))
+	}
 	size := v.tls.Alloc(8)
 	address := lib.XJS_ToCStringLen2(v.tls, v.context, size, value, 0)
 	length := int(*at[lib.Tsize_t](size))
@@ -204,21 +215,11 @@ func wellFormed(text []byte) []byte {
 		if i < 0 {
 			return text
 		}
-		if rest = rest[i:]; len(rest) >= 3 && rest[1] >= 0xA0 {
+		rest = rest[i:]
+		if len(rest) >= 3 && rest[1] >= 0xA0 {
 			utf8.EncodeRune(rest, utf8.RuneError)
 		}
 	}
-}
-
-// union returns the part of an object that depends on its class.
-func union[T any](object lib.TJSValue) *T {
-	return (*T)(unsafe.Pointer(&at[lib.TJSObject](uintptr(*payload(&object))).Fu))
-}
-
-// A denseArray is the union of an array or a typed array.
-type denseArray struct {
-	_, data uintptr
-	count   uint32
 }
 
 // contents returns the bytes that a Uint8Array views: none, if it is detached or out of bounds. It reads the object

@@ -10,6 +10,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <string_view>
 #include <unordered_map>
 
@@ -81,6 +82,7 @@ struct cm_isolate {
   v8::Global<v8::Object> entry;
   std::unique_ptr<Rejections> rejections = std::make_unique<Rejections>();
   std::atomic<bool> interrupted = false;
+  std::string interrupted_at;  // the frames that were running
   std::chrono::steady_clock::time_point checked;
   std::atomic<bool> check_due = false;
 };

@@ -44,6 +44,22 @@ int Threw(v8::Isolate* isolate, const v8::TryCatch& caught) {
   return CM_THREW;
 }
 
+// V8 calls this on the guest's thread, wherever it would have noticed a termination.
+void NoteFramesAndStop(v8::Isolate* isolate, void* data) {
+  constexpr int kMostFrames = 20, kLongestName = 300;
+  v8::HandleScope handles(isolate);
+  const auto text_of = [&](v8::Local<v8::String> name) -> std::string {
+    return name.IsEmpty() || name->Length() == 0 || name->Length() > kLongestName ? "<anonymous>" : *v8::String::Utf8Value(isolate, name);
+  };
+  const auto trace = v8::StackTrace::CurrentStackTrace(isolate, kMostFrames);
+  for (int i = 0; i < trace->GetFrameCount(); i++) {
+    const auto frame = trace->GetFrame(isolate, i);
+    static_cast<cm_isolate*>(data)->interrupted_at += "    at " + text_of(frame->GetFunctionName()) + " (" + text_of(frame->GetScriptName()) + ":" +
+                                                      std::to_string(frame->GetLineNumber()) + ":" + std::to_string(frame->GetColumn()) + ")\n";
+  }
+  isolate->TerminateExecution();
+}
+
 // Runs work inside an isolate, and says how it ended. work returns false if it left an exception.
 template <typename Work>
 int Enter(cm_isolate* self, Work work) {
@@ -190,9 +206,10 @@ int cm_run_jobs(cm_isolate* self) {
 }
 
 void cm_interrupt(cm_isolate* self) {
-  self->interrupted = true;
-  self->isolate->TerminateExecution();
+  if (!self->interrupted.exchange(true)) self->isolate->RequestInterrupt(NoteFramesAndStop, self);
 }
+
+const char* cm_interrupted_at(cm_isolate* self) { return self->interrupted_at.c_str(); }
 
 void cm_dispose(cm_isolate* self) {
   watch->Follow(nullptr);

@@ -18,4 +18,5 @@ func TestEngine(t *testing.T) {
 		t.Fatal(err)
 	}
 	enginetest.Replayable(t, made)
+	enginetest.Interruptible(t, made)
 }

@@ -2,7 +2,7 @@
 // the buffer's length to a token that dies with the buffer.
 
 const intrinsics = require("./intrinsics.js");
-const { global, define, apply, ArrayBuffer, Proxy, Reflect, WeakMap, arrayBuffer, weakMap } = intrinsics;
+const { global, define, apply, ArrayBuffer, Proxy, RangeError, Reflect, WeakMap, arrayBuffer, weakMap } = intrinsics;
 const reserve = /** @type {NonNullable<typeof import("native").reserve>} */ (require("native").reserve);
 
 /** @type {WeakMap<ArrayBuffer, ArrayBuffer>} */
@@ -71,7 +71,10 @@ const metering = {
     const size = sizeOf(args[0]);
     const maxByteLength = args[1]?.maxByteLength;
     if (maxByteLength === undefined) return Reflect.construct(target, [size], newTarget);
-    const buffer = Reflect.construct(target, [0, { maxByteLength }], newTarget);
+    // V8 takes a failure to reserve address space for a full heap.
+    const most = +maxByteLength;
+    if (most > 2 ** 40) throw new RangeError("Array buffer allocation failed");
+    const buffer = Reflect.construct(target, [0, { maxByteLength: most }], newTarget);
     apply(methods.resize, buffer, [size]);
     return buffer;
   },

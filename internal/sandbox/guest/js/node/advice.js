@@ -61,15 +61,11 @@ const MODULES = [
   ["cheerio jsdom", NO_DOM],
 ];
 
-const V_FLAG = "If the character is outside a class, write it as an escape such as \\x2d, use the u flag in the place of v, or use the v8 engine.";
-
 /** What V8 can do and QuickJS cannot, after the start of QuickJS's message. */
 const QUICKJS_LIMITS = [
   ["too many arguments in function call", "Use a loop or reduce in the place of a spread. The v8 engine takes about twice as many."],
   ["BigInt is too large", "A BigInt of more than a million bits needs the v8 engine."],
   ["too many captures", "More than 254 groups need the v8 engine."],
-  ["invalid character in class in regular expression", V_FLAG],
-  ["invalid class set operation in regular expression", V_FLAG],
 ];
 
 /**
