@@ -131,7 +131,7 @@ type history = recent.Map[string, string]
 
 func (a *attempt) historyOf(ctx context.Context) *history {
 	const maxNames = 500
-	return a.history.GetOrPut(codemode.Identity(ctx), func() *history { return recent.New[string, string](maxNames) })
+	return a.history.GetOrPut(runKey{codemode.Identity(ctx), a.run.scope}, func() *history { return recent.New[string, string](maxNames) })
 }
 
 func (a *attempt) remember(ctx context.Context) {
@@ -158,10 +158,12 @@ func (a *attempt) adviseOnSession(ctx context.Context, failure *codemode.Error, 
 	name := match[1]
 	session, wasDeclared := a.historyOf(ctx).Get(name)
 	switch {
-	case !wasDeclared || session != "" && session == a.run.session:
+	case !wasDeclared || session == a.run.session && session+a.run.scope != "":
 		return ""
 	case !a.hasSessions():
 		return fmt.Sprintf("`%s` is from an earlier program, and nothing is kept between programs: compute it again.", name)
+	case session == "" && a.run.scope != "":
+		return fmt.Sprintf("`%s` is from an earlier program that named no session. Leave `session` out to use it.", name)
 	case session != "":
 		return fmt.Sprintf("`%s` is from an earlier program of the session %s. Pass that as `session` to use it.", name, jsonx.Format(session))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -20,6 +21,7 @@ type run struct {
 	mu      sync.Mutex
 	code    string // "" if it is not known
 	session string // as the model named it
+	scope   string // the caller's own session, which that is under
 
 	logs    []codemode.Log // those written before the latest pause
 	pending []codemode.PendingCall
@@ -60,7 +62,9 @@ func (k *Toolkit) execute(ctx context.Context, arguments json.RawMessage, option
 		return invalidArgument(executeName, err), ctx.Err()
 	}
 	a := k.newAttempt(ctx, newRun(input.Code, input.Session), options)
-	result, err := k.executor.Execute(ctx, a.request(codemode.Request{Code: input.Code, Session: input.Session, RetryOf: input.RetryOf}))
+	request := a.request(codemode.Request{Code: input.Code, Session: input.Session, RetryOf: input.RetryOf})
+	a.run.scope = strings.TrimSuffix(strings.TrimSuffix(request.Session, input.Session), "/")
+	result, err := k.executor.Execute(ctx, request)
 	return a.conclude(ctx, result, err)
 }
 

@@ -121,7 +121,7 @@ type Toolkit struct {
 	catalog *catalog.Catalog
 	shapes  *shape.Memory
 	paused  *recent.Map[runKey, *run]
-	history *recent.Map[string, *history] // by identity
+	history *recent.Map[runKey, *history] // by identity and the caller's session
 }
 
 // The bounds of what a toolkit remembers. Past them, only hints are lost, and a person may be asked again.
@@ -150,7 +150,7 @@ func New(executor codemode.Executor, config Config) (*Toolkit, error) {
 		config:  config,
 		catalog: newCatalog(&config),
 		paused:  recent.New[runKey, *run](maxPausedRuns),
-		history: recent.New[string, *history](maxIdentities),
+		history: recent.New[runKey, *history](maxIdentities),
 	}
 	if offering, ok := executor.(interface{ Packages() []string }); ok {
 		k.packages = offering.Packages()

@@ -29,14 +29,15 @@ func (g *grants) outbound() (codemode.Outbound, error) {
 }
 
 // grant adds them to a request. release frees what they hold.
-func (g *grants) grant(command *cobra.Command, req *codemode.Request) (release func(), err error) {
-	if req.Outbound, err = g.outbound(); err != nil {
+func (g *grants) grant(command *cobra.Command, req *codemode.Request, hasStore bool) (release func(), err error) {
+	req.Outbound, err = g.outbound()
+	if err != nil {
 		return nil, err
 	}
 	opened, err := g.servers.open(command)
 	if err != nil {
 		return nil, err
 	}
-	opened.Grant(req)
+	opened.Grant(req, hasStore)
 	return func() { _ = opened.Close() }, nil
 }

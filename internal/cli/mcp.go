@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
+	mcpclient "github.com/codemode/codemode/internal/mcp/client"
 	mcpserver "github.com/codemode/codemode/internal/mcp/server"
 	"github.com/codemode/codemode/pool"
 )
@@ -21,6 +23,7 @@ type mcpFlags struct {
 	poolFlags
 	grants
 	listening listenFlags
+	store     storeFlags
 	options   mcpserver.ServerOptions
 }
 
@@ -31,6 +34,10 @@ func newMCPCommand() *cobra.Command {
 		Short: "Offer an MCP client two tools, search and execute, in place of all its servers' tools",
 		Long: `Be an MCP server with two tools. search finds the tools of the servers in the file, and
 execute runs a program that calls them.
+
+A call that needs confirming is put to the person by the client. If the client cannot ask, the
+call is refused. With --store the run pauses instead, until 'codemode approve' has decided, and
+the model has a third tool, resume.
 
 The file is the one that MCP clients use, with "mcpServers" or "servers". The gateway speaks
 over standard input and output, or with --listen over streamable HTTP.`,
@@ -51,7 +58,11 @@ over standard input and output, or with --listen over streamable HTTP.`,
 	flags.Var(count(&f.options.OutputTokens), "max-output-tokens", "text of one answer to the model; the rest is cut")
 	flags.Var(count(&f.options.InlineTokens).orZero(), "max-inline-tokens", "declarations that are listed with execute; more must be searched for")
 	f.listening.addTo(command, "")
+	f.store.addTo(command)
 	f.poolFlags.addTo(command)
+	f.limits.Timeout = mcpserver.DefaultTimeout
+	timeout := flags.Lookup("timeout")
+	timeout.DefValue = timeout.Value.String()
 	return command
 }
 
@@ -67,24 +78,33 @@ func (f *mcpFlags) run(command *cobra.Command, _ []string) error {
 	}
 	f.options.Limits = config.Limits
 	f.options.InlineTokens = max(f.options.InlineTokens, 1) // zero would be the default
-	if f.options.Outbound, err = f.outbound(); err != nil {
+	f.options.Outbound, err = f.outbound()
+	if err != nil {
 		return err
 	}
 	policy, err := f.listening.policy(command)
 	if err != nil {
 		return err
 	}
-	executor, err := pool.New(config)
+	workers, err := pool.New(config)
 	if err != nil {
 		return asUsage(err)
 	}
-	defer executor.Close()
+	executor, closeAll, err := f.store.open(command.Context(), workers)
+	if err != nil {
+		return err
+	}
+	defer closeAll()
+	if f.store.path != "" {
+		f.options.HowToApprove = f.howToApprove
+	}
 
 	// A client may leave, or never read standard error. Neither may keep us from stopping the servers.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	logs := newLogBuffer(command.ErrOrStderr())
 	defer logs.flush()
 	command.SetErr(logs)
+	f.servers.elicit = mcpclient.ElicitByContext
 	g, err := f.servers.start(command, true)
 	if err != nil {
 		return err
@@ -108,4 +128,15 @@ func (f *mcpFlags) run(command *cobra.Command, _ []string) error {
 		return dispatch.Fault(codemode.FaultUnavailable, "the listener failed: %v", err)
 	}
 	return nil
+}
+
+// howToApprove is read by the model, so it leaves out a store's URL, which may have a password.
+func (f *mcpFlags) howToApprove(runID string) string {
+	store := "URL"
+	if !f.store.isURL() {
+		path, _ := filepath.Abs(f.store.path) // it was opened, so there is a working directory
+		store = shellWord(path)
+	}
+	return fmt.Sprintf("Tell them what is pending, and that they can run `codemode approve %s --store %s`, with `--deny` to refuse. "+
+		"Never run that yourself.", shellWord(runID), store)
 }

@@ -100,7 +100,7 @@ func (f *runFlags) perform(command *cobra.Command, config pool.Config, req codem
 	late, cancel := context.WithTimeout(command.Context(), config.Limits.Timeout)
 	defer cancel()
 	command.SetErr(&deadlineWriter{out: command.ErrOrStderr(), late: late})
-	release, err := f.grant(command, &req)
+	release, err := f.grant(command, &req, f.store.path != "")
 	if err != nil {
 		return err
 	}

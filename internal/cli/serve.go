@@ -175,7 +175,7 @@ func (f *serveFlags) run(command *cobra.Command, _ []string) error {
 		return err
 	}
 	defer opened.Close()
-	config.Grant = func(_ context.Context, req *codemode.Request) { opened.Grant(req) }
+	config.Grant = func(_ context.Context, req *codemode.Request) { opened.Grant(req, f.store.path != "") }
 
 	config.Durable = f.store.durable
 	config.Durable.Store, err = f.store.openStore(command.Context())

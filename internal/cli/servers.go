@@ -4,9 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -14,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/codemode/codemode"
+	mcpclient "github.com/codemode/codemode/internal/mcp/client"
 	mcpconfig "github.com/codemode/codemode/internal/mcp/config"
 	mcpserver "github.com/codemode/codemode/internal/mcp/server"
 	"github.com/codemode/codemode/internal/size"
@@ -25,7 +23,8 @@ type serverFlags struct {
 	policy       mcpconfig.Policy
 	startTimeout time.Duration
 
-	warn func(message string) // nil prints it
+	warn   func(message string) // nil prints it
+	elicit mcpclient.Elicitor   // nil if there is nobody to ask
 }
 
 func (f *serverFlags) addTo(command *cobra.Command) {
@@ -51,9 +50,14 @@ func (f *serverFlags) trimmedPolicy() mcpconfig.Policy {
 // servers are a command's MCP servers. Without --config there are none, and the methods do nothing.
 type servers struct{ gateway *mcpserver.Gateway }
 
-// Grant adds the servers to a request that is about to run. See [mcpserver.Gateway.Grant].
-func (s servers) Grant(req *codemode.Request) {
-	if s.gateway != nil {
+// Grant adds the servers to a request that is about to run. A call that needs confirming pauses the run if it has a
+// store, and is else refused.
+func (s servers) Grant(req *codemode.Request, hasStore bool) {
+	switch {
+	case s.gateway == nil:
+	case hasStore:
+		s.gateway.GrantWithPausing(req)
+	default:
 		s.gateway.Grant(req)
 	}
 }
@@ -78,32 +82,13 @@ func (f *serverFlags) open(command *cobra.Command) (servers, error) {
 	return servers{g}, err
 }
 
-// ancestry lists, in a server's environment, the files of the gateways that it runs under.
-const ancestry = "CODEMODE_MCP_ANCESTRY"
-
 // start does not wait. With relay, what the servers print goes to standard error.
 func (f *serverFlags) start(command *cobra.Command, relay bool) (*mcpserver.Gateway, error) {
 	if f.path == "" {
 		return nil, errors.New("there are no servers: give --config FILE")
 	}
-	configs, err := mcpconfig.Load(f.path)
-	if err != nil {
-		return nil, err
-	}
-	// A client's own file lists the gateway beside the servers, and it must not start itself without end.
-	path, _ := filepath.Abs(f.path) // it was read, so there is a working directory
-	above := filepath.SplitList(os.Getenv(ancestry))
-	if slices.Contains(above, path) {
-		return nil, fmt.Errorf("%s lists a server that is this gateway itself", f.path)
-	}
-	configs = slices.DeleteFunc(configs, func(config *mcpconfig.Server) bool { return isGatewayOver(config, path) })
-	for _, config := range configs {
-		config.Policies = append(config.Policies, f.trimmedPolicy())
-		config.Env[ancestry] = strings.Join(append(above, path), string(filepath.ListSeparator))
-	}
-
 	say := printer(command.ErrOrStderr())
-	options := mcpserver.Options{Version: currentVersion(), StartTimeout: f.startTimeout, OnWarning: f.warn}
+	options := mcpserver.Options{Version: currentVersion(), StartTimeout: f.startTimeout, Policy: f.trimmedPolicy(), Watch: true, Elicit: f.elicit, OnWarning: f.warn}
 	if f.warn == nil {
 		options.OnWarning = func(message string) { say("codemode: " + message) }
 	}
@@ -113,16 +98,7 @@ func (f *serverFlags) start(command *cobra.Command, relay bool) (*mcpserver.Gate
 	if payload := command.Flags().Lookup("max-payload"); payload != nil {
 		options.Payload, _ = size.Parse(payload.Value.String()) // it has been parsed once
 	}
-	return mcpserver.Open(configs, options), nil
-}
-
-func isGatewayOver(config *mcpconfig.Server, path string) bool {
-	file, err := os.Stat(path)
-	return err == nil && len(config.Args) > 0 && config.Args[0] == "mcp" && strings.HasPrefix(filepath.Base(config.Command), "codemode") &&
-		slices.ContainsFunc(config.Args, func(arg string) bool {
-			named, err := os.Stat(strings.TrimPrefix(arg, "--config="))
-			return err == nil && os.SameFile(file, named)
-		})
+	return mcpserver.OpenFile(f.path, options)
 }
 
 // printer returns a function that prints a line of a stranger's, and may be called from many goroutines at once.

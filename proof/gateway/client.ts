@@ -17,7 +17,7 @@ const questions: string[] = [];
 client.setRequestHandler(ListRootsRequestSchema, () => ({ roots: [{ uri: "file:///elsewhere" }] }));
 client.setRequestHandler(ElicitRequestSchema, ({ params }) => {
   questions.push(params.message);
-  return params.message.includes("approved.txt") ? { action: "accept", content: {} } : { action: "decline" };
+  return { action: "accept", content: { call1: false } };
 });
 await client.connect(
   target.startsWith("http:")
@@ -52,7 +52,7 @@ test("two tools stand for all, and search finds the rest", async () => {
   assert.deepEqual(tools.map((tool) => tool.name), ["execute", "search"]);
   assert.match(tools[0].description ?? "", /create_entities[^]*Instructions from server_everything/);
   assert.match((await call("search", { query: "add two numbers" })).text, /^\/\/ Best first: server_everything\.get_sum[^]*a: number/);
-  assert.match((await call("search", { query: "read_file" })).text, /^\/\/ Best first: fs\.read_file,/);
+  assert.match((await call("search", { query: "read_file" })).text, /^\/\/ Best first: fs\.read_file\n/);
   assert.doesNotMatch((await call("search", { query: "gzip" })).text, /gzip_file/);
 });
 
@@ -139,5 +139,6 @@ test("a person is asked", async () => {
     await Promise.allSettled(["refused.txt", "approved.txt"].map((name) => fs.move_file({ source: at("a.txt"), destination: at(name) })))`);
   assert.match(outcomes[0].reason.message, /declined/);
   assert.equal(await readFile(join(folder, "approved.txt"), "utf8"), "moved");
-  assert.equal(questions.length, 2);
+  assert.equal(questions.length, 1);
+  assert.match(questions[0], /^1\. fs\.move_file .*refused\.txt.*\n2\. fs\.move_file .*approved\.txt/m);
 });

@@ -55,8 +55,10 @@ func Open(path string, options Options) (*Servers, error) {
 }
 
 func isGatewayOver(server *Server, path string) bool {
+	// An entry in an unusual form is started, and then the check of its ancestry says why it cannot run.
+	isUsual := len(server.Args) > 0 && !strings.HasPrefix(server.Args[0], "--")
 	file, err := os.Stat(path)
-	return err == nil && server.IsGateway() && slices.ContainsFunc(server.Args, func(arg string) bool {
+	return err == nil && isUsual && server.IsGateway() && slices.ContainsFunc(server.Args, func(arg string) bool {
 		named, err := os.Stat(strings.TrimPrefix(arg, "--config="))
 		return err == nil && os.SameFile(file, named)
 	})

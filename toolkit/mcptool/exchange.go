@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/jsonx"
 	mcpclient "github.com/codemode/codemode/internal/mcp/client"
 	"github.com/codemode/codemode/internal/toolkit/progress"
@@ -217,7 +218,9 @@ func (e *exchange) relay(ctx context.Context, asked mcpclient.Elicitation) (mcpc
 	default:
 		return mcpclient.Answer{}, errors.New("the client cannot ask a person to open " + asked.URL)
 	}
+	release := dispatch.HoldClock(ctx) // the exchange's allowance bounds the wait
 	result, err := e.ask(ctx, params)
+	release()
 	if err != nil {
 		return mcpclient.Answer{}, err
 	}

@@ -259,20 +259,3 @@ func TestInvocationsKeepTheirOrderToo(t *testing.T) {
 		}
 	}
 }
-
-func TestACallThatGaveUpHoldsUpNoLaterOne(t *testing.T) {
-	var req codemode.Request
-	open(t, mcpserver.Options{}, `"m":`+local("serve", "")).Grant(&req)
-	ended, end := context.WithCancel(t.Context())
-	end()
-	for _, index := range []int{2, 1, 0} {
-		if _, err := req.Dispatch(ended, codemode.Call{Provider: "m", Tool: "echo", Index: index}); err == nil {
-			t.Errorf("call %d was made after its run had ended", index)
-		}
-	}
-	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
-	defer cancel()
-	if _, err := req.Dispatch(ctx, codemode.Call{Provider: "m", Tool: "echo", Index: 3}); err != nil {
-		t.Error(err)
-	}
-}

@@ -36,7 +36,8 @@ type client struct {
 
 func connect(t *testing.T, entries string, options mcpserver.ServerOptions, handlers *mcp.ClientOptions) client {
 	pipe := serve(t, open(t, mcpserver.Options{}, entries), options)
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, handlers).Connect(t.Context(), &mcp.IOTransport{Reader: pipe, Writer: pipe}, nil)
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, handlers).Connect(t.Context(), &mcp.IOTransport{Reader: pipe, Writer: pipe},
+		&mcp.ClientSessionOptions{ProtocolVersion: "2025-11-25"}) // package mcptool tests the later revision
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -84,7 +85,7 @@ func TestWhatAClientLists(t *testing.T) {
 	for !strings.Contains(c.description(), "sprouted") {
 		<-changed
 	}
-	c.call("search", "query", "meet", false, "// Best first: m.meet, m.meet_to_write\ndeclare const m: {\n  meet(", `// Server "none"`)
+	c.call("search", "query", "meeting", false, "// Best first: m.meet, m.meet_to_write\ndeclare const m: {\n  meet(", `// Server "none"`)
 	c.call("search", "query", "zebra", false, "No tool matches", "// m: reply, write,")
 	c.call("search", "q", "write", true, `Nearest: "query"`)
 
@@ -97,9 +98,9 @@ func TestWhatAClientLists(t *testing.T) {
 func TestAFailureSaysWhatHappened(t *testing.T) {
 	c := connect(t, `"m":`+local("serve", ""), mcpserver.ServerOptions{}, nil)
 	c.call("execute", "code", "await m.write({n: 1});\nconsole.warn('so far');\nawait m.reply({isError: true}).catch(() => {});\nm.meet({n: 99}); await m.meet({n: 2});\nnull.x", true,
-		`"line":5`, `"source":"null.x"`, `"logs":["[warn] so far"`, `"completedCalls":["m.write({\"n\":1})","m.meet({\"n\":2})"]`,
+		`"line":5`, `"source":"null.x"`, `"logs":["[warn] so far"`, `"completedCalls":["m.write({\"n\":1}) → 1","m.meet({\"n\":2}) → 2"]`,
 		`"failedCalls":["m.reply(`, `"callsOfUnknownOutcome":["m.meet({\"n\":99})"]`)
-	c.call("execute", "code", `for (let n = 0; n < 80; n++) await m.echo({n}); throw "x"`, true, `["m.echo × 30","m.echo({\"n\":30})"`)
+	c.call("execute", "code", `for (let n = 0; n < 80; n++) await m.echo({n}); throw "x"`, true, `["m.echo × 30","m.echo({\"n\":30}) → {\"n\":30}"`)
 	c.call("execute", "code", `throw new Error("theirs\n    at a.js:1:1\n    at b.js:1:1")`, true, `b.js:1:1","line":1,"column":7,"source"`)
 	c.call("execute", "code", `let x = 1`, false, "returned no value")
 	c.call("execute", "source", `1`, true, `unknown key "source"`)
@@ -117,7 +118,7 @@ func TestOutputIsBounded(t *testing.T) {
 				t.Errorf("%s gave %d bytes: %.300s", code, len(text), text)
 			}
 		}
-		c.call("execute", "code", `(await m.big({n: 1e5})).length`, false, `{"result":700000}`)
+		c.call("execute", "code", `(await m.big({n: 1e5})).length`, false, `{"result":700000,`)
 	}
 }
 
@@ -164,7 +165,7 @@ func TestConfirmation(t *testing.T) {
 	person := &mcp.ClientOptions{ElicitationHandler: func(ctx context.Context, question *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
 		asked.Add(1)
 		switch strings.TrimPrefix(question.Params.Message, "Allow m.write with this input?\n") {
-		case `{"n":1}`:
+		case "Allow these 2 calls?\n1. m.write {\"n\":1}\n2. m.write {\"n\":5}":
 			time.Sleep(timeout + timeout/4)
 		case `{"n":2}`:
 			return &mcp.ElicitResult{Action: "decline"}, nil
@@ -182,7 +183,7 @@ func TestConfirmation(t *testing.T) {
 		c.call("execute", "code", `await codemode.raw("m.write", {n: 3})`, true, "dismissed")
 		c.call("execute", "code", `await m.write({})`, true, "lacks the key")
 		c.call("execute", "code", `(await m.state()).written`, false, `[1,5]`)
-		if asked.Load() != 4 {
+		if asked.Load() != 3 {
 			t.Errorf("the person was asked %d times", asked.Load())
 		}
 	})

@@ -25,6 +25,9 @@ func (s *Server) maxRequest() int64 { return 2*s.gateway.options.Payload + 64<<1
 // ServeStdio serves one client until its input or ctx ends. A line that is too long or no message is answered with
 // an error, and the connection goes on.
 func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
+	if s.err != nil {
+		return s.err
+	}
 	defer s.stop()
 	writer := &lineWriter{out: out}
 	lines := framing.Lines(io.NopCloser(in), s.maxRequest(), func(m *framing.Message) []byte {
@@ -80,12 +83,11 @@ func (*lineWriter) Close() error { return nil }
 
 // Serve serves streamable HTTP, at any path, until ctx ends.
 func (s *Server) Serve(ctx context.Context, listener net.Listener, policy identity.Policy) error {
+	if s.err != nil {
+		return s.err
+	}
 	defer s.stop()
-	var handler http.Handler = mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.mcp }, &mcp.StreamableHTTPOptions{
-		SessionTimeout:             24 * time.Hour,
-		MaxRequestBodyBytes:        s.maxRequest(),
-		DisableLocalhostProtection: true, // the policy does that, and knows the hosts that are trusted
-	})
+	handler := s.handler()
 	if policy.OnConnection != nil {
 		// This is how the SDK is told who calls. It then keeps each session to the caller who opened it.
 		caller := func(ctx context.Context, _ string, _ *http.Request) (*auth.TokenInfo, error) {
@@ -99,4 +101,27 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, policy identi
 		return err
 	}
 	return nil
+}
+
+// handler serves both eras of MCP on one endpoint. The SDK has 2026-07-28 only without sessions, and the earlier
+// revisions need one to be asked a question.
+func (s *Server) handler() http.Handler {
+	const firstWithoutSessions = "2026-07-28"
+	newHandler := func(stateless bool) http.Handler {
+		return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.mcp }, &mcp.StreamableHTTPOptions{
+			Stateless:                    stateless,
+			PropagateRequestCancellation: stateless,
+			SessionTimeout:               24 * time.Hour,
+			MaxRequestBodyBytes:          s.maxRequest(),
+			DisableLocalhostProtection:   true, // the policy does that, and knows the hosts that are trusted
+		})
+	}
+	withSessions, withoutSessions := newHandler(false), newHandler(true)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Mcp-Protocol-Version") >= firstWithoutSessions {
+			withoutSessions.ServeHTTP(w, r)
+			return
+		}
+		withSessions.ServeHTTP(w, r)
+	})
 }
