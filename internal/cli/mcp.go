@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -101,8 +102,14 @@ func (f *mcpFlags) run(command *cobra.Command, _ []string) error {
 
 	// A client may leave, or never read standard error. Neither may keep us from stopping the servers.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	logs := newLogBuffer(command.ErrOrStderr())
-	defer logs.flush()
+	stderr := command.ErrOrStderr()
+	logs := newLogBuffer(stderr)
+	late, end := context.WithCancel(command.Context())
+	defer func() {
+		logs.flush()
+		end()
+		command.SetErr(&deadlineWriter{out: stderr, late: late}) // for the error that this returns
+	}()
 	command.SetErr(logs)
 	f.servers.elicit = mcpclient.ElicitByContext
 	g, err := f.servers.start(command, true)
@@ -132,11 +139,10 @@ func (f *mcpFlags) run(command *cobra.Command, _ []string) error {
 
 // howToApprove is read by the model, so it leaves out a store's URL, which may have a password.
 func (f *mcpFlags) howToApprove(runID string) string {
-	store := "URL"
-	if !f.store.isURL() {
-		path, _ := filepath.Abs(f.store.path) // it was opened, so there is a working directory
-		store = shellWord(path)
+	store := f.store
+	if !store.isURL() {
+		store.path, _ = filepath.Abs(store.path) // it was opened, so there is a working directory
 	}
 	return fmt.Sprintf("Tell them what is pending, and that they can run `codemode approve %s --store %s`, with `--deny` to refuse. "+
-		"Never run that yourself.", shellWord(runID), store)
+		"Never run that yourself.", shellWord(runID), store.shown())
 }

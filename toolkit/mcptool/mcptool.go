@@ -100,6 +100,9 @@ func (b *binding) announce() {
 // for the sources only when it needs their tools.
 func (b *binding) describing(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+		if method == "subscriptions/listen" { // its client may have the list from an earlier process
+			b.noteListed()
+		}
 		result, err := next(ctx, method, request)
 		list, isList := result.(*mcp.ListToolsResult)
 		if err != nil || !isList || list == nil {

@@ -19,6 +19,9 @@ import (
 	"github.com/codemode/codemode/internal/size"
 )
 
+// firstWithoutSessions is a revision of MCP. Revisions are dates, and so compare as text.
+const firstWithoutSessions = "2026-07-28"
+
 // maxRequest leaves room for a program at the payload limit, escaped.
 func (s *Server) maxRequest() int64 { return 2*s.gateway.options.Payload + 64<<10 }
 
@@ -106,7 +109,6 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, policy identi
 // handler serves both eras of MCP on one endpoint. The SDK has 2026-07-28 only without sessions, and the earlier
 // revisions need one to be asked a question.
 func (s *Server) handler() http.Handler {
-	const firstWithoutSessions = "2026-07-28"
 	newHandler := func(stateless bool) http.Handler {
 		return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.mcp }, &mcp.StreamableHTTPOptions{
 			Stateless:                    stateless,
