@@ -5,6 +5,7 @@ package clients
 import (
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/codemode/codemode/internal/testbed"
@@ -26,21 +27,31 @@ func TestPackages(t *testing.T) {
 	pytest(t, "CODEMODE_PYTHON", "packaging/tests")
 }
 
+func TestTypeScriptClient(t *testing.T) {
+	t.Parallel()
+	node := testbed.Need(t, "CODEMODE_NODE")
+	suites := []string{"clients/typescript/test/runs.test.ts", "clients/typescript/test/ai.test.ts"}
+	t.Log(run(t, append([]string{node, "--test", "--test-reporter=spec", "--test-timeout=240000"}, suites...)...))
+}
+
 func pytest(t *testing.T, variable string, args ...string) {
 	t.Helper()
 	python := testbed.Need(t, variable)
-	run(t, python, append([]string{"-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider"}, args...)...)
+	t.Log(run(t, append([]string{python, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider"}, args...)...))
 }
 
-func run(t *testing.T, program string, args ...string) {
+// run runs a command in the repository's root, and returns its standard output.
+func run(t *testing.T, command ...string) string {
 	t.Helper()
 	testbed.Need(t, "CODEMODE_V8_WORKER")
-	suite := exec.CommandContext(t.Context(), program, args...)
-	suite.Dir = testbed.Root(t)
-	suite.Env = append(os.Environ(), "CODEMODE_COMMAND="+testbed.Command(t))
-	output, err := suite.CombinedOutput()
+	var stderr strings.Builder
+	process := exec.CommandContext(t.Context(), command[0], command[1:]...)
+	process.Dir = testbed.Root(t)
+	process.Env = append(os.Environ(), "CODEMODE_COMMAND="+testbed.Command(t), "PYTHONPATH=clients/python/src")
+	process.Stderr = &stderr
+	output, err := process.Output()
 	if err != nil {
-		t.Fatalf("%v\n%s", err, output)
+		t.Fatalf("%v\n%s%s", err, output, &stderr)
 	}
-	t.Logf("%s", output)
+	return string(output)
 }
