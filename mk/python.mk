@@ -17,10 +17,11 @@ $(PYTHON_VENV)/installed: $(PYTHON_LOCK) | $(PYTHON_TOOLS)/uv
 	$(UV) pip sync --python $(@D) $<
 	touch $@
 
-# The oldest releases of the client's dependencies that pyproject.toml allows, and no framework.
+# The oldest releases of the client's dependencies that pyproject.toml allows, and no framework. Unlike `sync`, `install`
+# also caches the metadata with which the test of the wheels resolves them offline.
 $(OLDEST_VENV)/installed: clients/python/requirements-oldest.txt | $(PYTHON_TOOLS)/uv $(PYTHON_CACHE)/oldest/bin/python
 	$(UV) venv --clear --python $(PYTHON_CACHE)/oldest/bin/python $(@D)
-	$(UV) pip sync --python $(@D) $<
+	$(UV) pip install --python $(@D) -r $<
 	touch $@
 
 TEST_ENV += CODEMODE_PYTHON=$(PYTHON_VENV)/bin/python CODEMODE_OLDEST_PYTHON=$(OLDEST_VENV)/bin/python \

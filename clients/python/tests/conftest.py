@@ -31,6 +31,14 @@ def until(condition):
         time.sleep(0.01)
 
 
+def plain(text):
+    """Reduces what the toolkit tells the model of a success to the program's value."""
+    if not text.startswith('{"result":'):
+        return text
+    value = json.loads(text)["result"]
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+
+
 def python(*args, **options):
     """Starts another Python that can import the client."""
     environment = os.environ | {"PYTHONPATH": str(Path(codemode.__file__).parents[1])}

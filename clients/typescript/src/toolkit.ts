@@ -3,12 +3,23 @@
 import type { Client } from "./client.js";
 import type { Connection, Outcome } from "./connection.js";
 import { decodeArguments } from "./decode.js";
+import { encode } from "./encode.js";
+import { Fault } from "./fault.js";
 import { Grant } from "./grant.js";
 import { run } from "./run.js";
 import type { Decision, PendingCall, Providers, RunLimits, RunOptions } from "./types.js";
 
-/** How a toolkit describes its tools, and how much it answers. */
 export interface ToolkitOptions {
+  /** Which tools a program may call, and which need approval. The lists hold patterns, as in docs/mcp.md. */
+  policy?: { allow?: string[]; deny?: string[]; readOnly?: boolean; confirm?: string[]; confirmWrites?: boolean };
+  /** Lets a run's writes go side by side. By default they are served in order. */
+  parallel?: boolean;
+  /** The most that a tool answers the model. */
+  outputTokens?: number;
+  /** The most that declarations add to the description. With more, the model finds tools by search. */
+  inlineTokens?: number;
+  /** Whether the model may name sessions. The default is true. */
+  sessions?: boolean;
   /** Whether the model gets a `resume` tool where a run can pause. The default is true. */
   resumeTool?: boolean;
 }
@@ -29,6 +40,10 @@ export interface ToolOutput {
   images: { mimeType: string; data: string }[];
   runId?: string;
   pending?: PendingCall[];
+  /** The pending calls, worded for a person. */
+  question?: string;
+  /** The executor's trouble, if that is what `text` tells the model of. */
+  fault?: Fault;
 }
 
 export interface ToolkitRunOptions extends Pick<RunOptions, "signal" | "onLog" | "trace">, RunLimits {}
@@ -36,8 +51,10 @@ export interface ToolkitRunOptions extends Pick<RunOptions, "signal" | "onLog" |
 export interface ToolkitCallOptions extends ToolkitRunOptions {
   /** Names the run, if the tool starts one. */
   runId?: string;
-  /** The session of the run, whichever the model names. */
+  /** The session of the run. One that the model names is kept apart, under this one. */
   session?: string;
+  /** Variables of the program, by name, as JSON and bytes. */
+  inputs?: Record<string, unknown>;
 }
 
 /** Its methods reject with a Fault. A program's failure is an output with `isError`. */
@@ -53,38 +70,45 @@ export interface Toolkit {
 }
 
 interface Prepared extends Pick<Toolkit, "tools" | "instructions"> {
-  toolkit: unknown;
+  toolkit: string;
 }
 
 const RESUME_OPTIONS = ["signal", "onLog", "trace", "timeout", "limits"];
-const CALL_OPTIONS = [...RESUME_OPTIONS, "runId", "session"];
+const CALL_OPTIONS = [...RESUME_OPTIONS, "runId", "session", "inputs"];
+
+/** Releases a toolkit that nobody can use any more, since a connection may hold only so many. */
+const unused = new FinalizationRegistry<{ connection: Connection; toolkit: string }>(({ connection, toolkit }) => {
+  connection.request("releaseToolkit", JSON.stringify({ toolkit }), { end() {} });
+});
 
 export async function prepareToolkit(client: Client, providers: Providers, options: ToolkitOptions): Promise<Toolkit> {
   const grant = new Grant(providers, [], true);
-  const preparation = { method: "prepareToolkit", params: { providers: grant.declarations, options } };
+  const preparation = { method: "prepareToolkit", params: { ...options, ...client.settings.params, providers: grant.declarations } };
 
   // A toolkit belongs to its connection, so each new one prepares it again.
-  async function prepare(connection: Connection): Promise<Outcome> {
-    const preparing = connection.toolkits.get(grant) ?? run(connection, preparation, undefined);
+  function prepare(connection: Connection): Promise<Outcome> {
+    const known = connection.toolkits.get(grant);
+    if (known) return known;
+    const preparing = run(connection, preparation, undefined).then((outcome) => {
+      if (outcome.fault) connection.toolkits.delete(grant);
+      else unused.register(grant, { connection, toolkit: (outcome.answer as Prepared).toolkit });
+      return outcome;
+    });
     connection.toolkits.set(grant, preparing);
-    const outcome = await preparing;
-    if (outcome.fault) connection.toolkits.delete(grant);
-    return outcome;
+    return preparing;
   }
 
-  async function send(method: string, params: object, given: ToolkitRunOptions, known: string[]): Promise<ToolOutput> {
-    const plan = { ...client.planFor(given, known), method, grant };
-    const authority = client.authority(given);
+  async function send(method: string, params: object, given: ToolkitCallOptions, known: string[]): Promise<ToolOutput> {
+    const plan = { ...client.planFor(given, known), method, grant, encoded: { inputs: encode(given.inputs, "inputs", false, false) } };
+    const { limits } = client.authority(given);
     const { answer, fault } = await client.attempt(async (connection, parent) => {
       const prepared = await prepare(connection);
       if (prepared.fault) return prepared;
       const { toolkit } = prepared.answer as Prepared;
-      return run(connection, { ...plan, params: { toolkit, ...authority, ...params } }, parent);
+      return run(connection, { ...plan, params: { toolkit, limits, ...params } }, parent);
     });
     if (fault) throw fault;
-    const { text, isError = false, images, runId } = answer as ToolOutput;
-    const pending = answer.pending?.map((call) => ({ ...call, args: decodeArguments(call.args ?? []) }));
-    return { text, isError, images: images ?? [], ...(runId && { runId }), ...(pending?.length && { pending }) };
+    return outputOf(answer as ToolOutput);
   }
 
   const { answer, fault } = await client.attempt(prepare);
@@ -94,9 +118,18 @@ export async function prepareToolkit(client: Client, providers: Providers, optio
     tools,
     instructions,
     call(name, args, given = {}) {
-      const params = { name, arguments: args, runId: given.runId, session: given.session, modules: client.settings.params.modules };
+      const params = { name, arguments: args, runId: given.runId, session: given.session };
       return send("callToolkit", params, given, CALL_OPTIONS);
     },
     resume: (runId, decisions = [], given = {}) => send("resumeToolkit", { runId, decisions }, given, RESUME_OPTIONS),
   };
+}
+
+function outputOf({ text, isError, images, runId, pending, question, fault }: ToolOutput): ToolOutput {
+  const output: ToolOutput = { text, isError: isError ?? false, images: images ?? [] };
+  if (runId) output.runId = runId;
+  if (pending?.length) output.pending = pending.map((call) => ({ ...call, args: decodeArguments(call.args ?? []) }));
+  if (question) output.question = question;
+  if (fault) output.fault = new Fault(fault.code, fault.message, fault);
+  return output;
 }

@@ -20,7 +20,7 @@ test("packed and installed in an empty folder, it runs its README's examples", (
   const installed = join(project, "node_modules/@codemode/codemode");
   assert.deepEqual(readdirSync(installed).sort(), ["LICENSE", "README.md", "dist", "package.json"]);
   const examples = [...readFileSync(join(installed, "README.md"), "utf8").matchAll(/^```js\n(.*?)^```/gms)];
-  assert.equal(examples.length, 2);
+  assert.equal(examples.length, 3);
   for (const [, source = ""] of examples) {
     writeFileSync(join(project, "example.mjs"), source);
     assert.equal(run(process.execPath, "example.mjs"), /\); \/\/ (.*\n)/.exec(source)?.[1]);

@@ -3,7 +3,7 @@
 from ._calls import Call, current_call
 from ._errors import Fault, NeedsApproval, ProgramError, ToolError
 from ._executor import AsyncExecutor, AsyncToolkit, Executor, Toolkit
-from ._options import Cancellation, Limits, ToolkitOptions, TraceContext
+from ._options import Cancellation, Limits, Policy, ToolkitOptions, TraceContext
 from ._tools import Provider, Tool, Tools, tool
 from ._types import (
     CallRecord,
@@ -40,6 +40,7 @@ __all__ = [
     "ModelTool",
     "NeedsApproval",
     "PendingCall",
+    "Policy",
     "ProgramError",
     "Provider",
     "Result",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 from typing import Any
 
+from ._errors import Fault
 from ._types import CallRecord, Failure, Image, Log, ModelTool, PendingCall, Result, Stats, ToolOutput
 
 
@@ -32,7 +33,15 @@ def read_output(answer: dict[str, Any]) -> ToolOutput:
         images=[Image(image["mimeType"], base64.b64decode(image["data"])) for image in answer.get("images") or ()],
         run_id=answer.get("runId"),
         pending=_read_pending(answer),
+        question=answer.get("question", ""),
+        fault=read_fault(answer["fault"]) if answer.get("fault") else None,
     )
+
+
+def read_fault(told: dict[str, Any]) -> Fault:
+    fault = Fault(told["code"], told["message"], told.get("retryable", False), told.get("callsDispatched", 0))
+    fault.run_id = told.get("runId")
+    return fault
 
 
 def read_model_tools(answer: dict[str, Any]) -> list[ModelTool]:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
 import dataclasses
-import hashlib
 import os
+import queue
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from ._answers import read_logs, read_output, read_result
 from ._calls import served_calls
@@ -20,6 +21,7 @@ from ._options import (
     ExecuteOptions,
     ExecutorOptions,
     LimitedOptions,
+    Policy,
     ResumeOptions,
     RunOptions,
     ToolkitCallOptions,
@@ -34,25 +36,23 @@ from ._request import Operation, Plan, Request
 from ._tools import Grant, Tools
 from ._transport import Child, Transport, WebSocket, endpoint_of
 from ._types import Decision, Handle, Result, ToolOutput
-from ._values import encode, with_handles
-
-T = TypeVar("T")
+from ._values import with_handles
 
 # The seconds before a request that a draining daemon never began is sent again.
 _RESEND_PAUSES = (0.0, 0.025, 0.1, 0.4)
-
-# A connection keeps this many toolkits prepared, and prepares an older one again if it is used.
-_MOST_TOOLKITS = 16
 
 
 class Catalog:
     """A toolkit as the client knows it. Each connection prepares it once."""
 
-    def __init__(self, tools: Tools, options: ToolkitOptions) -> None:
+    def __init__(self, tools: Tools, options: ToolkitOptions, **params: object) -> None:
         check_names(options, ToolkitOptions)
+        policy = options.get("policy") or {}
+        check_names(policy, Policy, "policy")
         self.grant = Grant(tools)
-        self.params = {"providers": self.grant.declare(described=True), "options": camel_case(options) or None}
-        self.digest = hashlib.sha256(encode(self.params)).hexdigest()
+        self.params = camel_case(options) | params
+        self.params["policy"] = camel_case(policy) or None
+        self.params["providers"] = self.grant.declare(described=True)
 
 
 class Client:
@@ -137,16 +137,16 @@ class Client:
         yield from self._send(Plan("closeSession", {"session": session}))
 
     def prepare(self, catalog: Catalog) -> Operation[dict[str, Any]]:
-        return self._attempt(lambda connection, _: _prepare(connection, catalog))
+        return self._attempt(lambda connection, _: self._prepare(connection, catalog))
 
     def call_toolkit(
         self, catalog: Catalog, name: str, arguments: Mapping[str, Any], options: ToolkitCallOptions
     ) -> Operation[ToolOutput]:
         check_names(options, ToolkitCallOptions)
         params = {
-            **self._authority(options),
             "name": name,
-            "modules": self._modules or None,
+            "limits": self._limits_for(options),
+            "inputs": options.get("inputs"),
             "runId": options.get("run_id"),
             "session": options.get("session"),
             "arguments": arguments,
@@ -157,7 +157,7 @@ class Client:
         self, catalog: Catalog, run_id: str, decisions: Iterable[Decision], options: LimitedOptions
     ) -> Operation[ToolOutput]:
         check_names(options, LimitedOptions)
-        params = {**self._authority(options), "runId": run_id, "decisions": _decisions_of(decisions)}
+        params = {"limits": self._limits_for(options), "runId": run_id, "decisions": _decisions_of(decisions)}
         return read_output((yield from self._send(self._run("resumeToolkit", params, catalog.grant, options), catalog)))
 
     def close(self) -> None:
@@ -175,7 +175,24 @@ class Client:
         self._connections.clear()
 
     def _authority(self, options: LimitedOptions) -> dict[str, Any]:
-        return {"limits": camel_case(self._limits | limits_of(options)) or None, "outbound": self._outbound}
+        return {"limits": self._limits_for(options), "outbound": self._outbound}
+
+    def _limits_for(self, options: LimitedOptions) -> dict[str, object] | None:
+        return camel_case(self._limits | limits_of(options)) or None
+
+    def _prepare(self, connection: Connection, catalog: Catalog) -> Operation[Outcome]:
+        known = connection.toolkits.get(catalog)
+        if known:
+            return Outcome(known)
+        with contextlib.suppress(queue.Empty):
+            while True:
+                yield Request(connection, Plan("releaseToolkit", {"toolkit": connection.unused_toolkits.get_nowait()}))
+        params = {**self._authority({}), "modules": self._modules or None, **catalog.params}
+        outcome = yield Request(connection, Plan("prepareToolkit", params))
+        if not outcome.fault:
+            connection.toolkits[catalog] = outcome.answer
+            weakref.finalize(catalog, connection.unused_toolkits.put, outcome.answer["toolkit"])
+        return outcome
 
     def _run(self, method: str, params: dict[str, Any], grant: Grant, options: RunOptions) -> Plan:
         served = served_calls.get()
@@ -204,7 +221,7 @@ class Client:
             if parent and plan.grant:
                 params["parent"] = parent.id
             if catalog:
-                prepared = yield from _prepare(connection, catalog)
+                prepared = yield from self._prepare(connection, catalog)
                 if prepared.fault:
                     return prepared
                 params["toolkit"] = prepared.answer["toolkit"]
@@ -222,7 +239,6 @@ class Client:
                 return outcome.answer
             if not outcome.resend or not pauses:
                 outcome.fault.logs = read_logs(outcome.answer)
-                outcome.fault.run_id = (outcome.answer.get("fault") or {}).get("runId")
                 raise outcome.fault
             yield pauses.pop(0)
 
@@ -241,16 +257,6 @@ class Client:
                 self._connections[:] = [connection for connection in self._connections if not connection.gone.is_set()]
                 self._connections.append(Connection(self._dial))
             return self._connections[-1]
-
-
-def _prepare(connection: Connection, catalog: Catalog) -> Operation[Outcome]:
-    known = connection.toolkits.get(catalog.digest)
-    if known:
-        return Outcome(known)
-    outcome = yield Request(connection, Plan("prepareToolkit", catalog.params))
-    if not outcome.fault:
-        connection.toolkits[catalog.digest] = outcome.answer
-    return outcome
 
 
 def _decisions_of(decisions: Iterable[Decision]) -> list[dict[str, Any]]:

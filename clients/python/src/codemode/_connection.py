@@ -9,10 +9,12 @@ from __future__ import annotations
 import queue
 import re
 import threading
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from ._answers import read_fault
 from ._errors import Fault, message_of, unavailable
 from ._threads import start_thread
 from ._transport import Lost, Transport
@@ -82,8 +84,10 @@ class Connection:
         self.greeting: dict[str, Any] | None = None
         self.retired = False
         """Later runs need another connection."""
-        self.toolkits: dict[str, dict[str, Any]] = {}
-        """What `prepareToolkit` answered, by the digest of its parameters, least recently used first."""
+        self.toolkits: weakref.WeakKeyDictionary[object, dict[str, Any]] = weakref.WeakKeyDictionary()
+        """What `prepareToolkit` answered, for each toolkit that has used this connection."""
+        self.unused_toolkits: queue.SimpleQueue[str] = queue.SimpleQueue()
+        """The ids of those that have been collected, and are yet to be released."""
         self.gone = threading.Event()
 
         self._lock = threading.Lock()
@@ -244,13 +248,7 @@ class Connection:
             self._end(message["id"], Outcome(message["result"]))
             return
         data = error.get("data") or {}
-        told = data.get("fault") or {}
-        fault = Fault(
-            told.get("code", "UNAVAILABLE"),
-            told.get("message", error["message"]),
-            told.get("retryable", False),
-            told.get("callsDispatched", 0),
-        )
+        fault = read_fault(data.get("fault") or {"code": "UNAVAILABLE", "message": error["message"]})
         begun = fault.calls_dispatched > 0 or bool((data.get("stats") or {}).get("durationMs"))
         # A refusal can overtake the notice of the drain. If there is no drain, a new connection does no harm.
         draining = self.retired or "draining" in fault.message

@@ -145,14 +145,32 @@ class ExecuteOptions(ResumeOptions, total=False):
 
 
 class ToolkitCallOptions(LimitedOptions, total=False):
+    inputs: Mapping[str, Any] | None
+    """Variables of the program, by name."""
     run_id: str | None
     """Names the run, if the tool starts one."""
     session: str | None
-    """The session of the run, whichever the model names."""
+    """The session of the run. One that the model names is kept apart, under this one."""
+
+
+class Policy(TypedDict, total=False):
+    """Which tools a program may call, and which need approval. The lists hold patterns, as in docs/mcp.md."""
+
+    allow: Sequence[str]
+    deny: Sequence[str]
+    read_only: bool
+    confirm: Sequence[str]
+    confirm_writes: bool
 
 
 class ToolkitOptions(TypedDict, total=False):
-    """How a toolkit describes its tools, and how much it answers."""
+    policy: Policy
+    parallel: bool
+    """Lets a run's writes go side by side. By default they are served in order."""
+    output_tokens: int
+    """The most that a tool answers the model."""
+    inline_tokens: int
+    """The most that declarations add to the description. With more, the model finds tools by search."""
 
 
 def check_names(options: Mapping[str, object], known: type, what: str = "option") -> None:

@@ -67,7 +67,7 @@ class Signature:
         for key, schema in self.input_schema.get("properties", {}).items():
             if key in descriptions:
                 schema.setdefault("description", descriptions[key])
-        self.output_schema = _output_schema(inner)
+        self.output_schema = output_schema_of(inner)
 
     def handler(self, name: str, function: Callable[..., Any]) -> Callable[..., Any]:
         """Returns a function of the program's arguments that checks them and calls the tool."""
@@ -153,7 +153,7 @@ def _model_of(parameters: list[inspect.Parameter], hints: dict[str, Any], *, tak
     return create_model("Arguments", __config__=ConfigDict(extra="allow" if takes_others else "forbid"), **fields)
 
 
-def _output_schema(function: Callable[..., Any]) -> dict[str, Any] | None:
+def output_schema_of(function: Callable[..., Any]) -> dict[str, Any] | None:
     """The schema only describes the reply, so a type that has none is no error."""
     try:
         hint = _hints_of(function, ["return"]).get("return", Any)

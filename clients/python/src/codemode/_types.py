@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ._errors import ProgramError
+from ._errors import Fault, ProgramError
 
 
 @dataclass(frozen=True)
@@ -166,10 +166,17 @@ class Image:
 
 @dataclass(frozen=True)
 class ToolOutput:
-    """What a toolkit's tool answers the model. If `pending` is not empty, the run has paused."""
+    """What a toolkit's tool answers the model. If `pending` is not empty, the run has paused.
+
+    Attributes:
+        question: The pending calls, worded for a person.
+        fault: The executor's trouble, if that is what `text` tells the model of.
+    """
 
     text: str
     is_error: bool
     images: list[Image] = field(default_factory=list)
     run_id: str | None = None
     pending: list[PendingCall] = field(default_factory=list)
+    question: str = ""
+    fault: Fault | None = None

@@ -1,0 +1,49 @@
+"""What the adapters' tests share. Each has a `turn`, which goes on with the conversation in a Shop."""
+
+import json
+from pathlib import Path
+
+from conftest import python
+
+import codemode
+
+TWO_REFUNDS = """
+await tools.credit({amount: 1});
+for (const amount of [5, 50, 60]) await tools.refund({amount});
+return "done";
+"""
+
+CAUGHT_REFUND = """
+await tools.credit({amount: 1});
+return await tools.refund({amount: 50}).catch((error) => "caught: " + error.message);
+"""
+
+
+class Shop:
+    """A folder with the store, the framework's state, and a ledger in which a repeated write shows."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.state = self.folder / "state"
+
+    def executor(self):
+        return codemode.Executor(store=self.folder / "runs.db")
+
+    def write(self, line):
+        with (self.folder / "ledger").open("a") as ledger:
+            print(line, file=ledger)
+        return line
+
+    @property
+    def ledger(self):
+        path = self.folder / "ledger"
+        return path.read_text().splitlines() if path.exists() else []
+
+    def in_new_process(self, module, *args):
+        program = "import json, runpy, sys; sys.path[:0] = sys.argv[1:3]; import conftest, shop"
+        program += "; print(json.dumps(runpy.run_path(sys.argv[3])['turn'](shop.Shop(sys.argv[4]), *sys.argv[5:])))"
+        here = Path(__file__).parent
+        with python("-c", program, here, here.parent, module, self.folder, *args) as process:
+            output = process.communicate(timeout=200)[0]
+        assert process.returncode == 0
+        return json.loads(output)

@@ -1,0 +1,54 @@
+import gc
+import os
+
+from conftest import until
+from test_executor import daemon_of, is_alive
+
+from codemode import Executor, tool
+
+
+def double(n: int) -> int:
+    """Doubles a number."""
+    return n * 2
+
+
+def digest(data: bytes) -> int:
+    return sum(data)
+
+
+def test_it_describes_and_runs_tools(executor):
+    toolkit = executor.toolkit({"math": [double, digest]})
+    description = next(offered.description for offered in toolkit.tools if offered.name == "execute")
+    assert "Doubles a number" in description
+    assert "data: Uint8Array" in description
+    assert toolkit.call("execute", {"code": "math.double({n: x})"}, inputs={"x": 21}).text == '{"result":42}'
+    assert toolkit.call("execute", {"code": "math.digest({data: new Uint8Array([1, 2])})"}).text == '{"result":3}'
+    assert toolkit.call("execute", {"cod": "1"}).is_error
+
+
+def test_it_pauses_by_a_tools_mark_or_by_policy(executor):
+    for toolkit in (
+        executor.toolkit([tool(double, needs_approval=True)]),
+        executor.toolkit([double], policy={"confirm_writes": True}),
+    ):
+        paused = toolkit.call("execute", {"code": "tools.double({n: 2})"})
+        assert "double" in paused.question
+        assert toolkit.resume(paused.run_id, [call.approve() for call in paused.pending]).text == '{"result":4}'
+
+
+def test_it_outlives_its_daemon():
+    with Executor() as executor:
+        toolkit = executor.toolkit([double])
+        pid = daemon_of(executor)
+        os.kill(pid, 9)
+        until(lambda: executor._client._connections[-1].retired and not is_alive(pid))
+        assert toolkit.call("execute", {"code": "tools.double({n: 2})"}).text == '{"result":4}'
+
+
+def test_forgotten_toolkits_are_released():
+    with Executor() as executor:
+        # More than a connection may hold.
+        for i in range(1100):
+            assert executor.toolkit().tools
+            if i % 500 == 0:
+                gc.collect()
