@@ -51,7 +51,7 @@ paths:
 	want(t, s.last(t).Header.Get("Accept"), "application/json, */*;q=0.1")
 	a.fails("put", `{"body":{}}`, `"name"`)
 	a.fails("put", `{"body":{"name":"a","size":0}}`, "more than 0")
-	a.fails("put", `{"body":{"name":"a","nmae":0}}`, "unknown key")
+	a.fails("put", `{"body":{"name":"a","weight":0}}`, "unknown key")
 	a.fails("photo", `{"size":1}`, "unknown key")
 	wantIn(t, typegen.Declarations(a.Provider), "Promise<api_put_Node>", "name: string | null", "parent?: api_put_Node | null",
 		`country?: "NO" | "01" | "2" | "true" | null`, "type api_put_Base = { id?: api_put_Id }", "Promise<Uint8Array>", "Promise<null>")
