@@ -102,6 +102,7 @@ bench: all v8
 
 bench-peers: all v8 bench/peers/node_modules/.package-lock.json
 	$(TEST_ENV) node bench/peers/measure.js
+	$(TEST_ENV) node bench/peers/waiting.js
 
 clean:
 	rm -rf bin dist

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/codemode/codemode/internal/capacity"
 )
 
 const (
@@ -23,6 +25,7 @@ var errSlowReader = errors.New("the caller does not read its output")
 // A backlog bounds the output that waits for callers to read it.
 type backlog struct {
 	limit     int64
+	budget    *capacity.Budget
 	onCatchUp func() // called, without the lock, when a caller is no longer behind
 
 	mu       sync.Mutex
@@ -56,7 +59,7 @@ func (b *backlog) charge(a *account, n int) {
 		b.accounts[a] = struct{}{}
 	}
 	a.bytes.Add(int64(n))
-	b.total += int64(n)
+	b.add(int64(n))
 	b.trimLocked()
 }
 
@@ -67,6 +70,11 @@ func (b *backlog) expect(n int) {
 	defer b.mu.Unlock()
 	b.expected += int64(n)
 	b.trimLocked()
+}
+
+func (b *backlog) add(n int64) {
+	b.total += n
+	b.budget.Charge(capacity.Output, n)
 }
 
 func (b *backlog) trimLocked() {
@@ -115,7 +123,7 @@ func (b *backlog) refund(a *account, n int) {
 	b.mu.Lock()
 	wasBehind := a.isBehind()
 	if !a.closed {
-		b.total -= int64(n)
+		b.add(-int64(n))
 		left := a.bytes.Add(-int64(n))
 		if left == 0 {
 			delete(b.accounts, a)
@@ -142,7 +150,7 @@ func (b *backlog) close(a *account) {
 }
 
 func (b *backlog) closeLocked(a *account) {
-	b.total -= a.bytes.Swap(0)
+	b.add(-a.bytes.Swap(0))
 	a.closed = true
 	delete(b.accounts, a)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/durable"
+	"github.com/codemode/codemode/internal/capacity"
 	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/identity"
 	"github.com/codemode/codemode/internal/outbound"
@@ -64,7 +65,8 @@ type Config struct {
 
 	// MaxBacklog is the bytes of requests that may wait for a worker, and the bytes of output that may wait for all
 	// callers to read it. Past the latter, connections that have stopped reading are dropped, and past four times it
-	// the one that is furthest behind. The default is 128 MiB, or twice the larger of the two above if that is more.
+	// the one that is furthest behind. The default is 128 MiB, or a sixteenth of the pool's memory budget if that is
+	// less, but at least twice the larger of the two above.
 	MaxBacklog int64
 
 	// MaxConnections is the number of WebSockets and POSTs at once, 4,096 by default. Others get QUEUE_OVERFLOW.
@@ -102,7 +104,8 @@ func (c Config) settled() (_ Config, err error) {
 	if c.MaxBacklog < 0 || c.MaxConnections < 0 || c.IOTimeout < 0 {
 		return c, dispatch.Invalid("MaxBacklog, MaxConnections and IOTimeout may not be negative")
 	}
-	c.MaxBacklog = cmp.Or(c.MaxBacklog, max(128<<20, 2*c.MaxMessage, 2*c.MaxResponse))
+	budget := cmp.Or(c.Pool.MemoryBudget, capacity.DefaultBudget())
+	c.MaxBacklog = cmp.Or(c.MaxBacklog, max(min(128<<20, budget/16), 2*c.MaxMessage, 2*c.MaxResponse))
 	c.MaxConnections = cmp.Or(c.MaxConnections, 4096)
 	c.IOTimeout = cmp.Or(c.IOTimeout, 30*time.Second)
 	if c.Logger == nil {

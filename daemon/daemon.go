@@ -53,7 +53,8 @@ func New(config Config) (*Daemon, error) {
 	d := &Daemon{config: config, callers: map[*caller]struct{}{}, emptied: make(chan struct{})}
 	d.observer = newObserver(&d.config)
 	config.Pool.OnWorkerExit, config.Pool.TracerProvider = d.observer.workerExited, config.TracerProvider
-	if d.pool, err = pool.New(config.Pool); err != nil {
+	d.pool, err = pool.New(config.Pool)
+	if err != nil {
 		return nil, err
 	}
 	worker, err := d.pool.Describe(context.Background())
@@ -73,7 +74,7 @@ func New(config Config) (*Daemon, error) {
 	}
 	d.capacity = capacity.Of(d.pool)
 	d.capacity.Queue.LimitBytes(config.MaxBacklog)
-	d.backlog = &backlog{limit: config.MaxBacklog, accounts: map[*account]struct{}{}, onCatchUp: d.capacity.Queue.Reconsider}
+	d.backlog = &backlog{limit: config.MaxBacklog, budget: d.capacity.Budget, accounts: map[*account]struct{}{}, onCatchUp: d.capacity.Queue.Reconsider}
 	d.owners = &owners{timeout: config.Pool.RetainTimeout, executions: map[string]*owner{}}
 	return d, nil
 }

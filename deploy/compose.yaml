@@ -12,10 +12,7 @@ services:
       - --admin=:8781
       - --token-file=/run/secrets/tokens
       - --memory=128MiB
-      - --max-workers=4
-      - --max-depth=1
-      - --max-retained=1
-      - --max-backlog=128MiB
+      - --memory-budget=2560MiB
       - --timeout=60s
       - --queue-timeout=30s
       - --drain-timeout=90s
@@ -27,7 +24,7 @@ services:
     read_only: true
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
-    # (4 + 1 + 1) workers x (2 x 128 + 32 + 24) + 5 x 128 + 512 = 3,024 MiB
+    # --memory-budget, and 512 MiB for shared libraries and messages that are being read
     mem_limit: 3g
     memswap_limit: 3g
     stop_grace_period: 100s

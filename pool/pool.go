@@ -24,6 +24,7 @@ type Pool struct {
 	sizing    sizing
 	tracer    trace.Tracer // nil if there are no spans
 	budget    *capacity.Budget
+	journals  journal.Memory
 	queue     *capacity.Queue
 	workers   *workerSet
 	kept      *keptGuests
@@ -52,6 +53,7 @@ func New(config Config) (*Pool, error) {
 	p := &Pool{config: config, sizing: sized, closing: make(chan struct{})}
 	p.tracer = spans.Tracer(config.TracerProvider)
 	p.budget = capacity.NewBudget(config.MemoryBudget)
+	p.journals = journal.Memory{Budget: config.MemoryBudget, Count: func(bytes int64) { p.budget.Charge(capacity.Journals, bytes) }}
 	p.queue = capacity.NewQueue(p.queueConfig())
 	p.kept = newKeptGuests(p)
 	p.workers = newWorkerSet(p)
@@ -69,14 +71,16 @@ func (p *Pool) queueConfig() capacity.QueueConfig {
 	if !p.sizing.workerForEachRun {
 		reservation := p.budget.Reservation(workerproto.Growth(p.config.Limits.Memory))
 		config.Starting = 2 * p.sizing.usualWorkers
-		config.HasRoom = func() bool { return p.budget.RoomForRuns(reservation) > 0 }
+		config.HasRoom = func() bool {
+			return p.budget.RoomForRuns(reservation) > p.budget.Held(capacity.Journals) || p.budget.Held(capacity.Runs) == 0
+		}
 	}
 	return config
 }
 
 // Execute runs one program. See [codemode.Executor].
 func (p *Pool) Execute(ctx context.Context, req codemode.Request) (result codemode.Result, err error) {
-	tape, ctx := journal.Take(ctx)
+	tape, ctx := journal.Take(ctx, &p.journals)
 	r, err := p.newRun(ctx)
 	if err != nil {
 		return r.result, err

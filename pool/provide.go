@@ -141,25 +141,48 @@ func (s *workerSet) tick() {
 	s.match()
 }
 
-// relieve is for when no want has been met for a while. It frees what is held for nobody, and looks past the first few
-// wants: a large parked guest far back may be the only one that fits, since its size counts toward its reservation.
+// relieve is for when no want has been met for a while. It frees what is held for nobody.
 func (s *workerSet) relieve(first *want, now time.Time) {
-	needsMemory := !s.mayCompute(first, 0, 0) && s.reservations < s.config.MaxWorkers
-	needsProcess := first.pinned == nil && len(s.idle) == 0 && !s.hasRoomForProcess()
-	if needsMemory && len(s.idle) > 1 {
-		s.dismiss(s.idle[0], ExitIdle)
+	if s.count(starting, beingParked, ending) > 0 {
+		return
 	}
-	if first.pinned == nil && len(s.idle) == 0 && s.reservations == 0 { // it lacks the room for a new process
-		needsMemory = !s.mayCompute(first, 0, capacity.WorkerSize)
+	needsProcess := s.needsProcess(first)
+	lacksProcess := needsProcess && !s.hasRoomForProcess()
+	if !lacksProcess && (s.hasMemoryFor(first) || s.reservations >= s.config.MaxWorkers) {
+		return
 	}
-	if s.reservations == 0 || needsProcess {
-		for _, wanted := range s.firstWants(math.MaxInt) {
-			s.meet(wanted)
+
+	// Of the idle workers one is worth keeping, and only if it is as small as a new one.
+	for _, w := range s.idle {
+		if len(s.idle) > 1 || w.size > capacity.WorkerSize || needsProcess {
+			s.dismiss(w, ExitMemoryRetired)
+			return
 		}
 	}
-	keptHelps := s.budget.Fits(s.reservation(first) - first.credit - s.budget.Held(capacity.Kept))
-	longStalled := s.isStalled(first, now, keptPatience)
-	if needsMemory && (s.reservations == 0 || keptHelps && longStalled) || needsProcess && longStalled {
-		go s.pool.kept.makeRoom(needsProcess) // its lock comes before ours
+
+	// A large parked guest far back may be the only one that fits, since its size counts toward its reservation.
+	if s.reservations == 0 {
+		for _, wanted := range s.firstWants(math.MaxInt) {
+			if s.hasMemoryFor(wanted) && (s.hasRoomForProcess() || !s.needsProcess(wanted)) {
+				s.listOf(wanted).MoveToFront(wanted.element)
+				s.meet(wanted)
+				return
+			}
+		}
 	}
+	keptIsTheCause := lacksProcess || s.budget.Fits(s.reservation(first)-first.credit-s.budget.Held(capacity.Kept))
+	if s.reservations == 0 || keptIsTheCause && s.isStalled(first, now, keptPatience) {
+		go s.pool.kept.makeRoom(lacksProcess) // its lock comes before ours
+	}
+}
+
+func (s *workerSet) needsProcess(wanted *want) bool {
+	return wanted.pinned == nil && !slices.ContainsFunc(s.idle, func(w *worker) bool { return w.fits(wanted) })
+}
+
+func (s *workerSet) hasMemoryFor(wanted *want) bool {
+	if s.needsProcess(wanted) {
+		return s.mayCompute(wanted, 0, capacity.WorkerSize)
+	}
+	return s.mayCompute(wanted, 0, 0)
 }

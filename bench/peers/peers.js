@@ -1,4 +1,5 @@
-// Each peer is { run(code, runs, options) -> last outcome, stop() }.
+// Each peer is { run(code, runs, options) -> last outcome, together(code, runs, options) -> all outcomes, pid, stop() }.
+// The option `delay` is the milliseconds that each tool call takes.
 import { fork, spawn } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
@@ -10,18 +11,27 @@ const here = import.meta.dirname;
 
 export function isolatedVM() {
   const child = fork(join(here, "ivm-child.cjs"), { execArgv: ["--no-node-snapshot"], stdio: ["ignore", "ignore", "ignore", "ipc"] });
-  let finish;
-  child.on("exit", (code, signal) => finish?.({ error: `worker died: ${signal ?? code}` }));
+  const running = new Map();
+  let started = 0;
+  child.on("exit", (code, signal) => running.forEach((finish) => finish({ error: `worker died: ${signal ?? code}` })));
   child.on("message", (message) => {
-    if (message.done) return finish({ ...message.done, peakMiB: message.peakKiB >> 10 });
-    child.send({ reply: message.call, json: JSON.stringify(JSON.parse(message.json)[0]) });
+    if (message.done) {
+      running.get(message.run)({ ...message.done, peakMiB: message.peakKiB >> 10 });
+      running.delete(message.run);
+      return;
+    }
+    const reply = () => child.send({ reply: message.call, json: JSON.stringify(JSON.parse(message.json)[0]) });
+    if (message.delay) setTimeout(reply, message.delay);
+    else reply();
   });
+  const once = (code, options) => new Promise((ok) => { running.set(++started, ok); child.send({ run: started, code, ...options }); });
   const run = async (code, runs = 1, options = {}) => {
     let last;
-    for (let i = 0; i < runs; i++) last = await new Promise((ok) => { finish = ok; child.send({ code, ...options }); });
+    for (let i = 0; i < runs; i++) last = await once(code, options);
     return last;
   };
-  return { run, stop: () => child.kill("SIGKILL") };
+  const together = (code, runs, options) => Promise.all(Array.from({ length: runs }, () => once(code, options)));
+  return { run, together, pid: child.pid, stop: () => child.kill("SIGKILL") };
 }
 
 export function workerd() {
@@ -47,5 +57,6 @@ export function workerd() {
       }
     }
   };
-  return { run, stop: () => child.kill("SIGKILL") };
+  const together = (code, runs, options) => run(code, runs, { ...options, together: true });
+  return { run, together, pid: child.pid, stop: () => child.kill("SIGKILL") };
 }

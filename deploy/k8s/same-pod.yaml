@@ -31,10 +31,7 @@ spec:
             - --listen=127.0.0.1:8780
             - --admin=127.0.0.1:8781
             - --memory=128MiB
-            - --max-workers=4
-            - --max-depth=1
-            - --max-retained=1
-            - --max-backlog=128MiB
+            - --memory-budget=2560MiB
             - --timeout=60s
             - --queue-timeout=30s
             - --drain-timeout=90s
@@ -49,7 +46,7 @@ spec:
               drop: [ALL]
             seccompProfile:
               type: RuntimeDefault
-          # (4 + 1 + 1) workers x (2 x 128 + 32 + 24) + 5 x 128 + 512 = 3,024 MiB
+          # --memory-budget, and 512 MiB for shared libraries and messages that are being read
           resources:
             requests:
               cpu: 500m

@@ -48,10 +48,7 @@ spec:
             - --admin=:8781
             - --token-file=/etc/codemode/tokens
             - --memory=128MiB
-            - --max-workers=8
-            - --max-depth=2
-            - --max-retained=2
-            - --max-backlog=128MiB
+            - --memory-budget=4608MiB
             - --timeout=60s
             - --queue-timeout=30s
             - --drain-delay=10s
@@ -66,7 +63,7 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-          # (8 + 2 + 2) workers x (2 x 128 + 32 + 24) + 5 x 128 + 512 = 4,896 MiB
+          # --memory-budget, and 512 MiB for shared libraries and messages that are being read
           # There is no CPU limit, since time spent throttled counts against a run's timeout.
           resources:
             requests:

@@ -12,16 +12,16 @@ type Use int
 const (
 	Computing Use = iota // the worst case of each guest that may grow now
 	Workers              // the processes, at their size when new
-	Runs                 // runs in progress: their requests, goroutines and journals, and their guests while parked
+	Runs                 // runs in progress: their requests and goroutines, and their guests while parked
 	Kept                 // parked guests that have no run: retained executions and sessions
+	Journals             // those that are kept in memory
 	Arguments            // of calls in flight
 	Replies              // replies and bodies on their way to a guest
 	Output               // results and calls that a daemon's callers have yet to read
 	uses
 )
 
-// UseNames are the uses, as metrics call them.
-var UseNames = [uses]string{"computing", "workers", "runs", "kept", "arguments", "replies", "output"}
+var useNames = [uses]string{"computing", "workers", "runs", "kept", "journals", "arguments", "replies", "output"}
 
 const (
 	// Baseline is what the caller's process is taken to hold with no run.
@@ -72,6 +72,15 @@ func (b *Budget) Used() int64 {
 	return total
 }
 
+// ByUse returns the parts of Used, under the names that metrics have for them.
+func (b *Budget) ByUse() map[string]uint64 {
+	parts := map[string]uint64{"baseline": Baseline}
+	for use := range uses {
+		parts[useNames[use]] = uint64(max(b.Held(use), 0))
+	}
+	return parts
+}
+
 // floor is the part that is kept for arguments, and again for replies.
 func (b *Budget) floor() int64 { return b.limit / 16 }
 
@@ -110,8 +119,8 @@ func (b *Budget) Release(use Use, n int64) {
 // Fits reports whether n more bytes could be set aside for computing.
 func (b *Budget) Fits(n int64) bool {
 	over := b.committed() + n - b.limit
-	if b.Held(Computing) == 0 { // what is in flight goes away only once some guest computes
-		over -= max(b.Held(Arguments)-b.floor(), 0) + max(b.Held(Replies)-b.floor(), 0) + b.Held(Output)
+	if b.Held(Computing) == 0 { // these go away only once some guest computes
+		over -= max(b.Held(Arguments)-b.floor(), 0) + max(b.Held(Replies)-b.floor(), 0) + b.Held(Output) + b.Held(Journals)
 	}
 	return over <= 0
 }

@@ -25,6 +25,7 @@ type mcpFlags struct {
 	grants
 	listening listenFlags
 	store     storeFlags
+	capacity  pool.Config // only what addCapacityFlags sets
 	options   mcpserver.ServerOptions
 }
 
@@ -64,6 +65,7 @@ over standard input and output, or with --listen over streamable HTTP.`,
 	f.limits.Timeout = mcpserver.DefaultTimeout
 	timeout := flags.Lookup("timeout")
 	timeout.DefValue = timeout.Value.String()
+	addCapacityFlags(flags, &f.capacity)
 	return command
 }
 
@@ -87,6 +89,8 @@ func (f *mcpFlags) run(command *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
+	config.MemoryBudget, config.MaxRuns = f.capacity.MemoryBudget, f.capacity.MaxRuns
+	keepGarbageInBudget(&config)
 	workers, err := pool.New(config)
 	if err != nil {
 		return asUsage(err)

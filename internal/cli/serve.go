@@ -73,21 +73,22 @@ Traces go where the standard OTEL_EXPORTER_OTLP_* variables say.`,
 		MaxDepth: dispatch.DefaultMaxDepth, RetireAfter: dispatch.DefaultRetireAfter, RetireMemory: dispatch.DefaultRetireMemory,
 		RetainTimeout: dispatch.DefaultRetainTimeout,
 	}
-	flags.Var(count(&p.MaxWorkers), "max-workers", "runs at once (default: as many as fit in the machine's or container's memory)")
+	addCapacityFlags(flags, p)
+	flags.Var(count(&p.MaxWorkers), "max-workers", "runs that compute at once; without the two flags above, runs in progress (default: as many as fit in the budget)")
 	flags.Var(count(&p.MinWorkers).orZero(), "min-workers", "workers that are kept however long they idle")
 	flags.Var(duration(&p.IdleTimeout), "idle-timeout", "how long any other worker is kept without a run")
-	flags.Var(count(&p.QueueSize).orZero(), "queue-size", "runs that may wait for a worker; 0 for none")
+	flags.Var(count(&p.QueueSize).orZero(), "queue-size", "runs that may wait for room to begin; 0 for none")
 	flags.Var(duration(&p.QueueTimeout), "queue-timeout", "how long each may wait")
 	flags.Var(count(&p.MaxDepth), "max-depth", "how deep runs may nest in tool calls")
 	flags.Var(count(&p.RetireAfter), "retire-after", "runs after which a worker is replaced")
 	flags.Var(bytesFlag(&p.RetireMemory), "retire-memory", "growth after which a worker is replaced")
-	flags.Var(count(&p.MaxRetained), "max-retained", "retained executions, each with a worker (default: a quarter of --max-workers, at least 4)")
+	flags.Var(count(&p.MaxRetained), "max-retained", "retained executions (default: a quarter of --max-workers, at least 4)")
 	flags.Var(duration(&p.RetainTimeout), "retain-timeout", "how long one is kept without an invocation")
 
 	d.MaxConnections, d.IOTimeout = 4096, 30*time.Second
 	flags.Var(bytesFlag(&d.MaxMessage), "max-message", "one message from a caller (default: twice --max-payload, and 1MiB)")
 	flags.Var(bytesFlag(&d.MaxResponse), "max-response", "one result with its logs (default: twice --max-payload, and 1MiB)")
-	flags.Var(bytesFlag(&d.MaxBacklog), "max-backlog", "requests that wait for a worker, and output that waits to be read (default 128MiB)")
+	flags.Var(bytesFlag(&d.MaxBacklog), "max-backlog", "requests that wait for a worker, and output that waits to be read (default: 128MiB, less in a small budget)")
 	flags.Var(count(&d.MaxConnections), "max-connections", "WebSockets and POSTs at once")
 	flags.Var(duration(&d.IOTimeout), "io-timeout", "time for a caller to finish sending a message, or to read on")
 	flags.Var(duration(&f.drainDelay), "drain-delay", "on SIGTERM, how long to serve on after failing readiness")
@@ -185,6 +186,7 @@ func (f *serveFlags) run(command *cobra.Command, _ []string) error {
 	if config.Durable.Store != nil {
 		defer config.Durable.Store.Close()
 	}
+	keepGarbageInBudget(&config.Pool)
 	d, err := daemon.New(config)
 	if err != nil {
 		return asUsage(err)

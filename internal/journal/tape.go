@@ -37,7 +37,7 @@ type Tape struct {
 	// fault UNKNOWN_EXECUTION and has run nothing.
 	Execution string
 
-	taken bool
+	memory *Memory // set by the pool that takes the tape
 }
 
 // A Recorder keeps the journal of a run, and decides what may be sent.
@@ -74,20 +74,31 @@ func With(ctx context.Context, tape *Tape) context.Context {
 }
 
 // Take returns the tape in a context, or nil. The context that it returns has none, so a nested run does not find it.
-func Take(ctx context.Context) (*Tape, context.Context) {
+func Take(ctx context.Context, memory *Memory) (*Tape, context.Context) {
 	tape, _ := ctx.Value(tapeKey{}).(*Tape)
 	if tape == nil {
 		return nil, ctx
 	}
-	tape.taken = true
+	tape.memory = memory
 	return tape, With(ctx, nil)
 }
 
 // CanRecord reports whether an executor is a pool, or passes its requests on to one in this process. It runs nothing.
-func CanRecord(executor codemode.Executor) bool {
+func CanRecord(executor codemode.Executor) bool { return MemoryOf(executor) != nil }
+
+// Memory is a pool's budget, for whoever keeps journals in the same process.
+type Memory struct {
+	Budget int64
+
+	// Count adds bytes to what journals hold, or takes them away. It does not block, and may be called under any lock.
+	Count func(bytes int64)
+}
+
+// MemoryOf returns that of the pool behind an executor, or nil if there is none. It runs nothing.
+func MemoryOf(executor codemode.Executor) *Memory {
 	tape := &Tape{}
 	ctx, cancel := context.WithCancel(With(context.Background(), tape))
 	cancel()
 	_, _ = executor.Execute(ctx, codemode.Request{}) // it is cancelled, whatever the executor
-	return tape.taken
+	return tape.memory
 }

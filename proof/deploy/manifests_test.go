@@ -10,7 +10,6 @@ import (
 
 	"github.com/codemode/codemode/internal/size"
 	"github.com/codemode/codemode/internal/testbed"
-	"github.com/codemode/codemode/internal/workerproto"
 )
 
 const (
@@ -174,18 +173,9 @@ func TestShapes(t *testing.T) {
 				t.Errorf("a guard is loosened, or variables hide settings from this test: %s, %v", all, s.env)
 			}
 
-			const newWorker, daemonItself = 24 << 20, 512 << 20
-			number := func(flag string) int64 {
-				n := parse(t, size.Parse, s.flag(flag))
-				if n == 0 {
-					t.Fatalf("--%s=0 means the default", flag)
-				}
-				return n
-			}
-			workers := number("max-workers") + number("max-depth") + number("max-retained")
-			need := workers*(workerproto.Growth(number("memory"))+newWorker) + 5*number("max-backlog") + daemonItself
-			if limit := parse(t, size.Parse, s.memory); limit < need || limit > need+need/8 {
-				t.Errorf("the memory limit is %s, and %d workers need %s", s.memory, workers, size.Format(need))
+			const allowance = 512 << 20
+			if budget := s.flag("memory-budget"); parse(t, size.Parse, s.memory) != parse(t, size.Parse, budget)+allowance {
+				t.Errorf("the memory limit is %s, and the budget %s", s.memory, budget)
 			}
 
 			const closing = 5 * time.Second // for callers to hear of it, and for the last spans

@@ -3,6 +3,8 @@
 //
 // A program is the body of an async function that returns plain JSON. `-- message` after it asks for the same error
 // message too, and `-- on v8` keeps it from QuickJS. The programs of a file share one Node process.
+//
+// Each runs a second time with a journal, and with a move forced at every wait. That journal must replay to its answer.
 package differential
 
 import (
@@ -55,6 +57,9 @@ func TestAgreesWithNode(t *testing.T) {
 				for i, c := range cases {
 					if c.IsFor(engine) {
 						t.Run(c.Name, func(t *testing.T) { compare(t, c, wanted[i], testbed.Execute(t, executor, c.Request(t))) })
+						t.Run(c.Name+" moved and replayed", func(t *testing.T) {
+							compare(t, c, wanted[i], testbed.ExecuteAndReplay(t, testbed.Moving{Executor: executor}, c.Request(t)))
+						})
 					}
 				}
 			})

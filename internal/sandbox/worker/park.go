@@ -39,7 +39,7 @@ func (r *run) park(body []byte, timer time.Duration) error {
 	switch {
 	case image != nil:
 		parked.How = workerproto.ParkedAsImage
-	case r.busy < asked.DropWithin:
+	case r.busy < asked.DropWithin && !r.Answered && !r.Done: // it may have answered since it was asked
 		parked.How = workerproto.ParkedToReplay
 	}
 	r.out.Add(workerproto.TypeParked, 0, workerproto.Encode(&parked), state, image)

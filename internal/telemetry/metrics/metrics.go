@@ -92,7 +92,16 @@ func (p *Page) Counter(name, help string, value uint64) {
 
 // Counters writes a counter with one label.
 func (p *Page) Counters(name, help, label string, counts map[string]uint64) {
-	p.head(name, "counter", help)
+	p.labelled(name, "counter", help, label, counts)
+}
+
+// Gauges adds a gauge for each value of a label.
+func (p *Page) Gauges(name, help, label string, values map[string]uint64) {
+	p.labelled(name, "gauge", help, label, values)
+}
+
+func (p *Page) labelled(name, kind, help, label string, counts map[string]uint64) {
+	p.head(name, kind, help)
 	for _, value := range slices.Sorted(maps.Keys(counts)) {
 		fmt.Fprintf(p, "%s{%s=%q} %d\n", name, label, value, counts[value])
 	}
