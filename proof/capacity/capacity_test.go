@@ -185,13 +185,14 @@ func TestARunWithStateOutsideItsHeapKeepsItsProcess(t *testing.T) {
 		return executor.Stats().Moves, nil
 	})
 	request := codemode.Request{Providers: []codemode.Provider{{Name: "pool", Tools: []codemode.Tool{moves}}}, Code: `
-		const { readable, writable } = new CompressionStream("gzip"), writer = writable.getWriter();
-		const text = new Response(readable.pipeThrough(new DecompressionStream("gzip"))).text();
-		await writer.write(new TextEncoder().encode("moves: "));
-		await writer.write(new TextEncoder().encode(await pool.moves()));
+		const packed = await new Response(new Blob(["whole"]).stream().pipeThrough(new CompressionStream("gzip"))).bytes();
+		const { readable, writable } = new DecompressionStream("gzip"), writer = writable.getWriter(), text = new Response(readable).text();
+		await writer.write(packed.slice(0, 12));
+		const moves = await pool.moves();
+		await writer.write(packed.slice(12));
 		await writer.close();
-		text`}
-	testbed.WantValue(t, testbed.Execute(t, testbed.Moving{Executor: executor}, request), `"moves: 0"`)
+		[await text, moves]`}
+	testbed.WantValue(t, testbed.Execute(t, testbed.Moving{Executor: executor}, request), `["whole",0]`)
 }
 
 func TestNestedRunsNeedNoWorkerOfTheirOwn(t *testing.T) {

@@ -14,6 +14,9 @@ type Mover interface {
 	// Base returns the [Config.Base] for other processes, or nil if this one cannot move. It has nothing of any run.
 	Base() []byte
 
+	// Size returns the bytes that the present isolate holds beyond the base, which is about what its image takes.
+	Size() int64
+
 	// Save returns an image of the present isolate, which stays usable. It must be called between the isolate's own
 	// methods, none of which has returned an error.
 	Save() ([]byte, error)
@@ -25,6 +28,3 @@ type Mover interface {
 
 // ErrImage says that an image cannot be restored.
 var ErrImage = errors.New("the image of the run is unusable")
-
-// MaxImage bounds the bytes of an image of an isolate that has that memory limit.
-func MaxImage(memory int64) int64 { return 3 * memory }

@@ -34,13 +34,14 @@ func (r *run) park(body []byte, timer time.Duration) error {
 	r.sendTrace()
 	r.woken = true
 	parked := workerproto.Parked{Timer: timerField(timer), Busy: r.busy}
-	parked.Resident, _ = r.cap.Residue()
-	state, image := r.save(parked.Resident)
+	state, image := r.save()
 	switch {
 	case image != nil:
 		parked.How = workerproto.ParkedAsImage
 	case r.busy < asked.DropWithin && !r.Answered && !r.Done: // it may have answered since it was asked
 		parked.How = workerproto.ParkedToReplay
+	default:
+		parked.Resident, _ = r.cap.Residue()
 	}
 	r.out.Add(workerproto.TypeParked, 0, workerproto.Encode(&parked), state, image)
 	if parked.How != workerproto.ParkedInPlace {
@@ -69,9 +70,13 @@ func timerField(timer time.Duration) time.Duration {
 }
 
 // save returns the guest's baggage behind its length, and its image. Both are nil if the guest cannot move.
-func (r *run) save(resident int64) (state, image []byte) {
+func (r *run) save() (state, image []byte) {
 	mover, ok := r.engine.(engine.Mover)
-	if !ok || mover.CannotMove() != nil || r.helpers.HoldsState() || resident > workerproto.MaxImage {
+	if !ok || mover.CannotMove() != nil || r.helpers.HoldsState() {
+		return nil, nil
+	}
+	// An image is a copy, made and read under the kernel's cap, where it must not take the guest's own room.
+	if mover.Size() > min(r.Memory/16, workerproto.MaxImage/2) {
 		return nil, nil
 	}
 	packed := baggage{Carried: r.carried, Recording: r.recording.on, Counters: r.helpers.Counters}

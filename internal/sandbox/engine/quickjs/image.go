@@ -82,6 +82,8 @@ func (v *vm) Base() []byte {
 	return seal(appendDelta(out, v.base.bytes, nil, v.arena.base))
 }
 
+func (v *vm) Size() int64 { return max(int64(v.arena.live)-int64(v.base.live), 0) }
+
 func (v *vm) Save() ([]byte, error) {
 	switch {
 	case v.immobile != nil:
@@ -99,7 +101,7 @@ func (v *vm) Save() ([]byte, error) {
 		Rejections: uint64(len(rejections)),
 	}
 	// Room for the worst case is never touched, and saves growing a large buffer step by step.
-	grown := int(v.arena.live) - min(int(v.base.live), int(v.arena.live))
+	grown := int(v.Size())
 	out := appendHeader(make([]byte, 0, grown+grown/7+16<<10), header)
 	for _, address := range rejections {
 		out = binary.LittleEndian.AppendUint64(out, address)
