@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/codemode/codemode/internal/names"
 )
 
 // A Failure is an uncaught error, and the program that it ended.
@@ -61,7 +63,7 @@ func (f Failure) forMissingName(name string) string {
 	}
 	path, called := f.pathFrom(name)
 	providers := f.Providers()
-	if spellings := providers.spell(path); spellings != "" && (called || len(path) > 1) {
+	if spellings := names.Respell(path, providers); spellings != "" && (called || len(path) > 1) {
 		return "Call the tool as " + spellings
 	}
 	if provider := providers.resembling(name); provider != "" {
@@ -108,19 +110,26 @@ var pythonMethods = map[string]string{
 }
 
 // forProviderPath explains why a path that starts with a provider's name did not lead to a function.
-func (f Failure) forProviderPath(provider *Provider, path []string) string {
+func (f Failure) forProviderPath(provider *names.Provider, path []string) string {
 	member := provider.Name + "." + path[1]
-	switch spellings := f.Providers().spell(path[1:]); {
-	case len(path) == 2 && spellings != "":
-		return hidesProvider(provider.Name) // or any member would be a function
+	switch spellings := names.Respell(path[1:], f.Providers()); {
+	case len(path) == 2 && hasTool(provider, path[1]) && f.declares(provider.Name):
+		return hidesProvider(provider.Name)
 	case len(path) == 2:
 		return ""
 	case spellings != "":
 		return "Call the tool as " + spellings
-	case provider.has(path[1]):
+	case hasTool(provider, path[1]):
 		return fmt.Sprintf("%s is a tool: call it, as in await %s(…)", member, member)
 	}
-	return "A provider's members are its tools, with no level between" + provider.nearest(path[1:])
+	return "A provider's members are its tools, with no level between" + names.Suggest(strings.Join(path[1:], "_"), names.Members(provider.Tools))
+}
+
+// declares reports whether the code seems to have a variable or a parameter of this name.
+func (f Failure) declares(name string) bool {
+	name = regexp.QuoteMeta(name)
+	found, _ := regexp.MatchString(`(?:const|let|var|function|class)\s+`+name+`\b|[(,{\[]\s*`+name+`\s*[,)}\]=]|\b`+name+`\s*=>`, f.Code)
+	return found
 }
 
 // unawaitedCall returns the tool whose promise was used as its reply, held by a variable or, for "", by none.
@@ -128,7 +137,8 @@ func (f Failure) unawaitedCall(variable string) string {
 	const call = `([\w$]+)\.([\w$]+)\(`
 	pattern, text := `(?:const|let|var)\s+`+regexp.QuoteMeta(variable)+`\s*=\s*`+call, f.Code[:f.Offset]
 	if variable == "" {
-		pattern, text = `(?:^|[^(]|[\w$]\()(?:await\s+)?`+call+`[^()]*\)\s*\.$`, text[max(len(text)-400, 0):]
+		const reach = 400
+		pattern, text = call+`[^()]*\)\s*\.[\w$.]*$`, text[max(len(text)-reach, 0):]
 	}
 	expression, err := regexp.Compile(pattern)
 	if err != nil {
@@ -139,7 +149,7 @@ func (f Failure) unawaitedCall(variable string) string {
 		return ""
 	}
 	last := found[len(found)-1]
-	if provider := f.Providers().find(last[1]); provider == nil || !provider.has(last[2]) {
+	if provider := f.Providers().find(last[1]); provider == nil || !hasTool(provider, last[2]) {
 		return ""
 	}
 	return last[1] + "." + last[2]

@@ -103,11 +103,7 @@ func (d *draft) hasTypeArguments() bool {
 }
 
 func (d *draft) isTypeKeyword(name string) bool {
-	switch name {
-	case "any", "bigint", "boolean", "never", "number", "object", "string", "symbol", "unknown":
-		return !d.Variables[name]
-	}
-	return false
+	return syntax.IsTypeKeyword(name) && !d.Variables[name]
 }
 
 func (d *draft) isValue(name string) bool {

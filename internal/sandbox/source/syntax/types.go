@@ -134,11 +134,20 @@ func (p *parser) namedType() {
 	}
 	switch {
 	case p.tok.newline:
-	case p.is("<") || p.is("<<"):
+	case (p.is("<") || p.is("<<")) && !IsTypeKeyword(name.text):
 		p.typeArguments()
 	case p.take("is"):
 		p.typeExpression()
 	}
+}
+
+// IsTypeKeyword reports whether a name is one of TypeScript's own types, and also a name that a variable could have.
+func IsTypeKeyword(name string) bool {
+	switch name {
+	case "any", "bigint", "boolean", "never", "number", "object", "string", "symbol", "unknown":
+		return true
+	}
+	return false
 }
 
 func (p *parser) tupleMember() {

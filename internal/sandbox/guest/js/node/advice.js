@@ -65,6 +65,7 @@ const MODULES = [
 const QUICKJS_LIMITS = [
   ["too many arguments in function call", "Use a loop or reduce in the place of a spread. The v8 engine takes about twice as many."],
   ["BigInt is too large", "A BigInt of more than a million bits needs the v8 engine."],
+  ["too many local variables", "More than 65,534 in one function or at the top level need the v8 engine."],
   ["too many captures", "More than 254 groups need the v8 engine."],
 ];
 
