@@ -12,6 +12,6 @@ peers: $(LANGUAGE_PEERS)
 # Has both engines compile every script in the project's node_modules folders.
 .PHONY: sweep
 sweep: all v8 peers
-	$(TEST_ENV) CODEMODE_SWEEP=all go test -count=1 -timeout 60m ./proof/language -run EnginesAccept
+	$(TEST_ENV) CODEMODE_SWEEP=all go test -count=1 -timeout 60m ./proof/language -run Installed
 
 nightly: sweep

@@ -3,6 +3,7 @@ package pool
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -259,7 +260,12 @@ func (r *run) endWith(err error) {
 }
 
 func (r *run) outOfMemory() *codemode.Error {
-	return &codemode.Error{Kind: codemode.KindMemory, Name: "Error", Message: "Execution exceeded its memory limit of " + size.Format(r.limits.Memory)}
+	const costOfCompiling = 64 // times the source, at the worst
+	message := "Execution exceeded its memory limit of " + size.Format(r.limits.Memory)
+	if source := int64(len(r.program.Code)); source*costOfCompiling > r.limits.Memory {
+		message += fmt.Sprintf(". The source is %d bytes, and compiling it can take %d times that: pass data in a string for JSON.parse, in inputs or from a tool", source, costOfCompiling)
+	}
+	return &codemode.Error{Kind: codemode.KindMemory, Name: "Error", Message: message}
 }
 
 func (r *run) workerExited(exit WorkerExit) {

@@ -145,7 +145,7 @@ func (t *Ticket) resolve(ctx context.Context, call *codemode.Call) error {
 		t.start.leave(false) // Find may take any time
 		found, err := t.provider.Find(ctx, t.spelt)
 		if err != nil {
-			return err
+			return tools.respell(call.Provider, t.spelt, err)
 		}
 		t.tool = &found
 		call.Tool, call.ReadOnly = found.Name, found.ReadOnly
@@ -153,7 +153,7 @@ func (t *Ticket) resolve(ctx context.Context, call *codemode.Call) error {
 			t.write.leave(false)
 		}
 	case t.tool == nil:
-		t.unknown = tools.explain(call.Provider, t.spelt)
+		t.unknown = tools.respell(call.Provider, t.spelt, tools.explain(call.Provider, t.spelt))
 		if tools.dispatch == nil {
 			return t.unknown
 		}

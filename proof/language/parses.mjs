@@ -1,7 +1,8 @@
-// Prints the .js files that Node parses, as CommonJS or as modules, under the folders given on standard input. Of files
-// with the same text, it prints one.
+// Prints the files that Node parses, as CommonJS, as modules or as TypeScript, under the folders given on standard input.
+// Of files with the same text, it prints one.
 import { hash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
+import { stripTypeScriptTypes } from "node:module";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import vm from "node:vm";
@@ -15,13 +16,20 @@ function succeeds(parse) {
   }
 }
 
+function parses(name, text) {
+  if (name.endsWith("ts")) return succeeds(() => stripTypeScriptTypes(text));
+  return succeeds(() => vm.compileFunction(text)) || succeeds(() => new vm.SourceTextModule(text));
+}
+
 const paths = new Map();
 for (const folder of await json(process.stdin)) {
   for (const entry of readdirSync(folder, { recursive: true, withFileTypes: true })) {
-    if (!entry.isFile() || !/\.[cm]?js$/.test(entry.name)) continue;
+    if (!entry.isFile() || !/\.[cm]?[jt]s$/.test(entry.name)) continue;
+    if (entry.name.includes(".d.") && process.env.CODEMODE_SWEEP !== "all") continue; // declarations are many, and slow
     const path = join(entry.parentPath, entry.name);
     const text = readFileSync(path, "utf8");
-    if (succeeds(() => vm.compileFunction(text)) || succeeds(() => new vm.SourceTextModule(text))) paths.set(hash("sha1", text), path);
+    const key = hash("sha1", text);
+    if (!paths.has(key) && parses(entry.name, text)) paths.set(key, path);
   }
 }
 process.stdout.write(JSON.stringify([...paths.values()]));

@@ -14,6 +14,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/sandbox/source"
+	"github.com/codemode/codemode/internal/sandbox/source/syntax"
 	"github.com/codemode/codemode/internal/testbed"
 	"github.com/codemode/codemode/pool"
 )
@@ -39,7 +40,7 @@ func node(t *testing.T, script string, input, output any) {
 
 var installedPaths []string
 
-// installedScripts returns the text of each .js file that Node parses in the project's node_modules folders, once.
+// installedScripts returns the text of each JavaScript or TypeScript file that Node parses in the project's node_modules folders, once.
 func installedScripts(t *testing.T) map[string]string {
 	t.Helper()
 	testbed.Need(t, "CODEMODE_PACKAGES")
@@ -74,9 +75,15 @@ func TestInstalledScriptsAreReadUnchanged(t *testing.T) {
 		for _, role := range []source.Role{source.Program, source.Module, source.Session} {
 			var plain *source.Unit
 			for _, addition := range []string{additions[0], additions[2]} {
+				if addition != "" && role != source.Module {
+					continue
+				}
 				unit, mistake := source.Prepare(text+addition, role, source.Options{Nesting: 1000})
 				if mistake == nil {
 					mistake = unit.Doubt
+				}
+				if mistake != nil && mistake.Message == syntax.NoNamespaces {
+					break
 				}
 				if mistake != nil {
 					t.Errorf("%s, in role %d, with %q: %v", path, role, addition, mistake)
@@ -84,7 +91,7 @@ func TestInstalledScriptsAreReadUnchanged(t *testing.T) {
 				}
 				if plain == nil {
 					plain = unit
-				} else if role == source.Module && !strings.Contains(unit.Script, codeOf(plain)) {
+				} else if role == source.Module && strings.HasSuffix(path, "js") && !strings.Contains(unit.Script, codeOf(plain)) {
 					t.Errorf("%s is edited differently as TypeScript", path)
 				}
 			}
@@ -113,6 +120,9 @@ func TestEnginesAcceptInstalledScripts(t *testing.T) {
 		for path, text := range scripts {
 			for _, addition := range additions {
 				result := testbed.Execute(t, executor, codemode.Request{Code: text + addition + "\n;import 'absent'"})
+				if result.Error != nil && result.Error.Message == syntax.NoNamespaces {
+					break
+				}
 				if result.Error == nil || !strings.HasPrefix(result.Error.Message, "Cannot find module") {
 					t.Errorf("%s, with %q: %s", path, addition, testbed.Show(result))
 					break

@@ -61,8 +61,11 @@ func (f Failure) forMissingName(name string) string {
 	if name == strings.ToUpper(name) && strings.Contains(f.Code, "${"+name+"}") {
 		return fmt.Sprintf("In a template literal, ${%s} is JavaScript. To pass it on as text, as to a shell, write \\${%s}", name, name)
 	}
-	path, called := f.pathFrom(name)
 	providers := f.Providers()
+	if spellings := names.Respell(f.hyphenated(name), providers); spellings != "" {
+		return "Call the tool as " + spellings
+	}
+	path, called := f.pathFrom(name)
 	if spellings := names.Respell(path, providers); spellings != "" && (called || len(path) > 1) {
 		return "Call the tool as " + spellings
 	}
@@ -169,6 +172,17 @@ func (f Failure) pathAt(offset int) []string {
 	start := len(strings.TrimRightFunc(f.Code[:offset], isPathPart))
 	end := len(f.Code) - len(strings.TrimLeftFunc(f.Code[offset:], isPathPart))
 	return strings.Split(strings.TrimPrefix(f.Code[start:min(end, start+longest)], "..."), ".")
+}
+
+// hyphenated returns the path of a call such as a.list-issues(), which is a subtraction that mentions name, or nil.
+func (f Failure) hyphenated(name string) []string {
+	for _, call := range regexp.MustCompile(`[\w$.]+(?:-[\w$.]+)+\(`).FindAllString(f.Code, 16) {
+		call = strings.TrimSuffix(call, "(")
+		if slices.Contains(strings.FieldsFunc(call, func(r rune) bool { return !isNamePart(r) }), name) {
+			return strings.Split(call, ".")
+		}
+	}
+	return nil
 }
 
 // pathFrom returns the path that starts with a name on the line of the error or after it, and whether it is called.

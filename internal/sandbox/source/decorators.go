@@ -17,10 +17,10 @@ import (
 func (u *Unit) lowerDecorators() *syntax.Error {
 	// esbuild puts its helpers at the top level, where they must not become globals.
 	const (
-		result = link + "_factory"
-		head   = result + "="
-		open   = "(function(){var " + result + ";"
-		close  = "return " + result + "})()"
+		result  = link + "_factory"
+		head    = result + "="
+		opening = "(function(){var " + result + ";"
+		ending  = "return " + result + "})()"
 	)
 	before, origin := head+u.Script, u.origin
 	transform := func(withMap api.SourceMap) api.TransformResult {
@@ -45,13 +45,13 @@ func (u *Unit) lowerDecorators() *syntax.Error {
 	mappings := sync.OnceValues(func() (*sourcemap.Consumer, error) {
 		return sourcemap.Parse("", transform(api.SourceMapExternal).Map)
 	})
-	u.Script = open + after + close
+	u.Script = opening + after + ending
 	u.origin = func(offset int) int {
 		consumer, err := mappings()
 		if err != nil {
 			return 0
 		}
-		line, column := newLocator(after).at(max(offset-len(open), 0))
+		line, column := newLocator(after).at(max(offset-len(opening), 0))
 		_, _, line, column, found := consumer.Source(line, column-1)
 		if !found {
 			return origin(len(before))

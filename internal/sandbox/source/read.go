@@ -11,11 +11,10 @@ import (
 // called await. So JavaScript is never taken for anything else, but for what hasTypeArguments finds.
 func (d *draft) read() *syntax.Error {
 	plain := syntax.Options{
-		Program:       d.role != Module,
-		Session:       d.role == Session,
-		LowerUsing:    d.QuickJS,
-		PlacePatterns: d.QuickJS,
-		Nesting:       d.Nesting,
+		Program: d.role != Module,
+		Session: d.role == Session,
+		QuickJS: d.QuickJS,
+		Nesting: d.Nesting,
 	}
 	typed, script := plain, plain
 	typed.TypeScript = true

@@ -34,7 +34,7 @@ type Options struct {
 	// Nesting is how deep the text's brackets may nest.
 	Nesting int
 
-	// QuickJS makes up for what that engine lacks: `using` declarations, and positions for patterns.
+	// QuickJS makes up for what that engine lacks: see [syntax.Options].
 	QuickJS bool
 
 	// LiveImports makes each use of an imported name read it anew. Otherwise imports are constants, which leaves the

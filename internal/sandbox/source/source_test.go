@@ -19,7 +19,10 @@ func FuzzPrepare(f *testing.F) {
 		if isModule {
 			role = Module
 		}
-		unit, mistake := Prepare(text, role, Options{Nesting: 50, QuickJS: true})
+		if len(text)%2 == 1 && !isModule {
+			role = Session
+		}
+		unit, mistake := Prepare(text, role, Options{Nesting: 50, QuickJS: true, LiveImports: len(text)%3 == 0})
 		if mistake == nil {
 			mistake = &Error{Message: "none"}
 			mistake.Line, mistake.Column = unit.Position(len(unit.Script) / 2)
@@ -42,5 +45,17 @@ func TestPositionsSurviveEveryLineEnding(t *testing.T) {
 				t.Errorf("%q: %d:%d", text, line, column)
 			}
 		}
+	}
+}
+
+// Neither engine has syntax that package syntax lacks, so made-up syntax stands in for what a later one may have.
+func TestATextThatCannotBeReadIsLeftToTheEngine(t *testing.T) {
+	const text = "return 1 |> f(%)"
+	unit, mistake := Prepare(text, Program, Options{Nesting: 50})
+	if mistake != nil || !strings.Contains(unit.Script, text) {
+		t.Fatalf("got %+v, %v", unit, mistake)
+	}
+	if refusal := unit.Refusal("the engine's words", 0); refusal.Message != `Unexpected ">"` || refusal.Column != 11 {
+		t.Errorf("if the engine refuses it too: %v", refusal)
 	}
 }

@@ -38,6 +38,7 @@ var services = map[string]service{
 	"prelude":        {1, (*run).prelude},
 	"frames":         {1, (*run).frames},
 	"resolve":        {2, (*run).resolve},
+	"modulesKey":     {0, (*run).modulesKey},
 	"modules":        {0, (*run).moduleNames},
 	"script":         {2, (*run).script},
 	"refusal":        {2, (*run).refusal},

@@ -1,7 +1,10 @@
 package worker
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -135,6 +138,15 @@ func (r *run) moduleNames([]engine.Value) (engine.Value, error) {
 		list.WriteString(", " + names.Shorten(index[key].name))
 	}
 	return engine.StringOf(list.String()), nil
+}
+
+// modulesKey returns a text that changes when a session's run brings other modules than the last did.
+func (r *run) modulesKey([]engine.Value) (engine.Value, error) {
+	digest := sha256.New()
+	for _, entry := range r.Modules {
+		fmt.Fprintf(digest, "%d %d %s%s", len(entry.Name), len(entry.Text), entry.Name, entry.Text)
+	}
+	return engine.StringOf(hex.EncodeToString(digest.Sum(nil))), nil
 }
 
 // plan takes a name that resolve returned, or a built-in module's, and returns the JSON of a plan.

@@ -104,7 +104,7 @@ func (p *parser) classMember(bodyStart int) {
 	outer := p.openFunction(async, generator)
 	if p.is("(") || p.is("<") && p.TypeScript {
 		properties := p.signature()
-		if p.TypeScript && !p.is("{") { // an overload, or abstract
+		if p.atOverload(&start) { // or an abstract method
 			isType = true
 			p.semicolon()
 		} else {

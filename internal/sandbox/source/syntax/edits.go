@@ -36,9 +36,9 @@ func (e *Edits) Before(offset int, text string) { e.add(offset, offset, opening,
 func (e *Edits) Separate(offset int, text string) { e.add(offset, offset, separating, text) }
 
 // Wrap adds text around a span.
-func (e *Edits) Wrap(span Span, open, close string) {
-	e.Before(span.Start, open)
-	e.After(span.End, close)
+func (e *Edits) Wrap(span Span, before, after string) {
+	e.Before(span.Start, before)
+	e.After(span.End, after)
 }
 
 // Replace puts text in the place of a span. Later lines keep their numbers.

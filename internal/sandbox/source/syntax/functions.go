@@ -39,7 +39,7 @@ func (p *parser) functionDeclaration(isDefault bool) Statement {
 	}
 	outer := p.openFunction(async, generator)
 	p.signature()
-	if p.TypeScript && !p.is("{") { // an overload
+	if p.atOverload(&start) {
 		p.context = outer
 		p.semicolon()
 		p.erase(&start, ";")

@@ -176,6 +176,10 @@ func (p *parser) exportStatement() Statement {
 		return p.specifier(&start, Import{Exports: [][2]string{pair}}, !isType)
 	case p.is("{"):
 		return p.exportList(&start, isType)
+	case p.TypeScript && p.take("as"):
+		p.expect("namespace")
+		p.localName()
+		return p.endModuleStatement(&start)
 	}
 	p.out.ESM = true
 	isDefault := p.take("default")

@@ -29,11 +29,9 @@ type Options struct {
 	// Session turns top-level declarations into assignments to globals.
 	Session bool
 
-	// LowerUsing rewrites `using` declarations, for an engine that lacks them.
-	LowerUsing bool
-
-	// PlacePatterns puts [PatternMark] before each declaration that destructures.
-	PlacePatterns bool
+	// QuickJS makes up for what that engine lacks. `using` declarations are rewritten, and so are jumps to the first of
+	// several labels, and [engine.PatternMark] goes before each declaration that destructures.
+	QuickJS bool
 
 	// Nesting is how deep brackets may nest.
 	Nesting int
@@ -41,10 +39,6 @@ type Options struct {
 	// Watch holds the names whose uses are wanted in [Outline.References]. Nil spares the work of tracking scopes.
 	Watch map[string]bool
 }
-
-// PatternMark is a statement that does nothing. QuickJS records no position for a pattern, and without it would blame
-// an earlier line for `const { rows } = undefined`.
-const PatternMark = "0/*codemode*/;"
 
 // An Outline is what one pass finds. All offsets are in bytes of the text.
 type Outline struct {

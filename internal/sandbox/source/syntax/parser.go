@@ -35,6 +35,8 @@ type cursor struct {
 	context
 	Traits
 
+	ambient bool // within a `declare`
+
 	brackets int // that are open
 	depth    int // of recursion
 
@@ -46,6 +48,7 @@ type context struct {
 	inFunction, async, generator bool
 	inTemplate                   bool
 	scope, varScope              int
+	labels                       *labelChain
 	blockStart                   int
 	disposal                     disposal // of the block being read
 }
@@ -68,6 +71,9 @@ func Parse(text string, code Span, options Options) (*Outline, *Error) {
 	p.previous = Span{code.Start, code.Start}
 	p.tok = scan(p.text, code.Start)
 	p.parents = []int{topScope}
+	if leading := (Span{code.Start, p.tok.start}); strings.Contains(text[leading.Start:leading.End], "-->") {
+		p.out.Edits.Blank(leading, "") // that is a comment only at the start of a line, where a wrapper will be
+	}
 	p.topLevel()
 	if p.failure.failed {
 		return nil, p.report()

@@ -75,17 +75,15 @@ func (p *parser) bareObject() bool {
 func (p *parser) statement() Statement {
 	p.descend()
 	start := p.tok.start
-	for labels := 1; p.tok.isIdentifier() && p.peek().text == ":"; labels++ {
-		p.checkLinks(labels)
-		p.next()
-		p.next()
-	}
+	outer := p.labels
+	p.readLabels()
 	labelled := p.tok.start > start
 	result, isDeclaration := p.declaration()
 	if !isDeclaration {
 		result = p.action(start)
 	}
 	p.depth--
+	p.labels = outer
 	if labelled {
 		return Statement{}
 	}
@@ -160,7 +158,7 @@ func (p *parser) action(start int) Statement {
 	case "break", "continue", "debugger":
 		p.next()
 		if p.tok.isIdentifier() && !p.tok.newline {
-			p.next()
+			p.jumpTarget()
 		}
 		p.semicolon()
 	default:

@@ -39,7 +39,7 @@ func (p *parser) operandType(conditional bool) {
 		p.next()
 	}
 	if p.functionTypeHead() {
-		p.typeWith(conditional)
+		p.typeExpression()
 		return
 	}
 	p.primaryType(conditional)

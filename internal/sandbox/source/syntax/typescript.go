@@ -75,6 +75,7 @@ func (p *parser) namespace() Statement {
 func (p *parser) ambientDeclaration() Statement {
 	start := p.mark()
 	p.next()
+	p.ambient = true
 	p.openFunction(false, false) // so that a session keeps none of it
 	if p.is("namespace") || p.is("module") || p.is("global") {
 		for p.tok.kind != endToken && !p.is("{") && !p.is(";") {
@@ -84,7 +85,7 @@ func (p *parser) ambientDeclaration() Statement {
 	} else if _, found := p.declaration(); !found {
 		p.unexpected()
 	}
-	p.context = start.context
+	p.context, p.ambient = start.context, start.ambient
 	p.erase(&start, ";")
 	return Statement{Kind: noStatement}
 }
@@ -175,6 +176,19 @@ func isReservedWhenStrict(word string) bool {
 		return true
 	}
 	return false
+}
+
+// atOverload reports whether the signature read since a mark is one without a body. If it has no types and nothing
+// follows that could be its implementation, it is JavaScript that was cut short.
+func (p *parser) atOverload(start *mark) bool {
+	if !p.TypeScript || p.is("{") {
+		return false
+	}
+	following := p.tok
+	if p.is(";") {
+		following = p.peek()
+	}
+	return p.ambient || len(p.out.Edits) > start.edits || following.kind != endToken && following.text != "}"
 }
 
 // eraseAnnotation blanks out `: Type`, if that comes next.

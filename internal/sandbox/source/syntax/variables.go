@@ -1,5 +1,7 @@
 package syntax
 
+import "github.com/codemode/codemode/internal/sandbox/engine"
+
 // atVariables reports whether var, let, const, using or await using comes next, as a keyword.
 func (p *parser) atVariables() (binding Binding, found bool) {
 	switch p.tok.text {
@@ -34,7 +36,7 @@ func (p *parser) atUsingOf() bool {
 }
 
 func (p *parser) variableStatement(binding Binding) Statement {
-	if p.PlacePatterns && binding != Var {
+	if p.QuickJS && binding != Var {
 		p.placePattern()
 	}
 	result := p.variables(binding, anywhere)
@@ -44,7 +46,7 @@ func (p *parser) variableStatement(binding Binding) Statement {
 
 func (p *parser) placePattern() {
 	if following := p.peek().text; following == "{" || following == "[" {
-		p.out.Edits.Before(p.tok.start, PatternMark)
+		p.out.Edits.Before(p.tok.start, engine.PatternMark)
 	}
 }
 
@@ -71,7 +73,7 @@ func (p *parser) variables(binding Binding, where place) Statement {
 	switch {
 	case kept:
 		p.keepVariables(keyword, binding, p.out.Declared[declared:], where)
-	case binding == Using && p.LowerUsing:
+	case binding == Using && p.QuickJS:
 		p.lowerUsing(keyword, awaited)
 	}
 	return result
@@ -91,7 +93,7 @@ func (p *parser) declarator(binding Binding, awaited bool, where place) (holdsFu
 	p.eraseAnnotation()
 	value, initialized := p.initializer(where)
 	switch {
-	case binding == Using && p.LowerUsing && initialized:
+	case binding == Using && p.QuickJS && initialized:
 		p.out.Edits.After(p.previous.End, ",{}="+addResource(target.text, awaited))
 	case binding == Using && where == beforeIn && p.is("in"):
 		p.unexpected()

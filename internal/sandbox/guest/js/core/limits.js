@@ -8,7 +8,7 @@ module.exports = {
   drainMs: 0,
   retain: false,
   rich: false,
-  lines: false,
+  lines: false, sessionRun: 0,
 
   /** @type {number | undefined} the bytes of console output that are left, or -1 once it has been cut; undefined until asked */
   logRoom: undefined,

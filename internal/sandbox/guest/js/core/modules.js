@@ -9,6 +9,7 @@ const { apply, define, pin, uncurry, Error, JSON, Object, array, string } = requ
 const bindings = require("./bindings.js");
 const builtins = require("./builtins.js");
 const failure = require("./failure.js");
+const limits = require("./limits.js");
 const { append, newLink } = require("./link.js");
 
 /**
@@ -61,6 +62,9 @@ const modules = Object.create(null);
 
 /** @type {Promise<unknown> | undefined} settles when the last async generator has paused, which takes it a turn */
 let pausing;
+
+let checkedRun = 0;
+let modulesKey = "";
 
 const resume = uncurry(Object.getPrototypeOf(function* () {}.prototype).next);
 const resumeAsync = uncurry(Object.getPrototypeOf(async function* () {}.prototype).next);
@@ -156,12 +160,26 @@ function loadImports(referrer, statements, batch) {
   return wanted;
 }
 
+/** In a session, a run that brings other modules than the last gets them anew. What was imported before stays as it is. */
+function forgetIfChanged() {
+  if (limits.sessionRun === checkedRun) return;
+  checkedRun = limits.sessionRun;
+  const key = native.call("modulesKey");
+  if (key === modulesKey) return;
+  modulesKey = key;
+  for (const name in modules) {
+    const { plan } = modules[name];
+    if (!plan.package && plan.kind !== "builtin") delete modules[name];
+  }
+}
+
 /**
  * Loads and links all that `start` reaches. If that fails, none of it is kept.
  * @template T
  * @param {(batch: Batch) => T} start
  */
 function loadAndLink(start) {
+  forgetIfChanged();
   /** @type {Batch} */
   const batch = { modules: [], cyclic: false };
   try {
@@ -189,13 +207,14 @@ function checkImports(referrer, imports) {
  * Returns the function that a script evaluates to, or undefined if there is no such script.
  * @param {string} name a module's, or "" for the program
  * @param {boolean} live whether each use of an import must read it anew
+ * @param {string} [key] from a module's plan
  */
-function compile(name, live) {
+function compile(name, live, key) {
   const file = `${live ? "guest-live" : "guest"}:${name || "program"}`;
   const script = native.call("script", name, live);
   try {
     if (name === "") return script && native.evaluate(script, file);
-    return native.evaluateCached(script, file, `${modules[name].plan.key} ${file}`);
+    return native.evaluateCached(script, file, `${key} ${file}`);
   } catch (error) {
     throw failure.ofCompiler(error, file);
   }
@@ -212,7 +231,7 @@ function instantiate(module, cyclic) {
   link.export = (getters) => void (module.getters = getters);
   bindings.bindImports(link, imports);
   module.cyclic = cyclic;
-  module.body = compile(name, live)(link, requireFrom(name))();
+  module.body = compile(name, live, module.plan.key)(link, requireFrom(name))();
   if (module.plan.awaits) pausing = pin(resumeAsync(module.body));
   else resume(module.body);
 }
@@ -280,7 +299,7 @@ function execute({ name, plan, common, imports, body }) {
     return plan.awaits ? resumeAsync(body) : void resume(body);
   }
   if (plan.kind === "common") {
-    const result = apply(compile(name, false)(newLink(name), requireFrom(name), common, common.exports), common.exports, []);
+    const result = apply(compile(name, false, plan.key)(newLink(name), requireFrom(name), common, common.exports), common.exports, []);
     return plan.awaits ? result : undefined;
   }
   common.exports = plan.kind === "json" ? require("./revive.js").parse(native.call("script", name, false)) : builtins.load(name);

@@ -146,6 +146,7 @@ module.exports = {
     limits.retain = retain;
     limits.rich = rich;
     limits.lines = lines;
+    if (session) limits.sessionRun++;
     if (declarations !== "") providers.declare(declarations, session ? require("./session.js").addProvider : undefined);
     if (inputs !== "") declareInputs(inputs);
   },

@@ -44,7 +44,7 @@ class Resources {
       return;
     }
     const { SuppressedError } = require("./disposal.js");
-    this.#failure = { error: new SuppressedError(error, this.#failure.error, "An error was suppressed during disposal") };
+    this.#failure = { error: SuppressedError(error, this.#failure.error, "An error was suppressed during disposal") };
   }
 
   /** Disposes of resources until one must be waited for, and reports whether one must. */
