@@ -63,7 +63,10 @@ func bundlePackage(folder, name string) ([]workerproto.Source, error) {
 	if err := checkName(name); err != nil {
 		return nil, err
 	}
-	imported, err := build(folder, name, api.ResolveJSImportStatement)
+	imported, err := build(folder, name, api.ResolveJSImportStatement, api.FormatESModule)
+	if err == nil && !imported.esm { // as an ES module it would have no names but default
+		imported, err = build(folder, name, api.ResolveJSImportStatement, api.FormatCommonJS)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -72,17 +75,17 @@ func bundlePackage(folder, name string) ([]workerproto.Source, error) {
 		return modules, nil // require can take the same
 	}
 	// The package's CommonJS build may export what is here the default. If it has none that works, require goes without.
-	required, err := build(folder, name, api.ResolveJSRequireCall)
+	required, err := build(folder, name, api.ResolveJSRequireCall, api.FormatCommonJS)
 	if err == nil && !required.esm {
 		modules = append(modules, workerproto.Source{Name: name + workerproto.RequireSuffix, Text: required.text})
 	}
 	return modules, nil
 }
 
-// A bundle is a package and its dependencies in one text, of the same format as the package's entry point.
+// A bundle is a package and its dependencies in one text.
 type bundle struct {
 	text    string
-	esm     bool
+	esm     bool // its entry point is an ES module
 	exports []string
 }
 
@@ -96,17 +99,8 @@ type metafile struct {
 	}
 }
 
-func build(folder, name string, kind api.ResolveKind) (bundle, error) {
-	options := optionsFor(folder, name, kind)
-	result, err := read(api.Build(options))
-	if err != nil || result.esm {
-		return result, err
-	}
-	options.Format = api.FormatCommonJS
-	return read(api.Build(options))
-}
-
-func read(built api.BuildResult) (bundle, error) {
+func build(folder, name string, kind api.ResolveKind, format api.Format) (bundle, error) {
+	built := api.Build(optionsFor(folder, name, kind, format))
 	if len(built.Errors) > 0 {
 		return bundle{}, describe(built.Errors[0])
 	}
@@ -138,14 +132,14 @@ func describe(message api.Message) error {
 }
 
 // optionsFor prefers a package's builds for workers and browsers, whose globals are the ones that a guest has.
-func optionsFor(folder, name string, kind api.ResolveKind) api.BuildOptions {
+func optionsFor(folder, name string, kind api.ResolveKind, format api.Format) api.BuildOptions {
 	return api.BuildOptions{
 		AbsWorkingDir:    folder,
 		EntryPoints:      []string{"package"},
 		Outfile:          "bundle.js", // it is not written
 		Bundle:           true,
 		Metafile:         true,
-		Format:           api.FormatESModule,
+		Format:           format,
 		Platform:         api.PlatformBrowser,
 		Conditions:       []string{"worker"},
 		MainFields:       []string{"browser", "main", "module"},

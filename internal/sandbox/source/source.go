@@ -158,7 +158,7 @@ func (d *draft) function(bindings, ending string) syntax.Wrapper {
 	if d.role == Module {
 		parameters += ",require,module,exports"
 	}
-	if d.reading.AwaitIsName || d.role == Module && !d.Awaits {
+	if !d.Awaits && (d.NamesAwait || d.role == Module) {
 		keywords = "function "
 	}
 	if start := d.Disposal.Open + d.hoisted(); start != "" {

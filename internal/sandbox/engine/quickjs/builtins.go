@@ -28,6 +28,7 @@ type originals struct {
 
 	date, regExp, parse, stringify               cFunction
 	concat, slice, substring, substr, charCodeAt cFunction
+	functionToString                             cFunction
 	indexOf, includes, charAt, shift             magicFunction
 }
 
@@ -43,6 +44,7 @@ func (v *vm) replaceBuiltins() {
 	original.regExp = swap(v.codeOf("RegExp"), constructRegExp)
 	original.parse = swap(v.codeOf("JSON.parse"), jsonParse)
 	original.stringify = swap(v.codeOf("JSON.stringify"), jsonStringify)
+	original.functionToString = swap(v.codeOf("Function.prototype.toString"), functionToString)
 	original.shift = swap(v.codeOf("Array.prototype.shift"), arrayShift)
 
 	original.concat = swap(v.codeOf("String.prototype.concat"), stringConcat)

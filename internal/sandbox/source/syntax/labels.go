@@ -22,6 +22,7 @@ func (p *parser) readLabels() {
 			earlier[last.value()] = true
 		}
 		last = p.tok
+		p.noteName(last)
 		p.next()
 		p.next()
 	}

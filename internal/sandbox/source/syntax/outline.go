@@ -87,9 +87,10 @@ type Outline struct {
 
 // Traits are what a text has anywhere.
 type Traits struct {
-	Awaits    bool // at its top level
-	Returns   bool // at its top level
-	Decorated bool // it has a decorator or an accessor field
+	Awaits     bool // at its top level
+	NamesAwait bool // it has a variable or a label called await
+	Returns    bool // at its top level
+	Decorated  bool // it has a decorator or an accessor field
 }
 
 // A Span is a part of the text.

@@ -53,6 +53,7 @@ func (p *parser) bindName(binding Binding) {
 }
 
 func (p *parser) declare(name token, binding Binding) {
+	p.noteName(name)
 	scope := p.scope
 	if binding == Var {
 		scope = p.varScope
@@ -65,8 +66,15 @@ func (p *parser) declare(name token, binding Binding) {
 	}
 }
 
+func (p *parser) noteName(name token) {
+	if len(name.text) >= len("await") && (name.text[0] == 'a' || name.text[0] == '\\') && name.value() == "await" {
+		p.NamesAwait = true
+	}
+}
+
 // refer notes a use of a name, with what the caller knows of it.
 func (p *parser) refer(name token, use Reference) {
+	p.noteName(name)
 	if p.Watch == nil || !p.Watch[name.value()] {
 		return
 	}
