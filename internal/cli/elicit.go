@@ -13,13 +13,18 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/mattn/go-isatty"
 
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/providers/mcp"
 )
+
+// longestQuestion is how long a run's clock may stand for one question.
+const longestQuestion = 10 * time.Minute
 
 // terminalElicitor returns what puts a server's questions to the person at the terminal, or nil if stderr is none.
 func terminalElicitor(stderr io.Writer) func(context.Context, mcp.Elicitation) (mcp.Answer, error) {
@@ -29,6 +34,9 @@ func terminalElicitor(stderr io.Writer) func(context.Context, mcp.Elicitation) (
 	}
 	asking := make(chan struct{}, 1)
 	return func(ctx context.Context, question mcp.Elicitation) (mcp.Answer, error) {
+		ctx, cancel := context.WithTimeout(ctx, longestQuestion)
+		defer cancel()
+		defer dispatch.HoldClock(ctx)()
 		select {
 		case asking <- struct{}{}:
 			defer func() { <-asking }()

@@ -34,6 +34,7 @@ func (g *grants) grant(command *cobra.Command, req *codemode.Request, hasStore b
 	if err != nil {
 		return nil, err
 	}
+	g.servers.elicit = terminalElicitor(command.ErrOrStderr())
 	opened, err := g.servers.open(command)
 	if err != nil {
 		return nil, err

@@ -35,9 +35,6 @@ type Listing struct {
 // A Tool is as its server describes it. It has no Call, and always has an InputSchema.
 type Tool struct {
 	codemode.Tool
-	Title    string
-	ReadOnly bool
-
 	needsTask bool
 }
 
@@ -75,7 +72,7 @@ func ReadTools(items []json.RawMessage) (tools []Tool) {
 			OutputSchema: read.OutputSchema,
 			ReadOnly:     read.Annotations.ReadOnlyHint,
 		}
-		tools = append(tools, Tool{tool, title, tool.ReadOnly, read.Execution.TaskSupport == "required"})
+		tools = append(tools, Tool{tool, read.Execution.TaskSupport == "required"})
 	}
 	return tools
 }
