@@ -107,7 +107,9 @@ func (r *run) serveTool(ctx context.Context, made *call, recorder journal.Record
 	if recorder != nil {
 		ticket.BeforeSend = func(ctx context.Context, readOnly bool) error { return r.beforeSend(ctx, made, recorder, readOnly) }
 	}
-	value, err := ticket.Serve(ctx)
+	room := &replyRoom{share: &r.calls.replies}
+	defer room.release()
+	value, err := ticket.Serve(outbound.WithRoom(ctx, room.acquire))
 	behind := errors.Is(err, dispatch.ErrBehindPause)
 	switch {
 	case !errors.Is(err, codemode.ErrPause):
@@ -154,18 +156,10 @@ func (r *run) serveFetch(ctx context.Context, made *call, recorder journal.Recor
 	sent.Store(!r.outbound.Native)
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { sent.Store(true) }})
 
-	// A large body is read only once there is room for it, which is kept until the reply itself counts.
-	reserved := 0
-	defer func() { r.calls.replies.Release(reserved) }()
-	makeRoom := func(bytes int) error {
-		err := r.calls.replies.Acquire(ctx, bytes)
-		if err == nil {
-			reserved = bytes
-		}
-		return err
-	}
+	room := &replyRoom{share: &r.calls.replies}
+	defer room.release()
 	traced, span := spans.StartFetch(ctx, r.pool.tracer)
-	head, body, err := r.gate.Exchange(outbound.WithRoom(traced, makeRoom), made.entry.Head, made.entry.Body)
+	head, body, err := r.gate.Exchange(outbound.WithRoom(traced, room.acquire), made.entry.Head, made.entry.Body)
 	spans.EndCall(span, err != nil)
 	answer := fetchReply(head, body, err, &r.limits)
 	if err != nil && !readOnly && sent.Load() {

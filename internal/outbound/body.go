@@ -19,21 +19,22 @@ import (
 
 const maxCodings = 5
 
-var errTooLong = errors.New("the body is too long")
+// ErrTooLong says that a body is over the limit of [ReadBody].
+var ErrTooLong = errors.New("the body is too long")
 
 type roomKey struct{}
 
-// WithRoom returns a context in which a native fetch calls makeRoom before it reads a body that is not small. That
+// WithRoom returns a context in which [ReadBody] calls makeRoom before it reads a body that is not small. That
 // happens at most once in an exchange, and may block.
-func WithRoom(ctx context.Context, makeRoom func(bytes int) error) context.Context {
+func WithRoom(ctx context.Context, makeRoom func(ctx context.Context, bytes int) error) context.Context {
 	return context.WithValue(ctx, roomKey{}, makeRoom)
 }
 
-// readBody reads a response's body and undoes its content codings. The limit holds for what arrives and for what
+// ReadBody reads a response's body and undoes its content codings. The limit holds for what arrives and for what
 // comes out of each coding, so it bounds the work as well as the result.
-func readBody(ctx context.Context, response *http.Response, limit int64) ([]byte, error) {
+func ReadBody(ctx context.Context, response *http.Response, limit int64) ([]byte, error) {
 	if response.ContentLength > limit {
-		return nil, errTooLong
+		return nil, ErrTooLong
 	}
 	codings := strings.FieldsFunc(strings.ToLower(strings.Join(response.Header["Content-Encoding"], ",")), func(c rune) bool {
 		return c == ',' || c == ' ' || c == '\t'
@@ -59,8 +60,8 @@ func readBody(ctx context.Context, response *http.Response, limit int64) ([]byte
 	if known {
 		size = response.ContentLength
 	}
-	if makeRoom, ok := ctx.Value(roomKey{}).(func(int) error); ok {
-		if err := makeRoom(int(size)); err != nil {
+	if makeRoom, ok := ctx.Value(roomKey{}).(func(context.Context, int) error); ok {
+		if err := makeRoom(ctx, int(size)); err != nil {
 			return nil, err
 		}
 	}
@@ -106,7 +107,7 @@ func (b *bounded) Read(into []byte) (int, error) {
 	n, err := b.from.Read(into)
 	b.room -= int64(n)
 	if b.room < 0 {
-		return 0, errTooLong
+		return 0, ErrTooLong
 	}
 	return n, err
 }

@@ -123,8 +123,8 @@ func (n *network) roundTrip(ctx context.Context, req *outgoing) (response codemo
 	if response.Status < 200 || !hasBody(req.Method, response.Status) || req.isRedirectedBy(response) {
 		return response, nil
 	}
-	response.Body, err = readBody(ctx, answer, n.payload)
-	if errors.Is(err, errTooLong) {
+	response.Body, err = ReadBody(ctx, answer, n.payload)
+	if errors.Is(err, ErrTooLong) {
 		return response, overPayload(n.payload)
 	} else if err != nil {
 		return response, failed("the body from %v cannot be read: %s", req.target.endpoint, Cause(err))
@@ -142,7 +142,7 @@ func httpRequestOf(req *outgoing) *http.Request {
 			made.Header.Set(name, value)
 		}
 	}
-	// Only what readBody can undo is asked for, and part of a compressed body cannot be undone.
+	// Only what ReadBody can undo is asked for, and part of a compressed body cannot be undone.
 	if made.Header["Range"] != nil || made.Header.Get("Accept-Encoding") == "identity" {
 		made.Header.Set("Accept-Encoding", "identity")
 	} else {

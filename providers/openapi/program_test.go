@@ -2,8 +2,13 @@ package openapi_test
 
 import (
 	"fmt"
+	"io"
 	"net/http"
+	"strconv"
+	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
@@ -61,4 +66,48 @@ paths:
 			want(t, s.last(t).body, "\x00\xff")
 		}
 	})
+}
+
+// A countedBody counts the bodies that are being read, beyond their start, at the same time.
+type countedBody struct {
+	io.Reader
+	read    int
+	reading *atomic.Int32
+	overlap *atomic.Bool
+}
+
+const bodyStart = 1 << 20
+
+func (b *countedBody) Read(into []byte) (int, error) {
+	n, err := b.Reader.Read(into[:min(len(into), 256<<10)])
+	if b.read < bodyStart && b.read+n >= bodyStart && b.reading.Add(1) > 1 {
+		b.overlap.Store(true)
+	}
+	b.read += n
+	time.Sleep(time.Millisecond) // as a network would
+	return n, err
+}
+
+func (b *countedBody) Close() error {
+	b.reading.Add(-1)
+	return nil
+}
+
+type transport func(*http.Request) *http.Response
+
+func (answer transport) RoundTrip(r *http.Request) (*http.Response, error) { return answer(r), nil }
+
+func TestLargeRepliesWaitForRoom(t *testing.T) {
+	const calls, size = 4, 6 << 20
+	var reading atomic.Int32
+	var overlap atomic.Bool
+	body := "0" + strings.Repeat(" ", size)
+	a := load(t, readAndWrite, openapi.Config{BaseURL: "http://unused.invalid", Transport: transport(func(*http.Request) *http.Response {
+		counted := &countedBody{Reader: strings.NewReader(body), reading: &reading, overlap: &overlap}
+		return &http.Response{StatusCode: http.StatusOK, ContentLength: -1, Body: counted}
+	})})
+	executor := testbed.New(t, pool.Config{MemoryBudget: 512 << 20}) // one run's share has room for one such body
+	code := `(await Promise.all(Array.from({ length: ` + strconv.Itoa(calls) + ` }, () => api.read()))).length`
+	testbed.WantValue(t, testbed.Execute(t, executor, codemode.Request{Code: code, Providers: []codemode.Provider{a.Provider}}), strconv.Itoa(calls))
+	want(t, overlap.Load(), false)
 }

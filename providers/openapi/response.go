@@ -3,6 +3,7 @@ package openapi
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -31,31 +32,16 @@ func (c *client) readReply(response *http.Response, succeeded bool, secrets secr
 		return decodeBody([]byte(secrets.hide(string(data))), contentType), nil
 	}
 
-	tooLong := fmt.Errorf("its body is larger than the limit of %s. Ask for less, such as a smaller page", size.Format(c.maxResponse))
-	if response.ContentLength > c.maxResponse {
-		return nil, tooLong
-	}
-	data, err := io.ReadAll(io.LimitReader(response.Body, c.maxResponse+1))
-	coding := response.Header.Get("Content-Encoding") // net/http removes this when it undoes gzip
+	data, err := outbound.ReadBody(response.Request.Context(), response, c.maxResponse)
 	switch {
+	case errors.Is(err, outbound.ErrTooLong):
+		return nil, fmt.Errorf("its body is larger than the limit of %s. Ask for less, such as a smaller page", size.Format(c.maxResponse))
 	case err != nil:
 		return nil, fmt.Errorf("its body could not be read: %s", outbound.Cause(err))
-	case int64(len(data)) > c.maxResponse:
-		return nil, tooLong
 	case len(data) == 0 && (response.StatusCode != http.StatusOK || isJSON(contentType)):
 		return json.RawMessage("null"), nil
-	case len(data) > 0 && isCompressed(coding):
-		return nil, fmt.Errorf("its body has the encoding %q, which was not asked for", shorten(coding, 40))
 	}
 	return decodeBody(data, contentType), nil
-}
-
-func isCompressed(coding string) bool {
-	switch strings.ToLower(coding) {
-	case "gzip", "deflate", "br", "zstd", "compress":
-		return true
-	}
-	return false
 }
 
 // decodeBody returns JSON, text or bytes, by the content type. A body that is not what its type says falls back to
