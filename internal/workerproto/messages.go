@@ -174,6 +174,9 @@ type Head struct{ JSON string }
 
 func (m *Head) fields(c *codec) { c.text(&m.JSON) }
 
+// Stopped is the [Failure.Kind] by which a worker says where its guest was when the pool stopped it.
+const Stopped = "stopped"
+
 // Failure says how a program failed.
 type Failure struct {
 	Kind, Name, Message string

@@ -70,6 +70,9 @@ type Isolate interface {
 	// cannot catch. It may be called from any goroutine until Dispose. A long builtin delays it without bound.
 	Interrupt()
 
+	// WithdrawInterrupt undoes an Interrupt for which no method has returned yet. No other may be made meanwhile.
+	WithdrawInterrupt()
+
 	// InterruptedAt returns the frames that were running when a method returned [ErrInterrupted], as in an error's
 	// stack. It returns "" if none was.
 	InterruptedAt() string

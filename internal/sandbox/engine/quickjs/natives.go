@@ -1,6 +1,7 @@
 package quickjs
 
 import (
+	"bytes"
 	"unsafe"
 
 	"modernc.org/libc"
@@ -80,35 +81,57 @@ func (v *vm) callHost(args []lib.TJSValue) lib.TJSValue {
 	return value
 }
 
-// load evaluates a script of the library. It is compiled once for the process, and read as bytecode from then on.
+// load evaluates a script of the library. It is compiled at most once for the process, and read as bytecode from then on.
 func (v *vm) load(name string) lib.TJSValue {
-	var script lib.TJSValue
-	if bytecode, cached := v.bytecode[name]; cached {
-		script = inPlace(bytecode, func(address uintptr, size lib.Tsize_t) lib.TJSValue {
-			return lib.XJS_ReadObject(v.tls, v.context, address, size, lib.MJS_READ_OBJ_BYTECODE)
-		})
-	} else if script = v.compileLibrary(name); !failed(script) && v.base != nil {
-		size := v.tls.Alloc(8)
-		if address := lib.XJS_WriteObject(v.tls, v.context, size, script, lib.MJS_WRITE_OBJ_BYTECODE); address != 0 {
-			v.bytecode[name] = append([]byte(nil), bytesAt(address, int(*at[lib.Tsize_t](size)))...)
-			lib.Xjs_free(v.tls, v.context, address)
-		}
-		v.tls.Free(8)
-	}
+	script := v.libraryScript(name)
 	if failed(script) {
 		return script
 	}
 	return lib.XJS_EvalFunction(v.tls, v.context, script)
 }
 
-func (v *vm) compileLibrary(name string) lib.TJSValue {
+func (v *vm) libraryScript(name string) lib.TJSValue {
+	if bytecode := v.bytecode[name]; bytecode != nil {
+		return v.readBytecode(bytecode)
+	}
 	source, ok := v.library(name)
 	if !ok {
 		return v.throw("the library has no " + name)
 	}
+	if bytecode := findPrecompiled(name, source); bytecode != nil {
+		return v.readBytecode(bytecode)
+	}
+	script := v.compileLibrary(name, source)
+	if !failed(script) && v.base != nil { // the base's own scripts are never loaded again
+		v.bytecode[name] = v.writeBytecode(script)
+	}
+	return script
+}
+
+func (v *vm) compileLibrary(name, source string) lib.TJSValue {
 	lib.XJS_SetStripInfo(v.tls, v.runtime, lib.MJS_STRIP_SOURCE)
 	defer lib.XJS_SetStripInfo(v.tls, v.runtime, 0)
 	return v.eval(engine.StringOf(source).Data, engine.LibraryPrefix+name, lib.MJS_EVAL_FLAG_COMPILE_ONLY)
+}
+
+func (v *vm) readBytecode(bytecode []byte) lib.TJSValue {
+	return inPlace(bytecode, func(address uintptr, size lib.Tsize_t) lib.TJSValue {
+		return lib.XJS_ReadObject(v.tls, v.context, address, size, lib.MJS_READ_OBJ_BYTECODE)
+	})
+}
+
+// writeBytecode returns a compiled script in Go's memory, or nil if the stack is too full to write it.
+func (v *vm) writeBytecode(script lib.TJSValue) []byte {
+	size := v.tls.Alloc(8)
+	defer v.tls.Free(8)
+	address := lib.XJS_WriteObject(v.tls, v.context, size, script, lib.MJS_WRITE_OBJ_BYTECODE)
+	if address == 0 {
+		v.free(lib.XJS_GetException(v.tls, v.context))
+		return nil
+	}
+	bytecode := bytes.Clone(bytesAt(address, int(*at[lib.Tsize_t](size))))
+	lib.Xjs_free(v.tls, v.context, address)
+	return bytecode
 }
 
 func (v *vm) eval(source []byte, filename string, flags int32) lib.TJSValue {

@@ -13,7 +13,14 @@ import (
 )
 
 var newEngine = sync.OnceValues(func() (engine.Engine, error) {
-	return New(engine.Config{Library: enginetest.Library, MaxMemory: enginetest.Memory, Arena: testArena})
+	var asked []string
+	library := func(name string) (string, bool) {
+		asked = append(asked, name)
+		return enginetest.Library(name)
+	}
+	made, err := New(engine.Config{Library: library, MaxMemory: enginetest.Memory, Arena: testArena})
+	baseScripts = asked
+	return made, err
 })
 
 // testArena is an address that is free in practice, on any system that has 64 bits.

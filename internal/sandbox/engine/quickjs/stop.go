@@ -28,6 +28,8 @@ type stopping struct {
 
 func (v *vm) Interrupt() { v.interrupted.Store(true) }
 
+func (v *vm) WithdrawInterrupt() { v.interrupted.Store(false) }
+
 func (v *vm) InterruptedAt() string { return v.stopping.stack }
 
 // pollInterrupt is called by QuickJS after some thousands of calls and jumps. If it returns 1, QuickJS throws.

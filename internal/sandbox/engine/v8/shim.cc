@@ -47,6 +47,7 @@ int Threw(v8::Isolate* isolate, const v8::TryCatch& caught) {
 // V8 calls this on the guest's thread, wherever it would have noticed a termination.
 void NoteFramesAndStop(v8::Isolate* isolate, void* data) {
   constexpr int kMostFrames = 20, kLongestName = 300;
+  if (!static_cast<cm_isolate*>(data)->interrupted) return;
   v8::HandleScope handles(isolate);
   const auto text_of = [&](v8::Local<v8::String> name) -> std::string {
     return name.IsEmpty() || name->Length() == 0 || name->Length() > kLongestName ? "<anonymous>" : *v8::String::Utf8Value(isolate, name);
@@ -207,6 +208,11 @@ int cm_run_jobs(cm_isolate* self) {
 
 void cm_interrupt(cm_isolate* self) {
   if (!self->interrupted.exchange(true)) self->isolate->RequestInterrupt(NoteFramesAndStop, self);
+}
+
+void cm_withdraw_interrupt(cm_isolate* self) {
+  self->interrupted = false;
+  self->isolate->CancelTerminateExecution();
 }
 
 const char* cm_interrupted_at(cm_isolate* self) { return self->interrupted_at.c_str(); }

@@ -48,6 +48,7 @@ cm_isolate* cm_new(size_t memory);
 int cm_call(cm_isolate* isolate, const char* method, size_t size, const cm_value* args, int count, double* result);
 int cm_run_jobs(cm_isolate* isolate);
 void cm_interrupt(cm_isolate* isolate);
+void cm_withdraw_interrupt(cm_isolate* isolate);
 const char* cm_interrupted_at(cm_isolate* isolate);
 void cm_dispose(cm_isolate* isolate);
 

@@ -87,6 +87,8 @@ func (v *vm) RunJobs() error { return v.outcome(C.cm_run_jobs(v.isolate)) }
 
 func (v *vm) Interrupt() { C.cm_interrupt(v.isolate) }
 
+func (v *vm) WithdrawInterrupt() { C.cm_withdraw_interrupt(v.isolate) }
+
 func (v *vm) InterruptedAt() string { return C.GoString(C.cm_interrupted_at(v.isolate)) }
 
 func (v *vm) Dispose() {

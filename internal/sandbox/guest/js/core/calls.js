@@ -9,6 +9,7 @@ const limits = require("./limits.js");
  * @property {(status: number, text: string) => void} settle takes the reply, or throws
  * @property {(error: unknown) => void} reject takes what the other two throw
  * @property {Call | undefined} next
+ * @property {Error} [site] has the frames that made the call
  */
 
 /** @type {Record<number, Call>} */
@@ -24,10 +25,19 @@ let last;
 /** Whether the run has made all the calls that it may. */
 const exhausted = () => counts.made >= limits.calls;
 
+/** Whether a call that is made now would wait here. */
+const wouldWait = () => first !== undefined || counts.inFlight >= limits.callsInFlight;
+
+/** Returns the site of the first call that is still in flight. */
+function oldestSite() {
+  for (const id in inFlight) return inFlight[id].site;
+  return undefined;
+}
+
 /** @param {Call} call */
 function enqueue(call) {
   counts.made++;
-  if (first === undefined && counts.inFlight < limits.callsInFlight) return send(call);
+  if (!wouldWait()) return send(call);
   if (first === undefined) first = call;
   else /** @type {Call} */ (last).next = call;
   last = call;
@@ -78,4 +88,4 @@ function reset() {
   counts.made = counts.inFlight = counts.backlog = counts.told = 0;
 }
 
-module.exports = { reset, tellBacklog, counts, exhausted, enqueue, settle };
+module.exports = { reset, tellBacklog, counts, exhausted, wouldWait, oldestSite, enqueue, settle };

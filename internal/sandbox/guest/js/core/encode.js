@@ -27,6 +27,8 @@ class Encoder {
   root = "";
   room = 0;
   retain = false;
+  /** @type {((text: string) => string | undefined) | undefined} returns the JSON of a string, if that is to be shared */
+  shared = undefined;
   rich = limits.rich ? require("./rich.js") : undefined;
 
   /** @param {string} piece */
@@ -99,7 +101,12 @@ class Encoder {
   primitive(value) {
     if (typeof value === "string") {
       this.need(value.length);
-      this.write(JSON.stringify(value));
+      const shared = this.shared?.(value);
+      if (shared === undefined) return this.write(JSON.stringify(value));
+      // Joining it with the pieces would copy it. Both engines add a long string by reference.
+      this.need(shared.length);
+      this.room -= shared.length;
+      this.text = this.flush() + shared;
     } else {
       this.write(typeof value === "number" && !isFinite(value) ? "null" : String(value));
     }
@@ -243,12 +250,14 @@ function fieldsOf(error) {
  * @param {string} path
  * @param {number} room
  * @param {boolean} retain
+ * @param {Encoder["shared"]} [shared]
  */
-function encode(value, path, room, retain) {
+function encode(value, path, room, retain, shared) {
   const encoder = new Encoder();
   encoder.root = path;
   encoder.room = room;
   encoder.retain = retain;
+  encoder.shared = shared;
   try {
     return encoder.value(value, "", "") ? encoder.flush() : undefined;
   } catch (error) {

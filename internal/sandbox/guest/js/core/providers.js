@@ -52,15 +52,29 @@ function reject(error) {
 /**
  * Returns the JSON of arguments that are not all plain, or the error of the call.
  * @param {unknown[]} args
+ * @param {typeof values.encode} encode
  */
-function encodeEach(args) {
+function encodeEach(args, encode) {
   let text = "[";
   for (let i = 0; i < args.length; i++) {
-    const json = values.encode(args[i], `args[${i}]`, limits.payload - text.length, false) ?? "null";
+    const json = encode(args[i], `args[${i}]`, limits.payload - text.length, false) ?? "null";
     if (typeof json !== "string") return json.kind === "value" ? new TypeError(json.message) : new RangeError(native.call("overPayload", "The call"));
     text += i === 0 ? json : `,${json}`;
   }
   return `${text}]`;
+}
+
+/**
+ * Returns the JSON of the arguments as they are now, or the error of the call. Calls that wait for their turn often
+ * have one long string in common, and then share its JSON.
+ * @param {unknown[]} args
+ */
+function encodeArguments(args) {
+  const plain = values.encodePlain(args, limits.payload);
+  if (!calls.wouldWait()) return plain ?? encodeEach(args, values.encode);
+  if (plain !== undefined && plain.length < 4096) return plain;
+  const sharing = require("./sharing.js");
+  return plain === undefined || sharing.isMostlyText(args, plain.length) ? encodeEach(args, sharing.encode) : plain;
 }
 
 /**
@@ -72,7 +86,7 @@ function toolFunction(provider, tool) {
     [tool](/** @type {unknown[]} */ ...args) {
       const site = new Error(); // by the time of the reply, the program's frames are gone
       return new Promise((resolve, refuse) => {
-        const text = values.encodePlain(args, limits.payload) ?? encodeEach(args);
+        const text = encodeArguments(args);
         const call = { provider, tool, text: typeof text === "string" ? text : "", site, resolve, refuse, send, settle, reject, next: undefined };
         if (typeof text !== "string") call.reject(text);
         else if (calls.exhausted()) call.reject(new RangeError(`A run may make at most ${limits.calls} calls`));
@@ -141,4 +155,10 @@ function declare(declarations, install = (name, provider) => define(global, name
 const __callTool = (provider, tool, ...args) => apply(toolFunction(String(provider), String(tool)), undefined, args);
 define(global, "__callTool", __callTool);
 
-module.exports = { addTools, emptyProvider, isProtocol, toolFunction, declare };
+/** Tells the worker where the program made the call that it has waited for longest. */
+function tellWhere() {
+  const site = calls.oldestSite();
+  if (site !== undefined) native.call("waitingAt", stackOf(site));
+}
+
+module.exports = { tellWhere, addTools, emptyProvider, isProtocol, toolFunction, declare };

@@ -28,6 +28,8 @@ const members = {
     throw needsV8("Intl.supportedValuesOf");
   },
 
+  Locale: require("./locale.js").Locale,
+
   DateTimeFormat: service("DateTimeFormat", true, (locales, options, name) => dates().create(locales, options, name, "any", "date"), {
     resolvedOptions,
     formatToParts: (state, value) => dates().toParts(state, dates().timeOf(value)),
@@ -69,7 +71,7 @@ const members = {
 };
 
 array.forEach(Object.entries(members), (entry) => define(Intl, entry[0], entry[1]));
-array.forEach(["Locale", "DisplayNames", "Segmenter", "DurationFormat"], (name) => {
+array.forEach(["DisplayNames", "Segmenter", "DurationFormat"], (name) => {
   function missing() {
     throw needsV8(`Intl.${name}`);
   }

@@ -1,6 +1,6 @@
 // What every service of Intl does with its locales and its options, and how it refuses what only V8 can do.
 
-const { Error, Math, RangeError, TypeError, array, regExp, string } = require("../core/intrinsics.js");
+const { Error, Math, RangeError, Symbol, TypeError, array, regExp, string } = require("../core/intrinsics.js");
 
 /** @typedef {Record<string, any>} Options */
 /** @typedef {{ type: string, value: string, unit?: string }} Part */
@@ -22,8 +22,9 @@ const TAG =
 function tagsOf(locales) {
   if (locales === undefined) return [];
   if (locales === null) throw new TypeError("Cannot convert undefined or null to object");
+  const isOne = typeof locales === "string" || (isObject(locales) && /** @type {any} */ (locales)[Symbol.toStringTag] === "Intl.Locale");
   /** @type {Options} */
-  const list = typeof locales === "string" ? [locales] : isObject(locales) ? locales : [];
+  const list = isOne ? [locales] : isObject(locales) ? locales : [];
   /** @type {string[]} */
   const tags = [];
   for (let i = 0, length = Math.trunc(+list.length); i < length; i++) {
