@@ -109,6 +109,9 @@ func (a *attempt) execute(ctx context.Context) (result codemode.Result, err erro
 		own := *fault // the store may have given the same fault to other runs
 		own.RunID = result.RunID
 		own.CallsDispatched = max(own.CallsDispatched, a.recorder.sent)
+		if a.isNew && isStoreFault(err) {
+			own.CallsDispatched = a.recorder.sent // the pool also counts the call that the store held back
+		}
 		err = &own
 	}
 	return result, err

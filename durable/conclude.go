@@ -46,6 +46,9 @@ func (a *attempt) conclude(result codemode.Result, err error) (codemode.Result, 
 	if err == nil && !isPaused {
 		a.warn(&result, r.earlier.unmatched(a.run.Summary.RetryOf))
 	}
+	if err == nil && a.turn != nil && isolate == "" && r.hasStarted && !isPaused && !saysItWasStopped(result.Error) {
+		a.warn(&result, "The program had to be stopped, so its session is back to where it was before this run.")
+	}
 	result.RunID = a.run.Name
 	storeErr := a.storeEnding(result, err, isolate)
 	if storeErr == nil {
@@ -67,10 +70,19 @@ func (a *attempt) conclude(result codemode.Result, err error) (codemode.Result, 
 	return codemode.Result{Logs: result.Logs, Stats: result.Stats, RunID: result.RunID}, storeErr
 }
 
+// saysItWasStopped reports whether a failure is of a kind that always puts a session back.
+func saysItWasStopped(failure *codemode.Error) bool {
+	return failure != nil && (failure.Kind == codemode.KindTimeout || failure.Kind == codemode.KindMemory)
+}
+
 // isRefusal reports whether an error says that the pool did not take a run.
 func isRefusal(err error) bool {
 	return runstore.IsFault(err, codemode.FaultInvalidRequest) || runstore.IsFault(err, codemode.FaultQueueOverflow) ||
 		runstore.IsFault(err, codemode.FaultUnavailable)
+}
+
+func isStoreFault(err error) bool {
+	return runstore.IsFault(err, codemode.FaultStoreUnavailable) || runstore.IsFault(err, codemode.FaultStoreFull)
 }
 
 // forgetIsolate drops a session's isolate after an attempt that is not stored, unless nothing ran in it.

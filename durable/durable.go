@@ -27,6 +27,7 @@ type Store = runstore.Store
 
 const (
 	defaultMemorySize = 128 << 20
+	budgetShare       = 12 // memory takes at most one part in so many of the pool's budget, by default
 	defaultMaxJournal = 256 << 20
 )
 
@@ -39,7 +40,8 @@ type Config struct {
 	MaxAge time.Duration
 
 	// MaxSize is the bytes of journals and results that are kept. Past it the oldest runs are dropped, and then the
-	// oldest sessions expire. Zero means 128 MiB in memory, and no bound in a Store.
+	// oldest sessions expire. Zero means no bound in a Store. In memory it means 128 MiB, or a twelfth of the pool's
+	// memory budget if that is less.
 	//
 	// Neither bound drops a paused run. So a Store can stay over MaxSize, and memory can be full. Without a Store,
 	// the journals of the runs in progress may take half as much again.
@@ -58,6 +60,7 @@ type Config struct {
 type Executor struct {
 	pool     codemode.Executor
 	engine   string
+	memory   *journal.Memory // the pool's budget, which counts what is held here too
 	config   Config
 	store    runstore.Store
 	inMemory bool
@@ -83,17 +86,21 @@ func New(executor codemode.Executor, config Config) (*Executor, error) {
 	if config.MaxAge < 0 || config.MaxSize < 0 || config.MaxJournal < 0 {
 		return nil, dispatch.Invalid("MaxAge, MaxSize and MaxJournal may not be negative")
 	}
-	if executor == nil || !journal.CanRecord(executor) {
+	var memory *journal.Memory
+	if executor != nil {
+		memory = journal.MemoryOf(executor)
+	}
+	if memory == nil {
 		return nil, dispatch.Invalid("durable.New needs a pool, and %T cannot record a run; a client of a daemon can resume runs as it is", executor)
 	}
-	e := &Executor{pool: executor, engine: engineOf(executor), config: config, store: config.Store}
+	e := &Executor{pool: executor, engine: engineOf(executor), memory: memory, config: config, store: config.Store}
 	e.closing, e.beginClose = context.WithCancel(context.Background())
 	e.config.MaxJournal = cmp.Or(config.MaxJournal, defaultMaxJournal)
 	e.sessions.pool = executor
 	e.leases.ttl = leaseTTL
 	if config.Store == nil {
-		e.config.MaxSize = cmp.Or(config.MaxSize, defaultMemorySize)
-		e.store, e.inMemory = runstore.NewMemory(e.config.MaxSize), true
+		e.config.MaxSize = cmp.Or(config.MaxSize, min(defaultMemorySize, memory.Budget/budgetShare))
+		e.store, e.inMemory = runstore.NewMemory(e.config.MaxSize, memory.Count), true
 		e.leases.ttl = forever
 	} else {
 		e.busy.Go(e.renewLeases)

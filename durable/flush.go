@@ -66,7 +66,7 @@ func (r *recorder) flushInBackground() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.due = time.Time{}
-	if r.stored == r.appended {
+	if r.isClosed || r.stored == r.appended {
 		return
 	}
 	// A failure ends nothing here. The store may be back by the next write or the run's end, which do report one.
@@ -128,7 +128,7 @@ func (r *recorder) runFlush(f *flush) {
 	switch {
 	case err == nil:
 		r.buffer = slices.Delete(r.buffer, 0, len(entries))
-		r.buffered -= bytes
+		r.setBuffered(r.buffered - bytes)
 		r.stored += len(entries)
 		r.startIsStored = hasStarted
 	case runstore.IsFault(err, codemode.FaultRunInProgress):

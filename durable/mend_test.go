@@ -75,6 +75,21 @@ func TestAMendedRunPausesAndGoesOn(t *testing.T) {
 	})
 }
 
+func TestAMendedRunKeepsItsClockAcrossAPause(t *testing.T) {
+	eachEngine(t, func(w *world) {
+		const write = `await new Promise((wake) => setTimeout(wake, 3)); await shop.add_credit([Date.now(), Math.random(), crypto.randomUUID()]);`
+		e := w.onDisk()
+		failed := w.execute(e, w.request(write+write+"null.x"))
+		request := w.mending(failed.RunID, write+"await shop.refund();"+write+"const seen = Date.now()")
+		request.Session = "s"
+		w.wantValue(w.resume(e, w.execute(e, request).RunID, approve(1)), "")
+		w.wantValue(w.execute(w.onDisk(), w.in("s", "typeof seen")), `"number"`)
+		if len(w.sent()) != 3 {
+			w.Errorf("the shop got %q", w.sent())
+		}
+	})
+}
+
 func TestARunThatIsMendedCannotGoOn(t *testing.T) {
 	w := newWorld(t, pool.QuickJS)
 	e := w.executor(durable.Config{})

@@ -31,6 +31,7 @@ type recorder struct {
 	mu       sync.Mutex
 	buffer   []journal.Entry // what is not stored yet
 	buffered int64           // its bytes
+	charged  int64           // those of them that the pool's budget has been told of
 	size     int64           // the bytes of the whole journal
 	counted  int64           // the part of size that is in Executor.unstored
 	elapsed  time.Duration
@@ -114,7 +115,17 @@ func (r *recorder) add(entry journal.Entry) {
 	r.appended++
 	if !r.isDropped {
 		r.buffer = append(r.buffer, entry)
-		r.buffered += entry.Size()
+		r.setBuffered(r.buffered + entry.Size())
+	}
+}
+
+// setBuffered tells the pool's budget in steps, so that a small run costs it no work.
+func (r *recorder) setBuffered(bytes int64) {
+	r.buffered = bytes
+	charge := bytes - bytes%freeJournal
+	if charge != r.charged {
+		r.attempt.executor.memory.Count(charge - r.charged)
+		r.charged = charge
 	}
 }
 
@@ -164,7 +175,8 @@ func (r *recorder) freeMemory() {
 	if r.counted > 0 {
 		r.attempt.executor.unstored.Add(-r.counted)
 	}
-	r.buffer, r.buffered, r.counted = nil, 0, 0
+	r.buffer, r.counted = nil, 0
+	r.setBuffered(0)
 }
 
 func (r *recorder) droppedReason() string {

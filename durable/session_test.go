@@ -3,6 +3,7 @@ package durable_test
 import (
 	"context"
 	"encoding/json"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -45,6 +46,20 @@ func TestASessionKeepsItsNames(t *testing.T) {
 		w.must(e.CloseSession(w.Context(), "s"))
 		w.must(e.CloseSession(w.Context(), "s"))
 		w.wantValue(w.execute(e, w.in("s", ask)), `"undefined"`)
+	})
+}
+
+func TestASessionSaysIfASuccessIsNotKept(t *testing.T) {
+	eachEngine(t, func(w *world) {
+		e := w.executor(durable.Config{})
+		request := w.in("s", `const n = 1; shop.get().then(() => { for (;;); }); n`)
+		request.Limits.Drain = 100 * time.Millisecond
+		result := w.execute(e, request)
+		w.wantValue(result, "1")
+		isKept := string(w.execute(e, w.in("s", "typeof n")).Value) == `"number"` // if the call took longer than the drain
+		if strings.Contains(warnings(result), "session is back") == isKept {
+			w.Errorf("kept: %v, with the warnings %q", isKept, warnings(result))
+		}
 	})
 }
 

@@ -15,7 +15,8 @@ import (
 const maxExpired = 20000
 
 type memory struct {
-	maxSize int64
+	maxSize  int64
+	onResize func(growth int64)
 
 	mu      sync.Mutex
 	byKey   map[Key]*memoryRecord
@@ -37,12 +38,14 @@ type memoryRecord struct {
 }
 
 // NewMemory returns a store that holds at most so many bytes, and then refuses to grow. [Prune] makes room in it.
-func NewMemory(maxSize int64) Store {
+// onResize is told of each change of its size, under its lock.
+func NewMemory(maxSize int64, onResize func(growth int64)) Store {
 	return &memory{
-		maxSize: maxSize,
-		byKey:   map[Key]*memoryRecord{},
-		bySeq:   map[int64]*memoryRecord{},
-		byPin:   map[int64][]*memoryRecord{},
+		maxSize:  maxSize,
+		onResize: onResize,
+		byKey:    map[Key]*memoryRecord{},
+		bySeq:    map[int64]*memoryRecord{},
+		byPin:    map[int64][]*memoryRecord{},
 	}
 }
 
@@ -153,6 +156,7 @@ func (m *memory) Put(_ context.Context, changes ...Change) error {
 		return Full("the %s of memory for paused runs, failed runs and sessions are in use", size.Format(m.maxSize))
 	}
 	m.size += growth
+	m.onResize(growth)
 	for i := range changes {
 		m.apply(&changes[i], now)
 	}

@@ -9,7 +9,7 @@ import (
 
 func TestMemoryKeepsTheContract(t *testing.T) {
 	storetest.Run(t, func(*testing.T) func() runstore.Store {
-		store := runstore.NewMemory(64 << 20)
+		store := runstore.NewMemory(64<<20, func(int64) {})
 		return func() runstore.Store { return store }
 	})
 }

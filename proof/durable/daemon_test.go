@@ -159,7 +159,7 @@ func TestALockedStoreSendsNoWrite(t *testing.T) {
 	request := codemode.Request{Providers: shop(&writes), Code: `await shop.credit()`}
 	_, err = caller.Execute(t.Context(), request)
 	fault, _ := errors.AsType[*codemode.Fault](err)
-	if fault == nil || fault.Code != codemode.FaultStoreUnavailable || !fault.Retryable || !strings.Contains(fault.Message, "locked") {
+	if fault == nil || fault.Code != codemode.FaultStoreUnavailable || !fault.Retryable || fault.CallsDispatched != 0 || !strings.Contains(fault.Message, "locked") {
 		t.Errorf("got %v", err)
 	}
 	_, err = other.Exec("ROLLBACK")

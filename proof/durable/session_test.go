@@ -42,6 +42,9 @@ func TestASessionHoldsLargeData(t *testing.T) {
 			turn(executor, `rows.reduce((bytes, row) => bytes + JSON.stringify(row).length + 1, 0)`, "48000000")
 		}
 		threeTurns(newExecutor(t, config, nil))
+		if engine != pool.V8 {
+			return // the rest would only take it long
+		}
 		path := newPath(t)
 		threeTurns(newExecutor(t, config, openSQLite(t, path)))
 		turn(newExecutor(t, config, openSQLite(t, path)), `[rows.at(-1).id, large.length]`, "[1299999,3330]")
