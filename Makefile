@@ -85,7 +85,7 @@ verify: all v8 peers
 	$(MAKE) guard
 
 nightly: all v8
-	$(TEST_ENV) go test -count=1 -v -p 1 -timeout 60m -tags nightly ./proof/fault ./proof/soak
+	$(TEST_ENV) go test -count=1 -v -p 1 -timeout 60m -tags nightly ./proof/fault ./proof/soak ./proof/capacity
 	$(MAKE) fuzz
 	$(MAKE) mutants
 

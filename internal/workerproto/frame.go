@@ -101,6 +101,7 @@ type Reader struct {
 	// BeforeBody, if not nil, is called before room is made for a body that is within its limit. It may block.
 	BeforeBody func(kind Type, size int)
 
+	source io.Reader
 	in     *bufio.Reader
 	limit  func(Type) int64
 	header [headerSize]byte
@@ -109,7 +110,7 @@ type Reader struct {
 // NewReader returns a Reader that asks limit for the longest body allowed, once it has a frame's header and before
 // it makes room for the body.
 func NewReader(in io.Reader, limit func(Type) int64) *Reader {
-	return &Reader{in: bufio.NewReaderSize(in, bufferSize), limit: limit}
+	return &Reader{source: in, in: bufio.NewReaderSize(in, bufferSize), limit: limit}
 }
 
 // Read returns the next frame. The body is the caller's to keep.
@@ -134,6 +135,22 @@ func (r *Reader) Read() (Frame, error) {
 
 // Buffered reports whether bytes have arrived that Read has not returned.
 func (r *Reader) Buffered() bool { return r.in.Buffered() > 0 }
+
+// Wipe overwrites what earlier frames have left in the buffer, unless it has bytes that are still to be read.
+func (r *Reader) Wipe() {
+	if !r.Buffered() {
+		r.in.Reset(zeros{})
+		_, _ = r.in.Peek(bufferSize) // zeros never fail
+		r.in.Reset(r.source)
+	}
+}
+
+type zeros struct{}
+
+func (zeros) Read(buffer []byte) (int, error) {
+	clear(buffer)
+	return len(buffer), nil
+}
 
 // Fill reads once, unless bytes are buffered.
 func (r *Reader) Fill() error {
@@ -177,6 +194,9 @@ func (w *Writer) Add(kind Type, id uint32, parts ...[]byte) {
 
 // Flush sends what was added.
 func (w *Writer) Flush() error { return w.out.Flush() }
+
+// Wipe overwrites what frames that have been sent have left in the buffer.
+func (w *Writer) Wipe() { clear(w.out.AvailableBuffer()[:w.out.Available()]) }
 
 // Send adds a frame and flushes.
 func (w *Writer) Send(kind Type, id uint32, parts ...[]byte) error {

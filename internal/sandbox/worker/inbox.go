@@ -72,3 +72,9 @@ func (in *inbox) next(timeout time.Duration, beforeSleep func() error) (workerpr
 		return workerproto.Frame{}, false, nil
 	}
 }
+
+func (in *inbox) wipe() {
+	if !in.reading {
+		in.frames.Wipe()
+	}
+}

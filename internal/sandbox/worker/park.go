@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"math/rand/v2"
 	"time"
 
@@ -44,7 +45,9 @@ func (r *run) park(body []byte, timer time.Duration) error {
 		parked.Resident, _ = r.cap.Residue()
 	}
 	r.out.Add(workerproto.TypeParked, 0, workerproto.Encode(&parked), state, image)
+	clear(image)
 	if parked.How != workerproto.ParkedInPlace {
+		r.wasLeft = true
 		return errLeft
 	}
 	if err := r.out.Flush(); err != nil {
@@ -69,7 +72,7 @@ func timerField(timer time.Duration) time.Duration {
 	return max(timer, 1)
 }
 
-// save returns the guest's baggage behind its length, and its image. Both are nil if the guest cannot move.
+// save returns the guest's baggage behind its length and its checksum, and its image. Both are nil if the guest cannot move.
 func (r *run) save() (state, image []byte) {
 	mover, ok := r.engine.(engine.Mover)
 	if !ok || mover.CannotMove() != nil || r.helpers.HoldsState() {
@@ -85,7 +88,9 @@ func (r *run) save() (state, image []byte) {
 		packed.Random, _ = r.random.MarshalBinary() // it never fails
 	}
 	text, _ := json.Marshal(packed) // numbers and strings cannot fail
-	state = append(binary.LittleEndian.AppendUint32(nil, uint32(len(text))), text...)
+	state = binary.LittleEndian.AppendUint32(nil, uint32(len(text)))
+	state = binary.LittleEndian.AppendUint32(state, crc32.ChecksumIEEE(text))
+	state = append(state, text...)
 	image, err := mover.Save()
 	if err != nil || len(state)+len(image) > workerproto.MaxImage {
 		return nil, nil
@@ -97,12 +102,16 @@ func (r *run) save() (state, image []byte) {
 // with it that run alone.
 func (r *run) restore(saved []byte) error {
 	mover, ok := r.engine.(engine.Mover)
-	if !ok || len(saved) < 4 || int(binary.LittleEndian.Uint32(saved)) > len(saved)-4 {
+	const head = 8
+	if !ok || len(saved) < head || int(binary.LittleEndian.Uint32(saved)) > len(saved)-head {
 		return engine.ErrImage
 	}
-	end := 4 + binary.LittleEndian.Uint32(saved)
+	end := head + binary.LittleEndian.Uint32(saved)
+	if crc32.ChecksumIEEE(saved[head:end]) != binary.LittleEndian.Uint32(saved[4:]) {
+		return engine.ErrImage
+	}
 	var packed baggage
-	if err := json.Unmarshal(saved[4:end], &packed); err != nil {
+	if err := json.Unmarshal(saved[head:end], &packed); err != nil {
 		return fmt.Errorf("%w: %w", engine.ErrImage, err)
 	}
 	r.carried, r.helpers.Counters = packed.Carried, packed.Counters
@@ -126,6 +135,7 @@ func (r *run) restore(saved []byte) error {
 	if err != nil {
 		return err
 	}
+	clear(saved)
 	r.isolate, r.memory = isolate, r.Memory
 	return nil
 }

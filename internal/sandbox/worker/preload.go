@@ -18,6 +18,9 @@ func (r *run) touched(args []engine.Value) (engine.Value, error) {
 // preload has a fresh isolate load the modules that all of the last few runs touched, while no caller is waiting for
 // them. It is the library's own code, so nothing of those runs comes with it.
 func (w *worker) preload() error {
+	if w.wasLeft { // the next guest is most likely an image too, which replaces this isolate
+		return nil
+	}
 	usual := w.recentModules[0] & w.recentModules[1] & w.recentModules[2]
 	w.recentModules = recentModules{0, w.recentModules[0], w.recentModules[1]}
 	for ; usual != 0; usual &= usual - 1 {

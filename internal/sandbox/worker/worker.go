@@ -48,6 +48,7 @@ type worker struct {
 	isolate   engine.Isolate // fresh between runs
 	memory    int64          // its limit
 	lastReset time.Duration  // how long it took to make
+	wasLeft   bool           // the last guest has moved, so the buffers of the pipes may hold parts of its image
 	run       *run           // nil between runs
 
 	// The control pipe's goroutine shares these.
@@ -73,6 +74,11 @@ func serve(newEngine EngineMaker) error {
 		ready.Residue, ready.MinMemory = w.cap.Residue()
 		if err := w.out.Send(workerproto.TypeReady, 0, workerproto.Encode(&ready)); err != nil {
 			return err
+		}
+		if w.wasLeft {
+			w.wasLeft = false
+			w.out.Wipe()
+			w.in.wipe()
 		}
 		if err := w.serveRun(); err != nil {
 			return err
