@@ -21,6 +21,24 @@ func preview[Text ~string | ~[]byte](whole Text) string {
 	return start
 }
 
+// compactStart returns enough of some JSON for a preview, without the white space between its tokens. Many tools indent
+// their replies, which would leave room for little else.
+func compactStart(value []byte) []byte {
+	var start []byte
+	inString, isEscaped := false, false
+	for _, c := range value {
+		if inString || c > ' ' {
+			start = append(start, c)
+		}
+		if len(start) > previewBytes {
+			break
+		}
+		inString = inString != (c == '"' && !isEscaped)
+		isEscaped = c == '\\' && !isEscaped
+	}
+	return start
+}
+
 // callRecords become Result.Calls. A nil *callRecords keeps nothing. The run's lock guards them.
 type callRecords struct {
 	all  []codemode.CallRecord // in the order made; one without an outcome has no reply yet
@@ -57,6 +75,9 @@ func (c *callRecords) ended(id int, at time.Duration, outcome codemode.Outcome, 
 	if i, open := c.byID[id]; open {
 		delete(c.byID, id)
 		record := &c.all[i]
+		if outcome == codemode.OutcomeOK || outcome == codemode.OutcomeReused {
+			reply = compactStart(reply)
+		}
 		record.Duration, record.Outcome, record.Reply = at-record.Start, outcome, preview(reply)
 	}
 }
