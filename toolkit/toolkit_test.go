@@ -33,7 +33,7 @@ func (b *bank) provider() codemode.Provider {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		b.written = append(b.written, input.Amount)
-		return fmt.Appendf(nil, `{"id":"tx_%d"}`, len(b.written)), nil
+		return fmt.Appendf(nil, "{\n  \"id\": \"tx_%d\"\n}", len(b.written)), nil
 	}
 	echo := func(_ context.Context, args []json.RawMessage) (json.RawMessage, error) { return args[0], nil }
 	return codemode.Provider{Name: "bank", Tools: []codemode.Tool{

@@ -82,7 +82,11 @@ func TestTheOfficialClientOverStdio(t *testing.T) {
 // listen starts a gateway that knows the callers ada and bob, and returns its URL.
 func listen(t *testing.T, config string) string {
 	tokens := write(t, "tokens", "ada:ada-0123456789abcdef\nbob:bob-0123456789abcdef\n")
-	command := exec.CommandContext(t.Context(), testbed.Command(t), "mcp", "--config", config, "--listen", "127.0.0.1:0", "--token-file", tokens)
+	return listenWith(t, "--config", config, "--token-file", tokens)
+}
+
+func listenWith(t *testing.T, flags ...string) string {
+	command := exec.CommandContext(t.Context(), testbed.Command(t), append([]string{"mcp", "--listen", "127.0.0.1:0"}, flags...)...)
 	said, _ := command.StderrPipe()
 	if err := command.Start(); err != nil {
 		t.Fatal(err)

@@ -16,6 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/codemode/codemode"
+	mcpclient "github.com/codemode/codemode/internal/mcp/client"
 	"github.com/codemode/codemode/internal/toolkit/recent"
 	"github.com/codemode/codemode/toolkit"
 )
@@ -152,4 +153,10 @@ func resultOf(output toolkit.Output) *mcp.CallToolResult {
 		result.Content = append(result.Content, &mcp.ImageContent{MIMEType: image.MIMEType, Data: image.Data})
 	}
 	return result
+}
+
+// Elicit is the Options.Elicit of package providers/mcp that passes a server's question on to the client whose program
+// called it. The run's clock stands while the person answers.
+func Elicit(ctx context.Context, question mcpclient.Elicitation) (mcpclient.Answer, error) {
+	return mcpclient.ElicitByContext(ctx, question)
 }

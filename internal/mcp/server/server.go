@@ -3,10 +3,8 @@ package mcpserver
 import (
 	"cmp"
 	"context"
-	"strings"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/codemode/codemode"
@@ -63,23 +61,10 @@ func (g *Gateway) NewServer(executor codemode.Executor, options ServerOptions) *
 	}
 	server := mcp.NewServer(&mcp.Implementation{Name: "codemode", Version: cmp.Or(g.options.Version, "unknown")}, &mcp.ServerOptions{
 		Instructions: kit.Instructions(),
-		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}},
+		// There are no prompts. But the SDK answers prompts/list, and a server must declare what it answers.
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}, Prompts: &mcp.PromptCapabilities{}},
 	})
-	server.AddReceivingMiddleware(onlyTools)
 	life, stop := context.WithCancel(context.Background())
 	mcptool.Add(life, server, kit, &mcptool.Options{ConfirmTimeout: options.ConfirmTimeout})
 	return &Server{gateway: g, mcp: server, stop: stop}
-}
-
-// onlyTools refuses the methods of the capabilities that the gateway does not declare, as 2026-07-28 requires. Clients of
-// earlier revisions ask for them all the same, and get empty lists.
-func onlyTools(next mcp.MethodHandler) mcp.MethodHandler {
-	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
-		isOthers := strings.HasPrefix(method, "prompts/") || strings.HasPrefix(method, "resources/")
-		versioned, ok := request.(interface{ ProtocolVersion() string })
-		if isOthers && ok && versioned.ProtocolVersion() >= firstWithoutSessions {
-			return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "The gateway has only tools"}
-		}
-		return next(ctx, method, request)
-	}
 }
