@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/runstore"
 	"github.com/codemode/codemode/pool"
 )
 
@@ -55,7 +53,7 @@ func (f *resumeFlags) resume(command *cobra.Command, args []string) error {
 		return err
 	}
 	command.SetContext(codemode.WithIdentity(command.Context(), f.identity))
-	run, err := f.readRun(command.Context(), args[0])
+	run, err := f.store.inspect(command.Context(), f.identity, args[0])
 	if _, isFault := errors.AsType[*codemode.Fault](err); isFault && f.json {
 		return printJSON(command.OutOrStdout(), codemode.Result{}, err)
 	}
@@ -71,15 +69,6 @@ func (f *resumeFlags) resume(command *cobra.Command, args []string) error {
 		req.Code = run.Program.Code // to show the line of a failure
 	}
 	return f.perform(command, config, req, "program")
-}
-
-func (f *resumeFlags) readRun(ctx context.Context, id string) (*runstore.RunDetail, error) {
-	store, err := f.store.openStore(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer store.Close()
-	return runstore.Inspect(ctx, store, f.identity, id)
 }
 
 // printPause says what a paused run awaits, and what to do about it.
@@ -129,7 +118,8 @@ func describePending(call codemode.PendingCall) string {
 func visible(text string) string {
 	var spelled strings.Builder
 	for _, r := range text {
-		if unicode.IsPrint(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
+		const blankBraille = '\u2800'
+		if unicode.IsPrint(r) && r != blankBraille && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
 			spelled.WriteRune(r)
 			continue
 		}

@@ -26,6 +26,7 @@ type runFlags struct {
 	session string
 	retryOf string
 	json    bool
+	trace   bool
 	echo    bool
 }
 
@@ -61,6 +62,7 @@ Exit status: 0 the program succeeded, 1 it failed or is paused, 2 wrong usage, 3
 func (f *runFlags) addSharedTo(command *cobra.Command) {
 	flags := command.Flags()
 	flags.BoolVar(&f.json, "json", false, "print one JSON object with the result, the logs and the error")
+	flags.BoolVar(&f.trace, "trace", false, "at the end, print the program with each call under its line, and the logs, on standard error")
 	flags.BoolVar(&f.echo, "echo", false, "declare tools.echo, which returns its first argument")
 	f.store.addTo(command)
 	f.grants.addTo(command)
@@ -99,7 +101,13 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 func (f *runFlags) perform(command *cobra.Command, config pool.Config, req codemode.Request, name string) error {
 	late, cancel := context.WithTimeout(command.Context(), config.Limits.Timeout)
 	defer cancel()
+	var progress *progressLine
+	showsProgress := canShowProgress(command.ErrOrStderr())
 	command.SetErr(&deadlineWriter{out: command.ErrOrStderr(), late: late})
+	if showsProgress {
+		progress = &progressLine{out: command.ErrOrStderr()}
+		command.SetErr(progress)
+	}
 	release, err := f.grant(command, &req, f.store.path != "")
 	if err != nil {
 		return err
@@ -113,7 +121,7 @@ func (f *runFlags) perform(command *cobra.Command, config pool.Config, req codem
 	if !f.json {
 		req.OnLog = func(log codemode.Log) { printLog(command.ErrOrStderr(), log) }
 	}
-	result, err := f.runOnce(command.Context(), config, req)
+	result, err := f.runWatched(command.Context(), config, req, command.ErrOrStderr(), progress)
 	if f.json {
 		return printJSON(command.OutOrStdout(), result, err)
 	}

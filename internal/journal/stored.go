@@ -38,6 +38,9 @@ type CallHistory struct {
 
 	// Paused says that it had to await a decision.
 	Paused bool
+
+	// Shown are the arguments that the decision was about, and with which an approved call is sent.
+	Shown []byte
 }
 
 // Calls returns the calls and fetches of a stored journal, in the order made. They point into entries.
@@ -61,7 +64,7 @@ func Calls(entries []Entry) []CallHistory {
 		case KindUnsent:
 			call.Wrote = false
 		case KindPending:
-			call.Wrote, call.Paused = false, true
+			call.Wrote, call.Paused, call.Shown = false, true, entry.Body
 		case KindReply:
 			call.Reply = entry
 		}

@@ -239,6 +239,9 @@ func Describe(entries []journal.Entry) Story {
 func describeCall(history journal.CallHistory) CallDetail {
 	call, reply := history.Call, history.Reply
 	detail := CallDetail{Line: call.Line, Args: call.Body, Start: call.At, Wrote: history.Wrote, Paused: history.Paused}
+	if history.Shown != nil {
+		detail.Args = history.Shown
+	}
 	var head struct {
 		URL    string
 		Status int

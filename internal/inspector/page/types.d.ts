@@ -1,0 +1,74 @@
+// What the server sends: see ../run.go, ../view.go and ../api.go.
+
+interface Summary {
+  runId: string;
+  identity?: string;
+  seq: number;
+  outcome: "running" | "interrupted" | "paused" | "ok" | "failed";
+  title: string;
+  session?: string;
+  retryOf?: string;
+  created: string;
+  updated: string;
+  durationMs: number;
+  callCount: number;
+  awaiting: number;
+  errorKind?: string;
+  errorMessage?: string;
+}
+
+interface ListView {
+  store: string;
+  inMemory: boolean;
+  runs: Summary[];
+  older?: number;
+  morePaused?: boolean;
+}
+
+interface RunView extends Summary {
+  version: string;
+  engine?: string;
+  code: string;
+  attachments: { kind: "input" | "module"; name: string; text: string }[];
+  calls: CallRow[];
+  logs: { level: string; text: string; atMs: number }[];
+  result: string;
+  error?: { kind: string; name: string; message: string; line?: number; column?: number; stack?: string };
+  approvals: Approval[];
+  replyBytes: number;
+  outputBytes: number;
+}
+
+interface CallRow {
+  index?: number;
+  name: string;
+  preview: string;
+  line: number;
+  startMs: number;
+  durationMs: number;
+  outcome: string;
+  decision?: Decision;
+}
+
+interface Decision {
+  approve: boolean;
+  reason?: string;
+  by?: string;
+  at: string;
+}
+
+interface Approval {
+  index: number;
+  name: string;
+  args: string[];
+  decision?: Decision;
+}
+
+interface CallView {
+  name: string;
+  status?: number;
+  parts: { label: string; text: string; bytes: number; isCut?: boolean }[];
+}
+
+/** The parameters that name a run. Without an identity, the id must be that of only one. */
+type RunKey = { run: string; identity?: string };
