@@ -154,6 +154,7 @@ func (a *attempt) conclude(ctx context.Context, result codemode.Result, err erro
 	a.saveShapes(ctx)
 	output := a.report(ctx, result, err)
 	a.remember(ctx)
+	a.recordDelivered(ctx, &result, &output)
 	if ctx.Err() != nil {
 		return output, ctx.Err()
 	}

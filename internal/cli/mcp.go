@@ -27,6 +27,7 @@ type mcpFlags struct {
 	store     storeFlags
 	capacity  pool.Config // only what addCapacityFlags sets
 	options   mcpserver.ServerOptions
+	page      pageFlags
 }
 
 func newMCPCommand() *cobra.Command {
@@ -39,7 +40,7 @@ execute runs a program that calls them.
 
 A call that needs confirming is put to the person by the client. If the client cannot ask, the
 call is refused. With --store the run pauses instead, until 'codemode approve' has decided, and
-the model has a third tool, resume.
+the model has a third tool, resume. With --ui it pauses too, and the person decides on a page.
 
 The file is the one that MCP clients use, with "mcpServers" or "servers". The gateway speaks
 over standard input and output, or with --listen over streamable HTTP.`,
@@ -59,6 +60,7 @@ over standard input and output, or with --listen over streamable HTTP.`,
 	flags.Var(duration(&f.options.ConfirmTimeout), "confirm-timeout", "time that one run may wait for a person, beyond its timeout")
 	flags.Var(count(&f.options.OutputTokens), "max-output-tokens", "text of one answer to the model; the rest is cut")
 	flags.Var(count(&f.options.InlineTokens).orZero(), "max-inline-tokens", "declarations that are listed with execute; more must be searched for")
+	f.page.addTo(command)
 	f.listening.addTo(command, "")
 	f.store.addTo(command)
 	f.poolFlags.addTo(command)
@@ -115,6 +117,14 @@ func (f *mcpFlags) run(command *cobra.Command, _ []string) error {
 		command.SetErr(&deadlineWriter{out: stderr, late: late}) // for the error that this returns
 	}()
 	command.SetErr(logs)
+	stopPage, err := f.page.start(command, executor.Store(), &f.store)
+	if err != nil {
+		return err
+	}
+	defer stopPage()
+	if f.page.server != nil {
+		f.options.HowToApprove = f.page.howToApprove
+	}
 	f.servers.elicit = mcpclient.ElicitByContext
 	g, err := f.servers.start(command, true)
 	if err != nil {

@@ -22,6 +22,9 @@ const (
 	// previewBytes is how much of its arguments and of its reply a call shows.
 	previewBytes = 200
 
+	// shortResultBytes is the longest result that is not indented.
+	shortResultBytes = 70
+
 	// A run with more than manyCalls shows, for each line, only the first fewCalls of each outcome and the last call.
 	manyCalls, fewCalls = 200, 10
 )
@@ -264,6 +267,8 @@ func (p *runPrinter) printEnding(store *storeFlags) {
 		}
 	case run.Result == nil:
 		p.heading("Result: undefined")
+	case len(run.Result) <= shortResultBytes:
+		p.heading("Result: " + string(run.Result))
 	default:
 		p.heading("Result")
 		p.block("  ", inspector.Indent(run.Result))

@@ -52,6 +52,9 @@ func (f *runFlags) printStoredTrace(ctx context.Context, out io.Writer, result c
 }
 
 func printTrace(out io.Writer, run *inspector.Run) {
+	if run == nil {
+		return
+	}
 	printer := newRunPrinter(out, run, false)
 	printer.printStory()
 	printer.line("")

@@ -63,8 +63,8 @@ func (c *Call) Arguments(limit int) string {
 // Indent lays JSON out over lines, and changes nothing else: a large number keeps its digits, and a repeated key stays.
 // Other text is returned as it is. So is JSON that is large or deep, since indenting multiplies its size.
 func Indent(text []byte) string {
-	const short, huge, deep = 60, 1 << 20, 16
-	if len(text) <= short || len(text) > huge {
+	const huge, deep = 1 << 20, 16
+	if len(text) > huge {
 		return string(text)
 	}
 	var indented bytes.Buffer

@@ -84,7 +84,7 @@ type Run struct {
 	Decisions []runstore.Decision    `json:"decisions,omitempty"`
 
 	// ReplyBytes is the size of all that tools and fetches returned, and OutputBytes that of what went to the model:
-	// the result or the error, and the logs.
+	// the result or the error, and the logs, or what a toolkit made of them.
 	ReplyBytes  int64 `json:"replyBytes"`
 	OutputBytes int64 `json:"outputBytes"`
 }
@@ -162,6 +162,9 @@ func NewRun(detail *runstore.RunDetail) *Run {
 	for i, log := range detail.Logs {
 		run.Logs[i] = Log{log.Log, millis(log.At)}
 		run.OutputBytes += int64(len(log.Text))
+	}
+	if detail.Delivered > 0 {
+		run.OutputBytes = int64(detail.Delivered)
 	}
 
 	decisions := run.decisionsByIndex()

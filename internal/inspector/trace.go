@@ -3,11 +3,13 @@ package inspector
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"sync"
 	"time"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/journal"
+	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/runstore"
 	"github.com/codemode/codemode/internal/workerproto"
@@ -44,11 +46,11 @@ func (t *Trace) Append(entry journal.Entry) error {
 		entry.Body = beginning(entry.Body)
 	case entry.Kind == journal.KindReply:
 		t.replySizes[entry.ID] = len(entry.Body)
-		if entry.Status == workerproto.ReplyFailure { // its JSON would be unreadable once cut
-			entry.Body = runstore.Describe([]journal.Entry{{Kind: journal.KindCall, ID: entry.ID}, entry}).Calls[0].Reply
-			entry.Status = workerproto.ReplyError
+		if entry.Status == workerproto.ReplyFailure {
+			entry.Body = shortFailure(entry.Body)
+		} else {
+			entry.Body = beginning(entry.Body)
 		}
-		entry.Body = beginning(entry.Body)
 	}
 	t.entries = append(t.entries, entry)
 	return nil
@@ -56,6 +58,17 @@ func (t *Trace) Append(entry journal.Entry) error {
 
 // beginning copies, so that the rest can be freed.
 func beginning(body []byte) []byte { return bytes.Clone(names.Cut(body, tracedBytes)) }
+
+// shortFailure shortens the parts of a [journal.Failure], whose JSON would be unreadable if it were cut.
+func shortFailure(body []byte) []byte {
+	var failure journal.Failure
+	_ = json.Unmarshal(body, &failure) // what cannot be read is left out
+	failure.Message = names.Cut(failure.Message, tracedBytes)
+	if len(failure.Data) > tracedBytes {
+		failure.Data = jsonx.Marshal(string(beginning(failure.Data)))
+	}
+	return jsonx.Marshal(failure)
+}
 
 // Review implements [journal.Recorder].
 func (t *Trace) Review(journal.Entry) journal.Verdict { return journal.Verdict{} }
@@ -68,16 +81,19 @@ func (t *Trace) BeforeSend(_ context.Context, call journal.Entry, readOnly bool)
 	return t.Append(journal.Entry{Kind: journal.KindIntent, ID: call.ID})
 }
 
-// Run returns the run, given what Execute returned.
+// Run returns the run, given what Execute returned. It returns nil if the run never began.
 func (t *Trace) Run(request *codemode.Request, result codemode.Result, err error) *Run {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if err != nil && len(t.entries) == 0 {
+		return nil
+	}
 	detail := runstore.RunDetail{Story: runstore.Describe(t.entries), Ending: runstore.Ending{Result: &result}}
 	detail.Created = time.Now().Add(-result.Stats.Duration)
 	detail.Title, detail.Elapsed, detail.RunInfo.Calls = request.Code, result.Stats.Duration, len(detail.Story.Calls)
 	switch {
 	case err != nil:
-		detail.Outcome = string(runstore.StateFailed)
+		detail.Outcome = runstore.OutcomeInterrupted
 	case result.Error != nil:
 		detail.Outcome, detail.ErrorKind = string(runstore.StateFailed), result.Error.Kind
 	default:

@@ -1,6 +1,7 @@
 package inspector
 
 import (
+	"bytes"
 	"encoding/hex"
 	"maps"
 	"slices"
@@ -85,7 +86,7 @@ func newRunView(run *Run, detail *runstore.RunDetail) *runView {
 	for i := range run.Calls {
 		call := &run.Calls[i]
 		view.Calls[i] = callRow{
-			Index: call.Index, Name: newPayload([]byte(call.Name()), false).Preview(rowBytes), Preview: call.Arguments(rowBytes),
+			Index: call.Index, Name: newPayload([]byte(call.Name()), false).Preview(rowBytes), Preview: rowPreview(call),
 			Line: call.Line, StartMs: call.StartMs, DurationMs: call.DurationMs, Outcome: call.Outcome,
 		}
 		if call.Index != nil {
@@ -107,6 +108,23 @@ func newRunView(run *Run, detail *runstore.RunDetail) *runView {
 		view.Approvals = append(view.Approvals, approval)
 	}
 	return view
+}
+
+// rowPreview returns the values of a call's argument without their keys, which are the same in each row of a loop.
+func rowPreview(call *Call) string {
+	const largest = 4 << 10
+	if call.Index == nil || call.Args.Size > largest {
+		return call.Arguments(rowBytes)
+	}
+	object, isSole := soleObject(call.Args)
+	if !isSole {
+		return call.Arguments(rowBytes)
+	}
+	var values [][]byte
+	for _, value := range jsonx.Members(object.Bytes) {
+		values = append(values, value)
+	}
+	return newPayload(bytes.Join(values, []byte(", ")), false).Preview(rowBytes)
 }
 
 type callView struct {
@@ -134,7 +152,8 @@ func newCallView(call *Call, whole bool) *callView {
 		add("Request body", call.Args)
 		add("Response body", call.Reply)
 	} else {
-		add("Arguments", soleArgument(call.Args))
+		args, _ := soleObject(call.Args)
+		add("Arguments", args)
 		add("Reply", call.Reply)
 	}
 	add("Error", call.Error)
@@ -142,14 +161,14 @@ func newCallView(call *Call, whole bool) *callView {
 	return view
 }
 
-// soleArgument takes the array off from around one object, which is how nearly every tool is called.
-func soleArgument(args Payload) Payload {
+// soleObject returns the one object that nearly every tool is called with, or else the arguments as they are.
+func soleObject(args Payload) (_ Payload, isSole bool) {
 	const deep = 64
 	items, err := jsonx.Split(args.Bytes, deep)
 	if err != nil || len(items) != 1 || items[0][0] != '{' {
-		return args
+		return args, false
 	}
-	return newPayload(items[0], true)
+	return newPayload(items[0], true), true
 }
 
 func newPart(label string, content []byte, whole bool) part {

@@ -130,6 +130,9 @@ type Summary struct {
 	ErrorKind codemode.Kind `json:"errorKind,omitempty"`
 	Message   string        `json:"message,omitempty"`
 
+	// Delivered, if not zero, is how many bytes a model got from a toolkit that cut the ending, or added to it.
+	Delivered int `json:"delivered,omitempty"`
+
 	// Current, in a session, is the id of the run that has it.
 	Current string `json:"current,omitempty"`
 }

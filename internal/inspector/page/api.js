@@ -15,14 +15,14 @@ export async function takeToken() {
     return;
   }
   history.replaceState(null, "", `/${location.hash}`);
+  const isOld = await request("runs").then(() => false, isLocked); // an old link must not replace a good token
   try {
-    await request("runs"); // an old link must not replace a good token
-    localStorage.setItem(tokenKey, linkToken);
-    linkToken = "";
-  } catch (error) {
-    if (isLocked(error)) {
-      linkToken = "";
+    if (!isOld) {
+      localStorage.setItem(tokenKey, linkToken);
     }
+    linkToken = "";
+  } catch {
+    // This browser stores nothing, so the token lasts until the tab is reloaded.
   }
 }
 
@@ -84,7 +84,7 @@ export async function request(route, params = {}, body = undefined) {
     response = await fetch(`/api/${route}?${new URLSearchParams(params)}`, options);
     answer = await response.json();
   } catch {
-    throw new RequestError(0, "codemode does not answer. If it has stopped, start it again and open the new link that it prints");
+    throw new RequestError(0, "The server does not answer. If codemode has stopped, start it again and open the new link that it prints");
   }
   if (!response.ok) {
     throw new RequestError(response.status, answer.fault.message);

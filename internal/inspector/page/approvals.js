@@ -7,9 +7,11 @@ import { describeDecision } from "./format.js";
 /** New buttons do nothing for this long, so that a click meant for what was there before cannot land on them. */
 const armingMs = 700;
 
-/** @typedef {(approve: boolean, reason: string) => Promise<void>} Decide */
+/** @typedef {(approve: boolean, reason: string) => Promise<boolean>} Decide It reports whether the decision was recorded. */
 
 export class Approvals {
+  /** It outlasts the cards, since a decision is most often refused because its card is out of date. */
+  #problem = element("p", { class: "banner bad", role: "alert" });
   element = element("div");
 
   /** @type {Map<number, Card>} By the call's index. */
@@ -44,14 +46,17 @@ export class Approvals {
     }
     const cards = Array.from(this.#cards.values(), (card) => card.element);
     const undecided = run.approvals.filter((approval) => !approval.decision).map((approval) => approval.index);
-    arrange(this.element, undecided.length > 1 ? [...cards, this.#cardForAll(undecided)] : cards);
+    if (undecided.length > 1) {
+      cards.push(this.#cardForAll(undecided));
+    }
+    arrange(this.element, [...cards, this.#problem]);
   }
 
   /** @param {number[]} indexes */
   #cardForAll(indexes) {
     if (this.#forAll?.indexes !== indexes.join()) {
       const controls = new Controls(` all ${indexes.length}`, this.#decider(indexes));
-      const card = element("section", { class: "panel", "aria-label": "All pending calls" }, controls.element, controls.problem);
+      const card = element("section", { class: "panel", "aria-label": "All pending calls" }, controls.element);
       this.#forAll = { indexes: indexes.join(), element: card };
     }
     return this.#forAll.element;
@@ -63,9 +68,15 @@ export class Approvals {
    */
   #decider(indexes) {
     return async (approve, reason) => {
+      fill(this.#problem);
       try {
         await request("decide", keyOf(this.#run), { seq: this.#run.seq, indexes, approve, reason });
         announce(approve ? "Approved" : "Denied");
+        return true;
+      } catch (error) {
+        fill(this.#problem, `Your ${approve ? "approval" : "denial"} was not confirmed. ${explain(error)}`);
+        this.#problem.scrollIntoView({ block: "nearest" });
+        return false;
       } finally {
         await this.#refresh();
       }
@@ -99,7 +110,6 @@ class Card {
       approval.args.length === 0 && element("p", { class: "muted" }, "No arguments"),
       isDisguised && element("p", { class: "attention" }, warning),
       this.#controls.element,
-      this.#controls.problem,
     );
   }
 
@@ -116,10 +126,8 @@ class Card {
 
 /** A reason, Deny and Approve. */
 class Controls {
-  problem = element("p", { class: "bad", role: "alert" });
-
   // The store takes 4 KiB, and a UTF-16 unit is at most three bytes.
-  #reason = element("input", { type: "text", "aria-label": "Reason", placeholder: "Reason (optional; a denial's goes to the model)", maxlength: "1000" });
+  #reason = element("input", { type: "text", "aria-label": "Reason", placeholder: "Reason, which a denial passes to the model", maxlength: "1000" });
   #buttons;
   #decide;
 
@@ -146,12 +154,7 @@ class Controls {
   async #send(approve) {
     this.element.focus({ preventScroll: true }); // a disabled button would lose the keyboard's place
     this.#setEnabled(false);
-    fill(this.problem);
-    try {
-      await this.#decide(approve, this.#reason.value.trim());
-    } catch (error) {
-      fill(this.problem, `Your decision was not confirmed. ${explain(error)}`);
-      this.#setEnabled(true);
-    }
+    const isRecorded = await this.#decide(approve, this.#reason.value.trim());
+    this.#setEnabled(!isRecorded);
   }
 }

@@ -99,7 +99,7 @@ export class RunList {
     }
     return [
       element("h2", {}, "No runs yet"),
-      element("p", {}, "Runs appear here as they start. Give this store to codemode run, serve or mcp. For example:"),
+      element("p", {}, "Give this store to codemode run, serve or mcp, and their runs appear here. Try:"),
       element("pre", {}, `codemode run --store ${view.store} --echo -e 'await tools.echo("hello")'`),
     ];
   }

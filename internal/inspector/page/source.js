@@ -1,7 +1,6 @@
 // A run's program, with marks on the lines that made calls, on the chosen call's line and on the line that failed.
 
 import { button, element, fill } from "./dom.js";
-import { plural } from "./format.js";
 
 /** A longer program is shown in parts of so many lines. */
 const linesAtOnce = 2000;
@@ -65,7 +64,8 @@ export class Source {
     this.#rows.clear();
     this.#lines.slice(first, first + linesAtOnce).forEach((text, i) => {
       const number = String(first + i + 1);
-      const cells = [element("span", { class: "number" }, number), element("span", { class: "text" }, text), element("span", { class: "note" })];
+      const note = element("span", { class: "note", title: "Calls that this line made" });
+      const cells = [element("span", { class: "number" }, number), element("span", { class: "text" }, text), note];
       this.#rows.set(first + i + 1, element("div", { class: "line", "data-line": number }, ...cells));
     });
     const earlier = part > 0 && button("Earlier lines", () => this.#showPart(part - 1));
@@ -79,7 +79,7 @@ export class Source {
   #mark() {
     for (const [line, row] of this.#rows) {
       const calls = this.#callsByLine.get(line);
-      const notes = [calls && plural(calls, "call"), line === this.#failingLine && "failed"];
+      const notes = [calls && `×${calls.toLocaleString()}`, line === this.#failingLine && "failed"];
       const note = notes.filter(Boolean).join(", ");
       if (row.lastElementChild && row.lastElementChild.textContent !== note) {
         fill(row.lastElementChild, note);

@@ -1,0 +1,109 @@
+package inspector
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/codemode/codemode/durable"
+	"github.com/codemode/codemode/internal/inspector"
+)
+
+// serve serves a store's page, and returns a function that times one of its requests, and counts the bytes.
+func serve(b *testing.B, store durable.Store) func(route string) (time.Duration, int64) {
+	server, err := inspector.Listen(inspector.Config{Store: store, Address: inspector.DefaultAddress})
+	if err != nil {
+		b.Fatal(err)
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	b.Cleanup(stop)
+	go func() { _ = server.Serve(ctx) }()
+	origin, token, _ := strings.Cut(server.SecretURL(), "/?token=")
+	return func(route string) (time.Duration, int64) {
+		request, _ := http.NewRequestWithContext(ctx, http.MethodGet, origin+"/api/"+route, nil)
+		request.Header.Set("Authorization", "Bearer "+token)
+		started := time.Now()
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			b.Fatal(err)
+		}
+		defer response.Body.Close()
+		size, err := io.Copy(io.Discard, response.Body)
+		if err != nil || response.StatusCode != http.StatusOK {
+			b.Fatalf("%s: %s, %v", route, response.Status, err)
+		}
+		return time.Since(started), size
+	}
+}
+
+func medianMillis(times []time.Duration) float64 {
+	slices.Sort(times)
+	return times[len(times)/2].Seconds() * 1000
+}
+
+// BenchmarkList asks in turn for the page's list of 1,000 runs and of 100,000, and fails if that takes twice as long.
+func BenchmarkList(b *testing.B) {
+	many := 100_000
+	if testing.Short() {
+		many = 5000
+	}
+	for _, kind := range stores {
+		b.Run(kind.name, func(b *testing.B) {
+			newStore := kind.start(b)
+			small, large := open(b, newStore()), open(b, newStore())
+			seedMany(b, small, 1000)
+			seedMany(b, large, many)
+			getSmall, getLarge := serve(b, small), serve(b, large)
+			filters := []string{"", "before=500", "outcome=paused", "outcome=failed", "outcome=timeout", "session=old", "tool=shop.list", "tool=shop.rare", "tool=shop.list&outcome=failed"}
+			for _, filter := range filters {
+				b.Run(fmt.Sprintf("[%s]", filter), func(b *testing.B) {
+					var smallTimes, largeTimes []time.Duration
+					for b.Loop() {
+						took, _ := getSmall("runs?" + filter)
+						smallTimes = append(smallTimes, took)
+						took, _ = getLarge("runs?" + filter)
+						largeTimes = append(largeTimes, took)
+					}
+					ratio := medianMillis(largeTimes) / medianMillis(smallTimes)
+					b.ReportMetric(0, "ns/op")
+					b.ReportMetric(medianMillis(smallTimes), "ms/few")
+					b.ReportMetric(medianMillis(largeTimes), "ms/many")
+					b.ReportMetric(ratio, "ratio")
+					if ratio > 2 {
+						b.Errorf("the list of %d runs takes %.1f times as long as that of 1,000", many, ratio)
+					}
+				})
+			}
+		})
+	}
+}
+
+// BenchmarkLargeRun times the server's part in opening a run of 10,000 calls, and in choosing one. The browser's part
+// is in the output of TestThePageInChromium.
+func BenchmarkLargeRun(b *testing.B) {
+	for _, kind := range stores {
+		b.Run(kind.name, func(b *testing.B) {
+			store := open(b, kind.start(b)())
+			seedMany(b, store, 1)
+			seedLarge(b, store, 10_000)
+			get := serve(b, store)
+			var opening, choosing []time.Duration
+			for b.Loop() {
+				get("run?run=many-0") // so that the large run is not in the cache
+				took, size := get("run?run=large")
+				opening = append(opening, took)
+				took, _ = get("call?run=large&position=9000")
+				choosing = append(choosing, took)
+				b.ReportMetric(float64(size)/(1<<20), "MiB/run")
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(medianMillis(opening), "ms/open")
+			b.ReportMetric(medianMillis(choosing), "ms/call")
+		})
+	}
+}
