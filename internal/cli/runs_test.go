@@ -95,7 +95,7 @@ func testRunsAsText(t *testing.T) {
 		{"runs good --tool get", 2, `either them or a run's id`},
 		{"runs --limit 0", 2, `more than zero`},
 		{"runs --store absent.db", 2, `there is no store absent.db`},
-		{"ui --store absent.db", 2, `there is no store absent.db`},
+		{"ui --store=", 2, `give the store`},
 		{"ui --listen 8790", 2, `must be HOST:PORT`},
 		{"ui --listen :0", 2, `only on loopback`},
 	} {
@@ -185,6 +185,9 @@ func testUICommand(t *testing.T) {
 	first, list := getFromPage(t, "ui", "--store", "runs.db")
 	if !strings.Contains(list, `"runs":[{"runId":"asks"`) {
 		t.Errorf("the paused run is not first: %s", list)
+	}
+	if _, list := getFromPage(t, "ui", "--store", "new.db"); !strings.Contains(list, `"runs":[]`) {
+		t.Errorf("a new store has the list %s", list)
 	}
 	if err := os.WriteFile("none.json", []byte(`{"mcpServers":{}}`), 0o600); err != nil {
 		t.Fatal(err)

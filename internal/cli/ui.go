@@ -43,8 +43,9 @@ and approve calls until the command ends, so never give it to a model.`,
 }
 
 func (f *uiFlags) run(command *cobra.Command, _ []string) error {
-	if err := f.store.checkExists(); err != nil {
-		return err
+	missing := f.store.checkExists()
+	if f.store.path == "" {
+		return missing
 	}
 	store, err := f.store.openStore(command.Context())
 	if err != nil {
@@ -56,6 +57,9 @@ func (f *uiFlags) run(command *cobra.Command, _ []string) error {
 		return err
 	}
 	fmt.Fprintln(command.OutOrStdout(), page.SecretURL())
+	if missing != nil { // the page may be started before the agent, but the name may also be mistyped
+		fmt.Fprintf(command.ErrOrStderr(), "codemode: there was no store %s, so an empty one was made\n", f.store.path)
+	}
 	if isTerminal(command.OutOrStdout()) {
 		fmt.Fprintln(command.ErrOrStderr(), "Open this link in a browser. It can approve calls, so keep it to yourself. Ctrl-C stops the page.")
 	}
