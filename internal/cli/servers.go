@@ -29,12 +29,12 @@ type serverFlags struct {
 
 func (f *serverFlags) addTo(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringVar(&f.path, "config", "", "make providers of the MCP servers in this `file`")
-	flags.BoolVar(&f.policy.ReadOnly, "read-only", false, "allow only the MCP tools that are marked read-only")
-	flags.StringSliceVar(&f.policy.Allow, "allow-tool", nil, "allow only the MCP tools that match this `[SERVER.]TOOL`, where * is any text (repeatable)")
-	flags.StringSliceVar(&f.policy.Deny, "deny-tool", nil, "refuse the MCP tools that match this `[SERVER.]TOOL` (repeatable)")
+	flags.StringVar(&f.path, "config", "", "make providers of the MCP servers and APIs in this `file`")
+	flags.BoolVar(&f.policy.ReadOnly, "read-only", false, "allow only the tools of --config that are marked read-only")
+	flags.StringSliceVar(&f.policy.Allow, "allow-tool", nil, "allow only the tools of --config that match this `[SERVER.]TOOL`, where * is any text (repeatable)")
+	flags.StringSliceVar(&f.policy.Deny, "deny-tool", nil, "refuse the tools of --config that match this `[SERVER.]TOOL` (repeatable)")
 	f.startTimeout = mcpserver.DefaultStartTimeout
-	flags.Var(duration(&f.startTimeout), "start-timeout", "time for an MCP server to start and list its tools")
+	flags.Var(duration(&f.startTimeout), "start-timeout", "time for an MCP server to start and list its tools, or an API to load")
 }
 
 // trimmedPolicy drops the spaces that people type after commas, with which a pattern would deny nothing.
