@@ -26,10 +26,10 @@ import (
 // longestQuestion is how long a run's clock may stand for one question.
 const longestQuestion = 10 * time.Minute
 
-// terminalElicitor returns what puts a server's questions to the person at the terminal, or nil if stderr is none.
-func terminalElicitor(stderr io.Writer) func(context.Context, mcp.Elicitation) (mcp.Answer, error) {
-	screen, ok := stderr.(*os.File)
-	if !ok || !isatty.IsTerminal(screen.Fd()) {
+// terminalElicitor returns what puts a server's questions to the person at the terminal, or nil if standard error is
+// none. screen is standard error as the command has wrapped it.
+func terminalElicitor(screen io.Writer) func(context.Context, mcp.Elicitation) (mcp.Answer, error) {
+	if !isatty.IsTerminal(os.Stderr.Fd()) {
 		return nil
 	}
 	asking := make(chan struct{}, 1)

@@ -31,8 +31,9 @@ type backend struct {
 	used    time.Time
 	retired bool
 
-	mu   sync.Mutex
-	made madeProvider
+	mu     sync.Mutex
+	made   madeProvider
+	warned map[runWarning]bool
 }
 
 // A madeProvider is a provider with what it was made of.
@@ -158,6 +159,25 @@ func (s *set) toolOf(config *Server, tool codemode.Tool) codemode.Tool {
 	return tool
 }
 
+type runWarning struct{ run, text string }
+
+// warnOnce keeps a loop of calls from filling its run's log with one warning.
+func (b *backend) warnOnce(ctx context.Context, text string) {
+	const remembered = 1024
+	call, _ := codemode.CallFrom(ctx)
+	warning := runWarning{call.Run, text}
+	b.mu.Lock()
+	if b.warned == nil || len(b.warned) >= remembered {
+		b.warned = map[runWarning]bool{}
+	}
+	repeated := b.warned[warning]
+	b.warned[warning] = true
+	b.mu.Unlock()
+	if !repeated {
+		dispatch.Warn(ctx, text)
+	}
+}
+
 // lockWrites waits for other runs' writes. A long wait is logged, or a run that times out here would not know why.
 func (b *backend) lockWrites(ctx context.Context, tool string) error {
 	long := time.After(2 * time.Second)
@@ -166,7 +186,7 @@ func (b *backend) lockWrites(ctx context.Context, tool string) error {
 		case b.writing <- struct{}{}:
 			return nil
 		case <-long:
-			dispatch.Warn(ctx, tool+" is queued behind another run's call: tools that are not marked read-only run one at a time on each server")
+			b.warnOnce(ctx, tool+" is queued behind another run's call: tools that are not marked read-only run one at a time on each server")
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -193,7 +213,7 @@ func (b *backend) call(ctx context.Context, tool *codemode.Tool, argument json.R
 	value, omitted, err := mcpclient.Value(result, tool.OutputSchema != nil)
 	if omitted != "" {
 		name := dispatch.Spell(config.Provider, names.Shorten(tool.Name))
-		dispatch.Warn(ctx, fmt.Sprintf("%s returned %s content besides its value. codemode.raw(%s, input) has all of it", name, omitted, jsonx.Format(name)))
+		b.warnOnce(ctx, fmt.Sprintf("%s returned %s content besides its value. codemode.raw(%s, input) has all of it", name, omitted, jsonx.Format(name)))
 	}
 	return value, err
 }

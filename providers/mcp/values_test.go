@@ -56,6 +56,12 @@ func TestALogSaysWhatTheValueLeavesOut(t *testing.T) {
 			t.Errorf("%s logged %q", content, logs)
 		}
 	}
+	for range 2 {
+		looped := r.run(blocks+`for (let i = 0; i < 5; i++) await m.reply({structuredContent: {i}, content: [image]}); 1`, `1`)
+		if len(looped.Logs) != 1 {
+			t.Errorf("each run should be told once: %q", testbed.LogTexts(looped))
+		}
+	}
 	r.run(`await __callTool("m", "`+dispatch.RawPrefix+`reply", {isError: true, content: []})`, `{"isError":true,"content":[]}`)
 }
 
