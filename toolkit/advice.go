@@ -84,7 +84,7 @@ func adviseOnNoValue(code string, result codemode.Result) string {
 	case strings.Contains(code, "return"):
 		return noValue + ": what it returned is undefined, or no `return` was reached."
 	}
-	return noValue + ": it does not end in an expression that has one. Use `return` for the answer."
+	return noValue + ": its last expression is undefined, or it does not end in one. Use `return` for the answer."
 }
 
 // checkCode refuses a program that is only the text of another, which would succeed with that text as its value.

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/client"
+	"github.com/codemode/codemode/daemon"
 	"github.com/codemode/codemode/durable"
 	"github.com/codemode/codemode/internal/testbed"
 	"github.com/codemode/codemode/pool"
@@ -144,4 +146,36 @@ func TestAQuestionShowsWhatWillBeSent(t *testing.T) {
 	call := codemode.PendingCall{Provider: "p", Tool: "pay", Args: []json.RawMessage{[]byte(`{"note":` + string(padding) + ",\n\"to\":\"a\u202eb\"}")}}
 	contains(t, toolkit.Question([]codemode.PendingCall{call}), "Allow p.pay with this input?", `"to": "a\u202eb"`, "only a part is shown")
 	contains(t, toolkit.Question([]codemode.PendingCall{{Provider: "p", Tool: "a\nb"}, call}), "Allow these 2 calls?\n1. p[\"a\\nb\"] []\n2. p.pay {", `"to":"a\u202eb"}`)
+}
+
+func TestAToolkitOverADaemonsClient(t *testing.T) {
+	d, err := daemon.New(daemon.Config{Pool: testbed.Config(t, pool.Config{})})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer d.Close()
+	address, err := d.Listen("127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	executor, err := client.Dial(t.Context(), client.Config{URL: "ws://" + address.String()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer executor.Close()
+
+	b := &bank{}
+	config := over(b.provider())
+	config.Policy = toolkit.Policy{Deny: []string{"wrapped"}, Confirm: []string{"echo"}}
+	m := newModel(t, executor, config)
+	m.execute(`await bank.wrapped({})`, "is not allowed")
+	m.execute(`await codemode.raw("bank.credit", {sum: 1})`, "which is required")
+	failed := m.execute(`(await bank.credit({amount: 1})).data.id`, `→ {\"id\":\"tx_1\"}`, "{ id: string }", "retryOf")
+	paused := m.call("execute", arguments{"retryOf": failed.RunID, "session": "s", "code": `
+		const made = await bank.credit({amount: 1});
+		for (const amount of [2, 3]) await bank.refund({amount});`}, `"args":[{"amount":2}]`)
+	m.resume(paused.RunID, []toolkit.Decision{{Index: paused.Pending[0].Index, Approve: true, ForRun: true}}, "!error")
+	m.call("execute", arguments{"code": `made.id`, "session": "s"}, `"result":"tx_1"`)
+	m.execute(`await bank.echo(1)`, `"kind":"paused"`)
+	b.wantWritten(t, 1, 2, 3)
 }

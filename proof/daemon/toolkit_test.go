@@ -79,3 +79,19 @@ func TestAToolkitHasTheDaemonsOwnProviders(t *testing.T) {
 	p.callExecute(kit, `[await own.whoami(), (await codemode.search("whoami"))[0].name, await shop.find()]`).reply(`7`).
 		want(`\"result\":[\"whoami\",\"own.whoami\",7]`)
 }
+
+func TestAToolkitsRunIsResumedByAnother(t *testing.T) {
+	s := embed(t, daemon.Config{})
+	first := s.socket()
+	start := `{` + first.prepare(shop) + `,"name":"execute","runId":"r","session":"s","arguments":{"code":"const ids = [await shop.refund(1), await shop.refund(2)]"}}`
+	for range 2 {
+		first.request(2, "callToolkit", start).want(`"runId":"r"`, `"pending":[{"index":0,"provider":"shop","tool":"refund","args":[1]}]`, `"question":"Allow shop.refund`)
+	}
+
+	p := s.socket()
+	kit := p.prepare(shop)
+	p.request(3, "resumeToolkit", `{`+kit+`,"runId":"r","decisions":[{"approve":true}]}`).want(`needs \"index\"`)
+	p.request(3, "resumeToolkit", `{`+kit+`,"runId":"r","decisions":[{"index":0,"approve":true,"forRun":true}]}`).
+		reply(`"a"`, `"approved":true`).reply(`"b"`, `"args":[2]`).want(`"isError":false`)
+	p.request(4, "callToolkit", `{`+kit+`,"name":"execute","session":"s","arguments":{"code":"ids.join()"}}`).want(`\"result\":\"a,b\"`)
+}
