@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"log"
 	"os"
 	"strings"
 	"testing"
@@ -24,7 +23,7 @@ func Example() {
 	ctx := context.Background()
 	executor, err := pool.New(pool.Config{})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer executor.Close()
 
@@ -33,7 +32,7 @@ func Example() {
 		Providers: []codemode.Provider{{Name: "shop", Tools: []codemode.Tool{orders}}},
 	})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 
 	for _, tool := range kit.Tools(ctx) { // give these to the model

@@ -34,7 +34,9 @@ func runScript(ctx context.Context, s *shop, answers string, out io.Writer) erro
 }
 
 func serveScript(w http.ResponseWriter, r *http.Request) {
-	var chat struct{ Messages []openai.ChatCompletionMessage }
+	var chat struct {
+		Messages []openai.ChatCompletionMessage
+	}
 	if json.NewDecoder(r.Body).Decode(&chat) != nil || len(chat.Messages) == 0 {
 		http.Error(w, "that is no conversation", http.StatusBadRequest)
 		return
