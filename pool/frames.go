@@ -29,6 +29,10 @@ func (r *run) receive(from *worker, frame workerproto.Frame) error {
 		err = r.receiveFetch(from, frame)
 	case workerproto.TypeDone:
 		err = r.receiveDone(from, frame.ID != 0)
+	case workerproto.TypeFailure:
+		if !r.receiveStop(frame.Body) {
+			err = r.whileRunning(func() error { return r.receiveFailure(frame.Body) })
+		}
 	case workerproto.TypeParked:
 		err = r.guest.receiveParked(from, frame.Body)
 	default:
@@ -151,8 +155,6 @@ func (r *run) receiveSmall(frame workerproto.Frame) error {
 	case workerproto.TypeResume:
 		r.guest.stopWaiting()
 		r.clock.resume()
-	case workerproto.TypeFailure:
-		return r.receiveFailure(frame.Body)
 	case workerproto.TypeDrain:
 		if !said.answered || r.clock.draining() {
 			return errors.New("a drain out of turn")

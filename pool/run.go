@@ -44,6 +44,8 @@ type run struct {
 	warned  int64 // the bytes of its tools' warnings
 	waiting bool  // it counts in Stats.Waiting
 
+	stoppedAt chan workerproto.Failure // set by a timeout, if a worker is to say where the program was
+
 	ended  bool
 	result codemode.Result // once it has ended, nothing changes this
 	err    error
@@ -138,7 +140,7 @@ func (r *run) wait(onLog func(codemode.Log)) (codemode.Result, error) {
 			onLog(logs[delivered])
 		}
 		if ended {
-			return r.result, r.err
+			return r.located(), r.err
 		}
 	}
 }
@@ -229,10 +231,6 @@ func (r *run) ring() {
 	default:
 		r.timeOut()
 	}
-}
-
-func (r *run) timeOut() {
-	r.end(&codemode.Error{Kind: codemode.KindTimeout, Name: "Error", Message: r.clock.timedOut()}, nil)
 }
 
 // conclude ends the run as the worker has said. But an answer does not stand while a call awaits approval.

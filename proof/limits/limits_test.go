@@ -10,11 +10,37 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/testbed"
 	"github.com/codemode/codemode/pool"
 )
+
+func TestATimeoutHasItsLine(t *testing.T) {
+	hang := codemode.NewTool("hang", "", func(ctx context.Context, _ struct{}) (int, error) {
+		<-ctx.Done()
+		return 0, ctx.Err()
+	})
+	providers := []codemode.Provider{{Name: "p", Tools: []codemode.Tool{hang}}}
+	testbed.Each(t, func(t *testing.T, engine pool.Engine) {
+		executor := testbed.New(t, pool.Config{Engine: engine, MaxWorkers: 1})
+		for _, code := range []string{
+			"console.log(1);\n\nwhile (true) {}",
+			"const n: number = 1;\nfunction spin() {\n  for (let i = 0; ; i += n) Math.sqrt(i)\n}\nspin()",
+			"const a = 1;\nawait 0;\nawait p.hang({});\nreturn a",
+		} {
+			// The caller is kept only a moment for the line, which a busy machine can miss.
+			var result codemode.Result
+			for try := 0; try < 20 && (result.Error == nil || result.Error.Line == 0); try++ {
+				result = testbed.Execute(t, executor, codemode.Request{Code: code, Providers: providers, Limits: codemode.Limits{Timeout: 100 * time.Millisecond}})
+			}
+			if failure := result.Error; failure == nil || failure.Kind != codemode.KindTimeout || failure.Line != 3 || !strings.Contains(failure.Stack, "program:3:") {
+				t.Errorf("%q: %s", code, testbed.Show(result))
+			}
+		}
+	})
+}
 
 func TestWaitingCallsShareAString(t *testing.T) {
 	check := codemode.Tool{Name: "check", Call: func(_ context.Context, args []json.RawMessage) (json.RawMessage, error) {

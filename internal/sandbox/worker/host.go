@@ -57,6 +57,10 @@ func (w *worker) Room() int64 {
 }
 
 func (w *worker) Serve(args []engine.Value) (engine.Value, error) {
+	if w.run != nil && len(args) == 2 && string(args[0].Data) == "waitingAt" { // see tellStop
+		w.run.stoppedAt = string(args[1].Data)
+		return nothing, nil
+	}
 	if w.run == nil || w.run.Done || w.run.Over || len(args) == 0 {
 		return nothing, errors.New("no run is in progress")
 	}

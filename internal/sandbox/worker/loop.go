@@ -136,7 +136,7 @@ func (r *run) turnFor(frame workerproto.Frame) (func() error, error) {
 	case frame.Type == workerproto.TypeReply && len(frame.Body) > 0:
 		return func() error { return r.settle(frame.ID, workerproto.Status(frame.Body[0]), frame.Body[1:]) }, nil
 	case frame.Type == workerproto.TypeStop && frame.ID == r.ID:
-		return nil, engine.ErrInterrupted
+		return nil, errStoppedWaiting
 	case frame.Type == workerproto.TypeStop, frame.Type == workerproto.TypeRelease, frame.Type == workerproto.TypeWake:
 		return nil, nil // it is about an earlier guest, or changes nothing
 	}

@@ -34,6 +34,7 @@ type run struct {
 	lines   map[string]int // see lineOf
 
 	preludeOf    string // the provider whose prelude is running
+	stoppedAt    string // the frames at which the pool stopped the guest
 	responseBody []byte // of the reply being settled
 	woken        bool   // it has taken no turn since it was parked
 	parkNext     []byte // the body of a Park that has been put off for one turn
@@ -151,6 +152,7 @@ func (r *run) conclude(err error) error {
 	case r.Done:
 		return r.out.Flush()
 	case errors.Is(err, engine.ErrInterrupted):
+		r.tellStop(err)
 	case errors.Is(err, engine.ErrMemory):
 		r.fail(&workerproto.Failure{Kind: "memory"}, false) // the pool has the words
 	case err != nil:

@@ -10,10 +10,12 @@ import (
 
 // Classes for which libquickjs does not export a constant on every system.
 const (
-	classObject = 1
-	classArray  = 2
-	classError  = 3
-	classRegExp = 18
+	classObject        = 1
+	classArray         = 2
+	classError         = 3
+	classDate          = 10
+	classRegExp        = 18
+	classArrayIterator = 45
 )
 
 // denseBit is in the first byte of flags of an array that keeps its items in a row.

@@ -66,6 +66,7 @@ type roots struct {
 	generator        generator
 
 	original         originals
+	shortcuts        shortcutOriginals
 	errorMethods     lib.TJSClassExoticMethods
 	errorConstructor uintptr // the code behind Error and its subclasses
 	longSlices       int     // see isBeingEaten
@@ -116,6 +117,7 @@ func (v *vm) prepare() error {
 	v.context = lib.XJS_NewContext(v.tls, v.runtime)
 	v.defineTemplateMethod()
 	v.replaceBuiltins()
+	v.installShortcuts()
 	v.watchErrors()
 	lib.XJS_SetInterruptHandler(v.tls, v.runtime, pointerTo(pollInterrupt), 0)
 	lib.XJS_SetHostPromiseRejectionTracker(v.tls, v.runtime, pointerTo(trackRejection), 0)

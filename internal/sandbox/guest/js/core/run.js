@@ -152,6 +152,7 @@ module.exports = {
   },
 
   preload,
+  tellWhere: providers.tellWhere,
   seed: native.seed ?? require("./random.js").seed,
   start: main,
   invoke,

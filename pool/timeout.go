@@ -1,0 +1,70 @@
+package pool
+
+import (
+	"strings"
+	"time"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/workerproto"
+)
+
+// locateTimeout is how long a caller is kept past the deadline for the worker to say where the program was. The run
+// has ended by then, so nothing else that the worker says is heard.
+const locateTimeout = 20 * time.Millisecond
+
+func (r *run) timeOut() {
+	failure := &codemode.Error{Kind: codemode.KindTimeout, Name: "Error", Message: r.clock.timedOut()}
+	g := r.guest
+	if g.state == attached && g.inWorker && g.running {
+		r.stoppedAt = make(chan workerproto.Failure, 1)
+	} else {
+		failure.Line = r.oldestCallLine()
+		failure.Column = min(failure.Line, 1)
+	}
+	r.end(failure, nil)
+}
+
+// oldestCallLine returns the line of the first call that is still in flight, or zero if that is not known.
+func (r *run) oldestCallLine() (line int) {
+	oldest := 0
+	for id, made := range r.calls.inFlight {
+		if oldest == 0 || id < oldest {
+			oldest, line = id, made.entry.Line
+		}
+	}
+	return line
+}
+
+// receiveStop reports whether a failure only says where the worker stopped its guest.
+func (r *run) receiveStop(body []byte) bool {
+	var told workerproto.Failure
+	if workerproto.Decode(body, &told) != nil || told.Kind != workerproto.Stopped {
+		return false
+	}
+	r.guest.mu.Lock()
+	defer r.guest.mu.Unlock()
+	select {
+	case r.stoppedAt <- told:
+	default: // nobody asked, or it has been said
+	}
+	return true
+}
+
+// located returns the result of a run that has ended, with the place of a timeout if the worker gives it in time.
+func (r *run) located() codemode.Result {
+	result := r.result
+	if r.stoppedAt == nil {
+		return result
+	}
+	select {
+	case told := <-r.stoppedAt:
+		failure := *result.Error
+		failure.Line, failure.Column = told.Line, told.Column
+		if _, frames, found := strings.Cut(told.Stack, "\n"); found {
+			failure.Stack = failure.Name + ": " + failure.Message + "\n" + text(frames)
+		}
+		result.Error = &failure
+	case <-time.After(locateTimeout):
+	}
+	return result
+}
