@@ -112,7 +112,7 @@ func callBuiltin(tls *libc.TLS, context uintptr, function, this lib.TJSValue, co
 	b := union[builtin](function)
 	runtime := at[lib.TJSRuntime](v.runtime)
 	ordinary := b.kind == lib.EJS_CFUNC_generic || b.kind == lib.EJS_CFUNC_generic_magic
-	if !ordinary || uint64(tls.StackSlots()+1) >= uint64(runtime.Fstack_size) {
+	if !ordinary || tls.StackSlots()+1 >= int(runtime.Fstack_size) {
 		return v.original.callBuiltin(tls, context, function, this, count, args, flags)
 	}
 

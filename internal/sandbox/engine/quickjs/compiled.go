@@ -51,9 +51,7 @@ func (v *vm) evaluateCached(args []lib.TJSValue) lib.TJSValue {
 	key := v.text(args[2])
 	var script lib.TJSValue
 	if bytecode := compiled.get(key); bytecode != nil {
-		script = inPlace(bytecode, func(address uintptr, size lib.Tsize_t) lib.TJSValue {
-			return lib.XJS_ReadObject(v.tls, v.context, address, size, lib.MJS_READ_OBJ_BYTECODE)
-		})
+		script = v.readBytecode(bytecode)
 	} else {
 		script = v.compileAndKeep(args[0], v.text(args[1]), key)
 	}

@@ -131,7 +131,7 @@ func (v *vm) Restore(image []byte, memory int64, host engine.Host) (engine.Isola
 	}
 	// A new threshold at each move would put off the collector for ever.
 	if header.Limit == uint64(v.limit) {
-		v.threshold = lib.Tsize_t(header.Threshold)
+		v.threshold = uintptr(header.Threshold)
 	}
 	v.start(host)
 	return v, nil

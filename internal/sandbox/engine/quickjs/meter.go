@@ -114,11 +114,11 @@ func (v *vm) paceCollector() {
 		return
 	}
 	threshold := &at[lib.TJSRuntime](v.runtime).Fmalloc_gc_threshold
-	if *threshold == v.threshold {
+	if uintptr(*threshold) == v.threshold {
 		return
 	}
 	live := v.arena.live
 	step := min(max(live, firstCollection), (v.limit-live)/2)
-	v.threshold = lib.Tsize_t(live + max(step, v.limit/64))
-	*threshold = v.threshold
+	v.threshold = live + max(step, v.limit/64)
+	*threshold = lib.Tsize_t(v.threshold)
 }

@@ -48,8 +48,8 @@ type vm struct {
 
 	host        engine.Host
 	limit       uintptr
-	threshold   lib.Tsize_t // what paceCollector last set
-	granted     uint64      // all the bytes that were asked of the meter, by which tests see copying
+	threshold   uintptr // what paceCollector last set
+	granted     uint64  // all the bytes that were asked of the meter, by which tests see copying
 	interrupted atomic.Bool
 	stopping    stopping
 	unwound     bool // a panic left tls in disorder
