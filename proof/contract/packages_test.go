@@ -46,6 +46,7 @@ func TestPackages(t *testing.T) {
 		}
 		testbed.WantValue(t, testbed.Run(t, e, `import Price from "@shop/dual"; [Price.name, require("@shop/dual").name]`), `["Price","Price"]`)
 		testbed.WantError(t, testbed.Run(t, e, `import "step"`), codemode.KindThrow, "Available modules: @shop/dual, counter, node:")
+		testbed.WantError(t, testbed.Run(t, e, `import "counter/next"`), codemode.KindThrow, `Import from "counter" itself`)
 
 		failed := testbed.Run(t, e, "import { fail } from '@shop/dual'\nfail()")
 		if failed.Error == nil || failed.Error.Line != 2 {

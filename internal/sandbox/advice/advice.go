@@ -30,14 +30,26 @@ func Explain(f Failure) string {
 	case "TypeError":
 		hint = f.forType()
 	case "SyntaxError":
-		if strings.Contains(message, `"[object `) || strings.Contains(message, "token: 'object'") {
-			hint = "JSON.parse was given an object, and not text. A tool's reply is already parsed: use it as it is"
-		}
+		hint = f.forJSON()
 	}
 	if hint == "" {
 		return f.Message
 	}
 	return strings.TrimSuffix(message, ".") + ". " + hint
+}
+
+func (f Failure) forJSON() string {
+	if strings.Contains(f.Message, `"[object `) || strings.Contains(f.Message, "token: 'object'") {
+		return "JSON.parse was given an object, and not text. A tool's reply is already parsed: use it as it is"
+	}
+	if f.Offset < 0 {
+		return ""
+	}
+	argument, isParse := strings.CutPrefix(f.Code[f.Offset:], "parse(await ")
+	if isParse && f.Providers().find(f.pathAt(len(f.Code) - len(argument))[0]) != nil {
+		return "JSON.parse is only for text that holds JSON. A tool's reply is already parsed"
+	}
+	return ""
 }
 
 // forReference returns the message without any advice that it has, and better advice.

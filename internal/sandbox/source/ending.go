@@ -1,7 +1,6 @@
 package source
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/codemode/codemode/internal/sandbox/source/syntax"
@@ -87,7 +86,7 @@ func (d *draft) checkRedeclarations() *syntax.Error {
 		isLexical := found.Binding != syntax.Var && found.Binding != syntax.Function
 		wasLexical, seen := lexical[found.Name]
 		if seen && (isLexical || wasLexical) {
-			return refusal(found.Offset, fmt.Sprintf("Identifier '%s' has already been declared", found.Name))
+			return refusal(found.Offset, alreadyDeclared(found.Name))
 		}
 		lexical[found.Name] = isLexical
 	}

@@ -21,6 +21,7 @@ const (
 	markupHint   = "JSX and HTML are not supported: build markup in a string"
 	curlyHint    = "Use straight quotes and hyphens, not typographic ones"
 	exportHint   = "An export statement can only stand at the top level"
+	quoteHint    = "If a quote is meant to be inside the string, put a backslash before it, or use the other kind around it"
 	backtickHint = "A backtick inside a template literal must be written \\`"
 )
 
@@ -44,7 +45,7 @@ func (d *draft) likelyCause(wrong *syntax.Error) string {
 		return quotesHint
 	case hasEntityNear(before, after):
 		return entityHint
-	case wrong.InTemplate && !strings.HasPrefix(wrong.Message, "Unterminated"):
+	case wrong.InTemplate && isShellExpansion(before):
 		return shellHint
 	case strings.HasPrefix(after, "#") && !strings.HasPrefix(after, "#!"), strings.HasPrefix(wrong.Previous, "#") && strings.TrimSpace(before) == wrong.Previous:
 		return commentHint
@@ -62,12 +63,38 @@ func (d *draft) likelyCause(wrong *syntax.Error) string {
 		return markupHint
 	case strings.HasSuffix(wrong.Previous, "`") && strings.HasSuffix(before, "`") && strings.Contains(after, "`"):
 		return backtickHint
+	case hasAnyPrefix(wrong.Previous, `"`, "'") && strings.HasSuffix(before, wrong.Previous) && strings.Contains(after, wrong.Previous[:1]):
+		return quoteHint
 	}
 	return ""
 }
 
 func hasAnyPrefix(text string, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+}
+
+// isShellExpansion reports whether text ends in the start of one such as ${PORT:-80}, ${#list[@]} or ${{ env.NAME }}.
+func isShellExpansion(text string) bool {
+	start := strings.LastIndex(text, "${")
+	if start < 0 {
+		return false
+	}
+	inside := text[start+len("${"):]
+	return strings.HasPrefix(inside, "{") || !strings.ContainsAny(inside, " (\"'")
+}
+
+// nameRedeclared puts the name into QuickJS's message for a variable that is declared twice, which blames what follows it.
+func nameRedeclared(message, before string) string {
+	words := strings.Fields(before[max(len(before)-200, 0):])
+	if !strings.HasPrefix(message, "invalid redefinition of") || len(words) < 2 || !slices.Contains([]string{"const", "let", "var"}, words[len(words)-2]) {
+		return message
+	}
+	name, _, _ := strings.Cut(words[len(words)-1], ":")
+	return alreadyDeclared(name)
+}
+
+func alreadyDeclared(name string) string {
+	return "Identifier '" + name + "' has already been declared"
 }
 
 // hasEntityNear looks just around an error, since one in a string further off is likely meant.

@@ -208,5 +208,6 @@ func (u *Unit) Refusal(message string, offset int) *Error {
 	if u.Doubt != nil {
 		return u.Doubt
 	}
-	return locate(u.text, u.origin(offset), message)
+	origin := min(u.origin(offset), len(u.text))
+	return locate(u.text, origin, nameRedeclared(message, u.text[:origin]))
 }

@@ -1,6 +1,10 @@
 package source
 
 import (
+	"math/rand/v2"
+	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -57,5 +61,44 @@ func TestATextThatCannotBeReadIsLeftToTheEngine(t *testing.T) {
 	}
 	if refusal := unit.Refusal("the engine's words", 0); refusal.Message != `Unexpected ">"` || refusal.Column != 11 {
 		t.Errorf("if the engine refuses it too: %v", refusal)
+	}
+}
+
+// The programs of proof/cases, cut up and joined again, are far likelier than random bytes to reach a rare edit.
+func TestDamagedProgramsNeverPanic(t *testing.T) {
+	var programs [][]string
+	words := regexp.MustCompile(`\w+|\s+|.`)
+	for _, name := range []string{"typescript.txt", "language.txt", "hints.txt", "modules.txt", "sessions.turns"} {
+		text, err := os.ReadFile("../../../proof/cases/testdata/" + name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, program := range regexp.MustCompile(`(?m)^(==|--) .*$`).Split(string(text), -1) {
+			if len(program) > 20 {
+				programs = append(programs, words.FindAllString(program, -1))
+			}
+		}
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 10_000 {
+		program := slices.Clone(programs[random.IntN(len(programs))])
+		for range 1 + random.IntN(2) {
+			other := programs[random.IntN(len(programs))]
+			from, at := random.IntN(len(other)), random.IntN(len(program)+1)
+			removed := min([]int{0, 1, 2, len(program)}[random.IntN(4)], len(program)-at)
+			program = slices.Replace(program, at, at+removed, other[from:min(from+random.IntN(4), len(other))]...)
+		}
+		text := strings.Join(program, "")
+		func() {
+			defer func() {
+				if cause := recover(); cause != nil {
+					t.Fatalf("%q: %v", text, cause)
+				}
+			}()
+			unit, _ := Prepare(text, Role(random.IntN(3)), Options{Nesting: 50, QuickJS: true, LiveImports: random.IntN(2) == 0})
+			if unit != nil {
+				unit.Position(random.IntN(len(unit.Script)))
+			}
+		}()
 	}
 }

@@ -2,6 +2,8 @@ package worker
 
 import (
 	"encoding/json"
+	"fmt"
+	"strings"
 	"sync"
 	"unicode/utf16"
 
@@ -42,9 +44,15 @@ func (r *run) advise(failure *workerproto.Failure, frames []frame) {
 	})
 }
 
-// importAdvice takes a specifier that names no module, and returns what to do if it names a provider.
+// importAdvice takes a specifier that names no module, and returns what to do if it names a provider, or
+// a part of a package.
 func (r *run) importAdvice(args []engine.Value) (engine.Value, error) {
 	hint := advice.ForImport(string(args[0].Data), r.declaredProviders())
+	for _, offered := range r.packages {
+		if strings.HasPrefix(string(args[0].Data), offered.Name+"/") {
+			hint = fmt.Sprintf("Import from %q itself: its other paths are not offered. ", offered.Name)
+		}
+	}
 	if hint == "" {
 		return nothing, nil
 	}

@@ -9,10 +9,13 @@ import (
 
 // value returns what a name or a string stands for.
 func (t token) value() string {
-	if t.kind == stringToken {
+	switch t.kind {
+	case stringToken:
 		return unescape(t.text[1 : len(t.text)-1])
+	case nameToken:
+		return unescape(t.text)
 	}
-	return unescape(t.text)
+	return t.text
 }
 
 func unescape(text string) string {

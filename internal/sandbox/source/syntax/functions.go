@@ -47,6 +47,9 @@ func (p *parser) functionDeclaration(isDefault bool) Statement {
 	}
 	p.functionBody(nil)
 	p.context = outer
+	if p.failure.failed {
+		return Statement{}
+	}
 	span := p.from(start.tok.start)
 	if !named {
 		p.hoistAsValue(span, "var "+DefaultName, "default")

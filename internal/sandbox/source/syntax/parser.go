@@ -59,6 +59,7 @@ type failure struct {
 	at         token
 	previous   Span
 	missing    string // the token that was expected, if only one would do
+	orComma    bool   // or a comma would
 	message    string // if there is more to say than that the token was unexpected
 	inTemplate bool
 	final      bool
@@ -148,8 +149,8 @@ func (p *parser) list(opener, closer string, item func()) {
 	p.open(opener)
 	for p.until(closer) {
 		item()
-		if !p.take(",") {
-			break
+		if !p.take(",") && !p.is(closer) {
+			p.fail(failure{at: p.tok, missing: closer, orComma: true})
 		}
 	}
 	p.close(closer)
@@ -252,6 +253,9 @@ func (f failure) describe(text string) string {
 	}
 	if f.missing == "" {
 		return found
+	}
+	if f.orComma {
+		return fmt.Sprintf(`%s, where "," or %q is missing`, found, f.missing)
 	}
 	return fmt.Sprintf("%s, where %q is missing", found, f.missing)
 }

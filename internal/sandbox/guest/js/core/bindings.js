@@ -1,7 +1,7 @@
 // Which variable a module's export stands for, and the two ways to reach it: an imported name and a namespace.
 
 const native = require("native");
-const { Object, Reflect, Symbol, SyntaxError, TypeError, array } = require("./intrinsics.js");
+const { Object, Reflect, Symbol, SyntaxError, TypeError, array, string } = require("./intrinsics.js");
 const { append } = require("./link.js");
 
 /** @typedef {import("./modules.js").Module} Module */
@@ -168,6 +168,20 @@ function valueOrUndefined(get) {
 const namespaceOf = (module) => wholeOf(module).get();
 
 /**
+ * Lists a module's names. If they are many, those that start as a wrong one does come first.
+ * @param {string} wrong
+ * @param {string[]} names
+ */
+function listFor(wrong, names) {
+  const MOST = 40;
+  if (names.length <= MOST) return array.join(names, ", ") || "nothing";
+  const start = string.toLowerCase(string.slice(wrong, 0, 3));
+  const rank = (/** @type {string} */ name) => (string.startsWith(string.toLowerCase(name), start) ? 0 : 1);
+  const ranked = array.toSorted(names, (a, b) => rank(a) - rank(b));
+  return `${array.join(array.slice(ranked, 0, MOST), ", ")} and ${names.length - MOST} more`;
+}
+
+/**
  * Throws if an import statement names what its module does not export. Reports whether any of its names can change.
  * @param {Import} statement
  */
@@ -177,8 +191,7 @@ function checkImport({ bindings, exports, optional, from }) {
     const binding = find(from, name);
     if (binding === AMBIGUOUS) throw new SyntaxError(`The module "${from.name}" has conflicting star exports for "${name}"`);
     if (binding !== undefined || optional) return binding?.mutable === true;
-    const offered = array.join(array.slice(namesOf(from), 0, 40), ", ") || "nothing";
-    throw new SyntaxError(`The module "${from.name}" has no export named "${name}". It exports ${offered}`);
+    throw new SyntaxError(`The module "${from.name}" has no export named "${name}". It exports ${listFor(name, namesOf(from))}`);
   };
   array.forEach(exports ?? [], (pair) => check(pair[1]));
   return array.reduce(bindings ?? [], (mutable, pair) => check(pair[1]) || mutable, false);
