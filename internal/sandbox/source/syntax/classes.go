@@ -96,7 +96,13 @@ func (p *parser) classMember(bodyStart int) {
 		p.erase(&start, ";")
 		return
 	}
+	prefix := p.tok
 	async, generator := p.methodPrefix()
+	if p.QuickJS && p.tok.newline && p.previous == prefix.span() && !generator {
+		// QuickJS takes get or set before a line break for a field, so the word moves down to the key.
+		p.out.Edits.Blank(prefix.span(), "")
+		p.out.Edits.Before(p.tok.start, prefix.text+" ")
+	}
 	p.propertyKey()
 	if p.TypeScript && (p.is("?") || p.is("!") && !p.tok.newline) {
 		p.eraseToken("")

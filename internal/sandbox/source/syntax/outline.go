@@ -29,8 +29,8 @@ type Options struct {
 	// Session turns top-level declarations into assignments to globals.
 	Session bool
 
-	// QuickJS makes up for what that engine lacks. `using` declarations are rewritten, and so are jumps to the first of
-	// several labels, and [engine.PatternMark] goes before each declaration that destructures.
+	// QuickJS makes up for what that engine lacks. It rewrites `using` declarations, jumps to the first of several
+	// labels, and get before a line break, and puts [engine.PatternMark] before each declaration that destructures.
 	QuickJS bool
 
 	// Nesting is how deep brackets may nest.
