@@ -7,6 +7,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/pool"
+	"github.com/codemode/codemode/toolkit"
 )
 
 func Example() {
@@ -26,6 +27,29 @@ func Example() {
 	})
 	fmt.Println(string(result.Value), result.Error, err)
 	// Output: ["A","B"] <nil> <nil>
+}
+
+type Query struct {
+	Customer string `json:"customer"`
+}
+
+func listOrders(context.Context, Query) ([]int, error) { return []int{30, 12}, nil }
+
+// The toolkit makes the tools that a model gets, and serves the model's calls of them.
+func Example_toolkit() {
+	ctx := context.Background()
+	executor, _ := pool.New(pool.Config{})
+	defer executor.Close()
+
+	orders := codemode.NewTool("orders", "Lists the totals of a customer's orders.", listOrders)
+	kit, _ := toolkit.New(executor, toolkit.Config{
+		Providers: []codemode.Provider{{Name: "shop", Tools: []codemode.Tool{orders}}},
+	})
+
+	tools := kit.Tools(ctx) // execute and search: give these to the model
+	output, _ := kit.Call(ctx, "execute", []byte(`{"code": "Math.max(...await shop.orders({ customer: 'c1' }))"}`))
+	fmt.Println(len(tools), output.Text)
+	// Output: 2 {"result":30}
 }
 
 func ExampleHandle() {

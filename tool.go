@@ -91,7 +91,8 @@ type Tool struct {
 //	Limit int    `json:"limit,omitempty" minimum:"1" maximum:"100"`
 //
 // A named type T with the method EnumValues() []T is an enum wherever it is used. An optional field that is absent is
-// not checked, and neither is the reply. NewTool panics at a tag that is malformed or does not fit its field.
+// not checked, and neither is the reply. If a tag is malformed or does not fit its field, the field has no constraint,
+// and log/slog's default logger gets a warning.
 func NewTool[In, Out any](name, description string, serve func(ctx context.Context, input In) (Out, error)) Tool {
 	input, output := schema.For(reflect.TypeFor[In](), bytesSchema), schema.For(reflect.TypeFor[Out](), bytesSchema)
 	return Tool{

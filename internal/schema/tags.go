@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"reflect"
 	"regexp"
@@ -20,9 +21,19 @@ var keywords = []string{
 	"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength", "pattern", "minItems", "maxItems", "enum",
 }
 
-// constrain adds a field's tags to its schema. It panics at a tag that it cannot honour: that is a bug in the Go
-// source, and to ignore it would let through the values that it was meant to keep out.
+// ignore warns of a constraint that cannot be honoured. It does not panic, because the tag or the method may be meant
+// for another library, and a program that has it worked before these were read.
+func ignore(format string, args ...any) {
+	slog.Warn("codemode: NewTool ignores a constraint", "cause", fmt.Sprintf(format, args...))
+}
+
+// constrain adds a field's tags to its schema, all or none.
 func (d *describer) constrain(s *jsonschema.Schema, owner reflect.Type, f reflect.StructField) {
+	var restore []func()
+	for part := s; part != nil; part = part.Items { // a slice's tags hold for its items
+		before := *part
+		restore = append(restore, func() { *part = before })
+	}
 	for _, keyword := range keywords {
 		text, given := f.Tag.Lookup(keyword)
 		if !given {
@@ -30,7 +41,11 @@ func (d *describer) constrain(s *jsonschema.Schema, owner reflect.Type, f reflec
 		}
 		d.constrained = true
 		if err := d.addKeyword(s, keyword, text); err != nil {
-			panic(fmt.Sprintf("codemode: the field %s of %v has the tag %s:%q, but %v", f.Name, owner, keyword, text, err))
+			ignore("the field %s of %v has the tag %s:%q, but %v", f.Name, owner, keyword, text, err)
+			for _, undo := range restore {
+				undo()
+			}
+			return
 		}
 	}
 	if f.Type.Kind() == reflect.Slice && s.MinItems != nil && *s.MinItems > 0 {
@@ -190,7 +205,8 @@ func listedValues(t reflect.Type) []any {
 	}
 	signature := method.Type()
 	if signature.NumIn() != 0 || signature.NumOut() != 1 || signature.Out(0) != reflect.SliceOf(t) {
-		panic(fmt.Sprintf("codemode: the method EnumValues of %v must be a func() []%v, not a %v", t, t, signature))
+		ignore("the method EnumValues of %v must be a func() []%v, not a %v", t, t, signature)
+		return nil
 	}
 	var values []any
 	text, err := json.Marshal(method.Call(nil)[0].Interface())
@@ -204,7 +220,8 @@ func listedValues(t reflect.Type) []any {
 		err = decode(text, &values)
 	}
 	if err != nil || len(values) == 0 || slices.ContainsFunc(values, func(value any) bool { return !isOfType("", value) }) {
-		panic(fmt.Sprintf("codemode: the method EnumValues of %v must return one or more values that are strings, numbers or booleans in JSON", t))
+		ignore("the method EnumValues of %v must return one or more values that are strings, numbers or booleans in JSON", t)
+		return nil
 	}
 	return values
 }

@@ -2,7 +2,7 @@ package schema_test
 
 import (
 	"encoding/json"
-	"fmt"
+	"log"
 	"reflect"
 	"strings"
 	"testing"
@@ -127,7 +127,10 @@ func TestNothingSlipsPastAConstraint(t *testing.T) {
 	}
 }
 
-func TestATagThatCannotBeHonouredPanics(t *testing.T) {
+func TestATagThatCannotBeHonouredIsIgnoredWithAWarning(t *testing.T) {
+	var logged strings.Builder
+	defer log.SetOutput(log.Writer())
+	log.SetOutput(&logged)
 	for _, c := range []struct {
 		of        any
 		tag, want string
@@ -144,13 +147,15 @@ func TestATagThatCannotBeHonouredPanics(t *testing.T) {
 		{0, `enum:"1,two"`, `"two" is not a value of its type`},
 		{Colour(""), `enum:"blue"`, `must be "red" or "green"`},
 	} {
-		func() {
-			defer func() {
-				if got := fmt.Sprint(recover()); !strings.Contains(got, c.want) || !strings.Contains(got, "the field F of") {
-					t.Errorf("%s on %T: got %s", c.tag, c.of, got)
-				}
-			}()
-			schema.For(reflect.StructOf([]reflect.StructField{{Name: "F", Type: reflect.TypeOf(c.of), Tag: reflect.StructTag(c.tag)}}), nil)
-		}()
+		describe := func(tag string) string {
+			return string(schema.For(reflect.StructOf([]reflect.StructField{{Name: "F", Type: reflect.TypeOf(c.of), Tag: reflect.StructTag(tag)}}), nil).JSON())
+		}
+		logged.Reset()
+		if got := describe(c.tag); got != describe("") {
+			t.Errorf("%s on %T: the schema is %s", c.tag, c.of, got)
+		}
+		if got := strings.ReplaceAll(logged.String(), `\"`, `"`); !strings.Contains(got, c.want) || !strings.Contains(got, "the field F of") {
+			t.Errorf("%s on %T: got %s", c.tag, c.of, got)
+		}
 	}
 }

@@ -1,0 +1,23 @@
+package dispatch
+
+import (
+	"reflect"
+	"testing"
+
+	"github.com/codemode/codemode"
+)
+
+func TestTheTableHasEachLimitOnce(t *testing.T) {
+	var all codemode.Limits
+	for i := range AllLimits {
+		if AllLimits[i].Get(&all) != 0 {
+			t.Errorf("%s is the field of an earlier row", AllLimits[i].Name)
+		}
+		AllLimits[i].Set(&all, 1)
+	}
+	for field, value := range reflect.ValueOf(all).Fields() {
+		if value.IsZero() {
+			t.Errorf("%s has no row", field.Name)
+		}
+	}
+}
