@@ -172,7 +172,7 @@ func findWorker(engine Engine, path string) (string, error) {
 	case engine == QuickJS && path == "":
 		return ownExecutable()
 	case engine == V8:
-		advice = ". Build it with `make v8`, or take it from a release bundle; then keep it beside this executable, or name it in CODEMODE_V8_WORKER"
+		advice = ". With npm or pip, install the V8 package too. Otherwise build it with `make v8`, or take it from a release bundle; then keep it beside this executable, or name it in CODEMODE_V8_WORKER"
 		path = cmp.Or(path, os.Getenv("CODEMODE_V8_WORKER"))
 		if path == "" {
 			self, err := os.Executable()
