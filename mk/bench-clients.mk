@@ -8,6 +8,6 @@ bench/clients/node_modules/.package-lock.json: bench/clients/package-lock.json |
 
 bench-clients: all v8 typescript bench/clients/node_modules/.package-lock.json $(CURDIR)/.cache/python/venv/installed
 	@printf '| Median, in ms | An empty run | 100 calls in a row |\n|---|---|---|\n'
-	@$(TEST_ENV) node bench/clients/measure.ts $(ROUNDS)
+	@$(TEST_ENV) node --no-warnings bench/clients/measure.ts $(ROUNDS)
 	@$(TEST_ENV) PYTHONPATH=clients/python/src $(PYTHON_VENV)/bin/python bench/clients/measure.py $(ROUNDS)
 	@$(TEST_ENV) go run ./bench/clients $(ROUNDS)

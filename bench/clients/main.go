@@ -68,8 +68,13 @@ func measure(engine string, rounds int) error {
 		for range warmUp + rounds {
 			began := time.Now()
 			result, err := executor.Execute(ctx, codemode.Request{Code: program.code, Providers: providers})
-			if err != nil || string(result.Value) != program.value {
-				return errors.Join(fmt.Errorf("the program ended with %s %v", result.Value, result.Error), err)
+			switch {
+			case err != nil:
+				return err
+			case result.Error != nil:
+				return result.Error
+			case string(result.Value) != program.value:
+				return fmt.Errorf("the program returned %s", result.Value)
 			}
 			times = append(times, time.Since(began))
 		}

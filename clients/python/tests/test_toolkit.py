@@ -4,7 +4,7 @@ import os
 from conftest import until
 from test_executor import daemon_of, is_alive
 
-from codemode import Executor, tool
+from codemode import Decision, Executor, current_call, tool
 
 
 def double(n: int) -> int:
@@ -34,6 +34,25 @@ def test_it_pauses_by_a_tools_mark_or_by_policy(executor):
         paused = toolkit.call("execute", {"code": "tools.double({n: 2})"})
         assert "double" in paused.question
         assert toolkit.resume(paused.run_id, [call.approve() for call in paused.pending]).text == '{"result":4}'
+
+
+def test_an_approval_for_the_whole_run(executor):
+    toolkit = executor.toolkit([tool(double, needs_approval=True)])
+    paused = toolkit.call("execute", {"code": "tools.double({n: await tools.double({n: 2})})"})
+    assert toolkit.resume(paused.run_id, [Decision(0, True, for_run=True)]).text == '{"result":8}'
+
+
+def test_refreshing_shows_the_shapes_of_replies(executor):
+    def look():
+        return {"was_raw": current_call().raw}
+
+    toolkit = executor.toolkit([look], sessions=False, resume_tool=False)
+    assert [offered.name for offered in toolkit.tools] == ["execute", "search"]
+    assert '"was_raw":true' in toolkit.call("execute", {"code": "codemode.raw('tools.look')"}).text
+    toolkit.call("execute", {"code": "tools.look()"})
+    assert "was_raw" not in toolkit.tools[0].description
+    toolkit.refresh()
+    assert "was_raw" in toolkit.tools[0].description
 
 
 def test_it_outlives_its_daemon():

@@ -9,7 +9,7 @@ import enum
 import functools
 import threading
 import uuid
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypedDict
 
 import pytest
 from pydantic import BaseModel, ConfigDict, Field
@@ -31,6 +31,15 @@ class Order(BaseModel):
 class File:
     name: str
     content: bytes
+
+
+class Point(TypedDict):
+    x: int
+
+
+class Shape(Point, total=False):
+    corners: list[Point] | None
+    inside: "Shape"
 
 
 def google(query: str, limit: int = 3):
@@ -101,6 +110,19 @@ def test_a_model_is_the_argument_and_the_reply(executor):
     assert result.unwrap() == {"orderId": 1, "placed": "2026-01-02", "colour": "red"}
 
 
+def test_a_typed_dict_on_any_python(executor):
+    @tool
+    def first(shapes: Annotated[list[Shape], Field(min_length=1)]) -> Shape:
+        return shapes[0]
+
+    assert "corners" in str(first.output_schema)
+    assert first([{"x": 1}]) == {"x": 1}
+    code = "tools.first({shapes: [{x: 1, corners: [{x: '2'}], inside: {x: 3}}, {x: 4}]})"
+    assert executor.execute(code, [first]).unwrap() == {"x": 1, "corners": [{"x": 2}], "inside": {"x": 3}}
+    assert "x: Field required" in executor.execute("tools.first({shapes: [{}]})", [first]).error.message
+    assert "at least 1" in executor.execute("tools.first({shapes: []})", [first]).error.message
+
+
 def test_a_strict_model_takes_what_json_can_say(executor):
     class Strict(BaseModel):
         model_config = ConfigDict(strict=True)
@@ -155,6 +177,7 @@ def test_any_kind_of_callable_and_parameter(executor):
         ([google, google], "two tools named"),
         ({"shop": google}, "must be a list"),
         (google, "must be a list"),
+        ([Order.model_dump], "a method with no instance"),
         (["google"], "neither a function nor a Tool"),
     ],
 )

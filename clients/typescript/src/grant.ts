@@ -23,7 +23,7 @@ const connectorPrelude = (name: string) => `((call) => {
   }));
 })(${name}.callTool);`;
 
-const TOOL_MEMBERS = "call description inputSchema outputSchema enforceSchema readOnly needsApproval".split(" ");
+const TOOL_MEMBERS = "call title description inputSchema outputSchema enforceSchema readOnly needsApproval".split(" ");
 
 interface Declaration extends Omit<Provider, "fns"> {
   tools: (Omit<Tool, "call"> & { name: string })[];
@@ -69,6 +69,7 @@ export class Grant {
       const { call, ...tool } = toolOf(given, `Tool "${toolName}" of provider "${name}"`);
       handlers.set(toolName, async (args) => this.#encodeReply(await call(...decodeArguments(args))));
       if (!this.#forToolkit) {
+        tool.title = undefined;
         tool.description = undefined;
         tool.outputSchema = undefined;
         if (!tool.enforceSchema) tool.inputSchema = undefined;

@@ -23,9 +23,9 @@ export const frames = new AsyncLocalStorage<Frame>();
 export function currentCall(): CurrentCall | undefined {
   const call = frames.getStore()?.call;
   if (call === undefined) return undefined;
-  const { trace, runId, index = 0, key, approved = false } = call.params;
+  const { trace, runId, index = 0, key, approved = false, raw = false } = call.params;
   if (call.method === "fetch") return { signal: call.signal, trace };
-  return { signal: call.signal, trace, runId, index, key, approved };
+  return { signal: call.signal, trace, runId, index, key, approved, raw };
 }
 
 export interface Plan extends RunOptions {

@@ -6,7 +6,7 @@ import { decodeArguments } from "./decode.js";
 import { encode } from "./encode.js";
 import { Fault } from "./fault.js";
 import { Grant } from "./grant.js";
-import { run } from "./run.js";
+import { run, type Plan } from "./run.js";
 import type { Decision, PendingCall, Providers, RunLimits, RunOptions } from "./types.js";
 
 export interface ToolkitOptions {
@@ -46,6 +46,11 @@ export interface ToolOutput {
   fault?: Fault;
 }
 
+export interface ToolkitDecision extends Decision {
+  /** Also allows that tool for the rest of the run. */
+  forRun?: boolean;
+}
+
 export interface ToolkitRunOptions extends Pick<RunOptions, "signal" | "onLog" | "trace">, RunLimits {}
 
 export interface ToolkitCallOptions extends ToolkitRunOptions {
@@ -66,7 +71,9 @@ export interface Toolkit {
   /** Serves the model's call of one of `tools`. */
   call(name: string, args: unknown, options?: ToolkitCallOptions): Promise<ToolOutput>;
   /** Goes on with a paused run, and returns what the model's call would have. */
-  resume(runId: string, decisions?: Decision[], options?: ToolkitRunOptions): Promise<ToolOutput>;
+  resume(runId: string, decisions?: ToolkitDecision[], options?: ToolkitRunOptions): Promise<ToolOutput>;
+  /** Brings `tools` up to date with the shapes of the replies that have been seen since. */
+  refresh(): Promise<void>;
 }
 
 interface Prepared extends Pick<Toolkit, "tools" | "instructions"> {
@@ -98,25 +105,36 @@ export async function prepareToolkit(client: Client, providers: Providers, optio
     return preparing;
   }
 
-  async function send(method: string, params: object, given: ToolkitCallOptions, known: string[]): Promise<ToolOutput> {
-    const plan = { ...client.planFor(given, known), method, grant, encoded: { inputs: encode(given.inputs, "inputs", false, false) } };
-    const { limits } = client.authority(given);
+  async function request(plan: Plan): Promise<object> {
     const { answer, fault } = await client.attempt(async (connection, parent) => {
       const prepared = await prepare(connection);
       if (prepared.fault) return prepared;
       const { toolkit } = prepared.answer as Prepared;
-      return run(connection, { ...plan, params: { toolkit, limits, ...params } }, parent);
+      return run(connection, { ...plan, params: { toolkit, ...plan.params } }, plan.grant && parent);
     });
     if (fault) throw fault;
-    return outputOf(answer as ToolOutput);
+    return answer;
+  }
+
+  async function send(method: string, params: object, given: ToolkitCallOptions, known: string[]): Promise<ToolOutput> {
+    const plan = { ...client.planFor(given, known), method, grant, encoded: { inputs: encode(given.inputs, "inputs", false, false) } };
+    const { limits } = client.authority(given);
+    return outputOf((await request({ ...plan, params: { limits, ...params } })) as ToolOutput);
   }
 
   const { answer, fault } = await client.attempt(prepare);
   if (fault) throw fault;
-  const { tools, instructions = "" } = answer as Prepared;
+  let described = answer as Prepared;
   return {
-    tools,
-    instructions,
+    get tools() {
+      return described.tools;
+    },
+    get instructions() {
+      return described.instructions;
+    },
+    async refresh() {
+      described = (await request({ method: "describeToolkit", params: {} })) as Prepared;
+    },
     call(name, args, given = {}) {
       const params = { name, arguments: args, runId: given.runId, session: given.session };
       return send("callToolkit", params, given, CALL_OPTIONS);

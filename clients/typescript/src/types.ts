@@ -6,6 +6,7 @@ export type ToolFunction = (...args: any[]) => unknown;
 /** A tool that says more about itself than a bare function does. */
 export interface Tool {
   call: ToolFunction;
+  title?: string;
   description?: string;
   /** The JSON Schemas of the first argument and of the reply. They only describe, unless `enforceSchema` is set. */
   inputSchema?: object;
@@ -162,6 +163,8 @@ export interface CurrentCall {
   key?: string;
   /** The caller approved this call, with these arguments, after it had paused the run. */
   approved?: boolean;
+  /** The program called through `codemode.raw`, and wants the whole response and not only its value. */
+  raw?: boolean;
 }
 
 /** A call that has not been sent, because it awaits a {@link Decision}. */
@@ -208,7 +211,7 @@ export interface ExecuteResult {
   logs?: string[];
   /** The retained execution, for as long as it lives. */
   execution?: string;
-  /** Set if the program failed. The kinds are `syntax`, `throw`, `timeout`, `memory`, `payload`, `value`, `stalled` and `paused`, and may grow. */
+  /** Set if the program failed. The kinds are `syntax`, `throw`, `timeout`, `memory`, `payload`, `value`, `stalled`, `paused`, `mismatch` and `abandoned`, and may grow. */
   readonly failure?: { kind: string; name: string; message: string; line?: number; column?: number; stack?: string };
   /** Set if the executor failed. */
   readonly fault?: Fault;

@@ -76,4 +76,6 @@ test("a toolkit describes and runs tools, and outlives its connection", async (t
   await daemon.exited;
   await serve(t, `--listen=127.0.0.1:${daemon.port}`);
   assert.equal(JSON.parse((await toolkit.call("execute", { code: "tools.double({ n: 21 })" })).text).result, 42);
+  await toolkit.refresh();
+  assert.match(toolkit.tools[0]?.description ?? "", /Promise<number>/);
 });

@@ -9,7 +9,7 @@ from typing import Any
 from ._answers import read_model_tools
 from ._client import Catalog
 from ._executor import AsyncExecutor, Executor
-from ._options import Cancellation, ToolkitCallOptions, ToolkitOptions, check_names
+from ._options import Cancellation, SharedToolkitOptions, ToolkitCallOptions, ToolkitOptions, check_names
 from ._request import Operation
 from ._tools import DEFAULT_PROVIDER, Provider, Tool
 from ._types import Decision, Image, ModelTool, PendingCall, ToolOutput
@@ -17,7 +17,7 @@ from ._types import Decision, Image, ModelTool, PendingCall, ToolOutput
 EXECUTE = "execute"
 
 
-class AdapterOptions(ToolkitOptions, total=False):
+class AdapterOptions(SharedToolkitOptions, total=False):
     executor: Executor | AsyncExecutor
     """The default is one with no options. To resume in another process, give one that has a `store`."""
     provider: str
@@ -35,12 +35,12 @@ class Adapter:
         self._client = (rest.pop("executor", None) or Executor())._client
         self._session = rest.pop("session", None)
         self.provider = rest.pop("provider", DEFAULT_PROVIDER)
-        self._toolkit_options: ToolkitOptions = rest
+        shared: SharedToolkitOptions = rest
+        # Conversations share an identity, so their models must not be able to name one session.
+        self._toolkit_options: ToolkitOptions = {**shared, "resume_tool": False, "sessions": self._session is not None}
 
     def catalog(self, tools: Sequence[Tool]) -> Catalog:
-        # Conversations share an identity, so their models must not be able to name one session.
-        sessions = self._session is not None
-        return Catalog([Provider(self.provider, tools)], self._toolkit_options, resumeTool=False, sessions=sessions)
+        return Catalog([Provider(self.provider, tools)], self._toolkit_options)
 
     def describe(self, catalog: Catalog) -> Operation[list[ModelTool]]:
         return read_model_tools((yield from self._client.prepare(catalog)))

@@ -29,6 +29,7 @@ class Call:
         index: The call's place in its run, from zero.
         key: The same each time that this call is sent, and no other call's. Pass it on as an idempotency key.
         approved: The caller approved this call, with these arguments, after it had paused the run.
+        raw: The program called through `codemode.raw`, and wants the whole response and not only its value.
         cancelled: Set when the program no longer waits for the call. An async tool is also cancelled as a task.
         trace: The context of the call's span.
     """
@@ -39,6 +40,7 @@ class Call:
     index: int
     key: str
     approved: bool
+    raw: bool
     cancelled: threading.Event
     trace: TraceContext | None
 
@@ -63,6 +65,7 @@ def current_call() -> Call:
         index=params.get("index", 0),
         key=params.get("key", ""),
         approved=params.get("approved", False),
+        raw=params.get("raw", False),
         cancelled=call.withdrawn,
         trace=params.get("trace"),
     )

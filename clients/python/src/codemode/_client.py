@@ -45,12 +45,12 @@ _RESEND_PAUSES = (0.0, 0.025, 0.1, 0.4)
 class Catalog:
     """A toolkit as the client knows it. Each connection prepares it once."""
 
-    def __init__(self, tools: Tools, options: ToolkitOptions, **params: object) -> None:
+    def __init__(self, tools: Tools, options: ToolkitOptions) -> None:
         check_names(options, ToolkitOptions)
         policy = options.get("policy") or {}
         check_names(policy, Policy, "policy")
         self.grant = Grant(tools)
-        self.params = camel_case(options) | params
+        self.params = camel_case(options)
         self.params["policy"] = camel_case(policy) or None
         self.params["providers"] = self.grant.declare(described=True)
 
@@ -138,6 +138,9 @@ class Client:
 
     def prepare(self, catalog: Catalog) -> Operation[dict[str, Any]]:
         return self._attempt(lambda connection, _: self._prepare(connection, catalog))
+
+    def describe_toolkit(self, catalog: Catalog) -> Operation[dict[str, Any]]:
+        return self._send(Plan("describeToolkit", {}), catalog)
 
     def call_toolkit(
         self, catalog: Catalog, name: str, arguments: Mapping[str, Any], options: ToolkitCallOptions
@@ -265,6 +268,8 @@ def _decisions_of(decisions: Iterable[Decision]) -> list[dict[str, Any]]:
         if not isinstance(decision, Decision):
             raise TypeError(f"{decision!r} is not a Decision. Use a pending call's approve() or deny()")
         members.append({"index": decision.index, "approve": decision.approve, "reason": decision.reason})
+        if decision.for_run:
+            members[-1]["forRun"] = True
     return members
 
 

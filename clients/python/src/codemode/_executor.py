@@ -132,6 +132,9 @@ class _PreparedToolkit:
     def __init__(self, client: Client, catalog: Catalog, prepared: dict[str, Any]) -> None:
         self._client = client
         self._catalog = catalog
+        self._read(prepared)
+
+    def _read(self, prepared: dict[str, Any]) -> None:
         self.tools = read_model_tools(prepared)
         """The tools to offer to the model."""
         self.instructions: str = prepared.get("instructions", "")
@@ -149,6 +152,10 @@ class Toolkit(_PreparedToolkit):
         """Goes on with a paused run, and returns what the model's call would have."""
         return run_sync(self._client.resume_toolkit(self._catalog, run_id, decisions, options))
 
+    def refresh(self) -> None:
+        """Brings `tools` up to date with the shapes of the replies that have been seen since."""
+        self._read(run_sync(self._client.describe_toolkit(self._catalog)))
+
 
 class AsyncToolkit(_PreparedToolkit):
     """A Toolkit for asyncio."""
@@ -162,3 +169,7 @@ class AsyncToolkit(_PreparedToolkit):
     ) -> ToolOutput:
         """Goes on with a paused run, and returns what the model's call would have."""
         return await run_async(self._client.resume_toolkit(self._catalog, run_id, decisions, options))
+
+    async def refresh(self) -> None:
+        """Brings `tools` up to date with the shapes of the replies that have been seen since."""
+        self._read(await run_async(self._client.describe_toolkit(self._catalog)))

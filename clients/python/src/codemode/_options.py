@@ -163,7 +163,7 @@ class Policy(TypedDict, total=False):
     confirm_writes: bool
 
 
-class ToolkitOptions(TypedDict, total=False):
+class SharedToolkitOptions(TypedDict, total=False):
     policy: Policy
     parallel: bool
     """Lets a run's writes go side by side. By default they are served in order."""
@@ -171,6 +171,13 @@ class ToolkitOptions(TypedDict, total=False):
     """The most that a tool answers the model."""
     inline_tokens: int
     """The most that declarations add to the description. With more, the model finds tools by search."""
+
+
+class ToolkitOptions(SharedToolkitOptions, total=False):
+    sessions: bool
+    """Whether the model may name sessions. The default is True."""
+    resume_tool: bool
+    """Whether the model gets a `resume` tool where a run can pause. The default is True."""
 
 
 def check_names(options: Mapping[str, object], known: type, what: str = "option") -> None:

@@ -5,11 +5,15 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import operator
+import sys
+import types
 import typing
 import weakref
 from collections.abc import Callable
 from typing import Annotated, Any
 
+import typing_extensions
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
@@ -51,6 +55,9 @@ class Signature:
         self._parameters = [parameter for parameter in parameters if parameter.kind is not parameter.VAR_KEYWORD]
         if any(parameter.kind is parameter.VAR_POSITIONAL for parameter in parameters):
             raise TypeError(f"{function!r} takes *args, which an object cannot fill. Use Tool(name, function)")
+
+        if parameters and parameters[0].name == "self":
+            raise TypeError(f"{function!r} is a method with no instance. Use tool(instance.method)")
 
         hints = _hints_of(inner, [parameter.name for parameter in parameters])
         only = hints.get(parameters[0].name) if len(parameters) == len(self._parameters) == 1 else None
@@ -139,9 +146,33 @@ def _hints_of(function: Callable[..., Any], names: list[str]) -> dict[str, Any]:
 
     holder.__annotations__ = {name: annotations[name] for name in names if name in annotations}
     try:
-        return typing.get_type_hints(holder, getattr(source, "__globals__", {}), include_extras=True)
+        hints = typing.get_type_hints(holder, getattr(source, "__globals__", {}), include_extras=True)
+        return hints if sys.version_info >= (3, 12) else {name: _backport(hint, ()) for name, hint in hints.items()}
     except NameError as error:
         raise TypeError(f"A type hint of {function!r} is not defined at the top of its module: {error}") from error
+
+
+def _backport(hint: Any, enclosing: tuple[Any, ...]) -> Any:
+    """Before Python 3.12, Pydantic takes only the TypedDict of typing_extensions, so this replaces that of typing."""
+    if typing.is_typeddict(hint) and type(hint).__module__ == "typing":
+        if hint in enclosing:
+            return dict[str, Any]
+        fields = {}
+        for key, member in typing_extensions.get_type_hints(hint, include_extras=True).items():
+            is_marked = typing.get_origin(member) in (typing_extensions.Required, typing_extensions.NotRequired)
+            is_optional = key in hint.__optional_keys__ and not is_marked
+            ported = _backport(member, (*enclosing, hint))
+            fields[key] = typing_extensions.NotRequired[ported] if is_optional else ported
+        make: Any = typing_extensions.TypedDict
+        return make(hint.__name__, fields)
+    args = typing.get_args(hint)
+    ported_args = tuple(_backport(arg, enclosing) for arg in args)
+    if all(map(operator.is_, args, ported_args)):
+        return hint
+    origin: Any = typing.get_origin(hint)
+    if origin is types.UnionType:
+        origin = typing.Union
+    return origin[ported_args if len(ported_args) > 1 else ported_args[0]]
 
 
 def _model_of(parameters: list[inspect.Parameter], hints: dict[str, Any], *, takes_others: bool) -> type[BaseModel]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypedDict, overload
 
 from typing_extensions import Unpack
@@ -34,6 +34,12 @@ class Tool:
     read_only: bool = False
     needs_approval: bool = False
     enforce_schema: bool = False
+    title: str = ""
+    _function: Callable[..., Any] | None = field(default=None, repr=False)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Calls the function itself, so that decorating it takes nothing away."""
+        return (self._function or self.handler)(*args, **kwargs)
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,7 @@ Tools: TypeAlias = Iterable[Provider | Tool | Callable[..., Any]] | Mapping[str,
 
 class _ToolOptions(TypedDict, total=False):
     name: str
+    title: str
     description: str
     read_only: bool
     needs_approval: bool
@@ -93,6 +100,8 @@ def tool(
         signature.output_schema,
         read_only=options.get("read_only", False),
         needs_approval=options.get("needs_approval", False),
+        title=options.get("title", ""),
+        _function=function,
     )
 
 
@@ -131,6 +140,7 @@ class Grant:
 def _declare(member: Tool, described: bool) -> dict[str, Any]:
     return _without_defaults(
         name=member.name,
+        title=described and member.title,
         description=described and member.description,
         inputSchema=(described or member.enforce_schema) and member.input_schema,
         outputSchema=described and member.output_schema,

@@ -19,7 +19,7 @@ class Log:
 
 @dataclass(frozen=True)
 class Failure:
-    """Why a program has no value. The kinds are syntax, throw, timeout, memory, payload, value, stalled and paused."""
+    """Why a program has no value. docs/protocol.md lists the kinds, such as syntax, throw, timeout and paused."""
 
     kind: str
     name: str
@@ -64,6 +64,8 @@ class Decision:
     index: int
     approve: bool
     reason: str | None = None
+    for_run: bool = False
+    """Also allows that tool for the rest of the run. Only a toolkit takes it."""
 
 
 @dataclass(frozen=True)

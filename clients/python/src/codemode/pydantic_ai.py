@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_ai import RunContext
 from pydantic_ai import Tool as AgentTool
-from pydantic_ai.exceptions import ApprovalRequired, CallDeferred, ToolFailed, UserError
+from pydantic_ai.exceptions import ApprovalRequired, CallDeferred, ModelRetry, ToolFailed, UserError
 from pydantic_ai.messages import BinaryContent, ModelRequest, ModelResponse, ToolCallPart, ToolReturn, ToolReturnPart
 from pydantic_ai.tool_manager import ToolManager
 from pydantic_ai.tools import AgentDepsT, ToolDefinition, ToolDenied
@@ -191,6 +191,9 @@ async def _serve(name: str, *args: Any) -> Any:
         raise NeedsApproval from request
     except CallDeferred as error:
         raise ToolError(f'Tool "{name}" deferred its result, for which a program cannot wait', unknown=True) from error
+    except ModelRetry as error:
+        # It is also how the framework reports a tool's timeout, after which the tool may have acted.
+        raise ToolError(error.message, unknown=isinstance(error.__context__, TimeoutError)) from error
     except ValidationError as error:
         raise invalid_argument(name, error) from error
     if isinstance(reply, ToolDenied):

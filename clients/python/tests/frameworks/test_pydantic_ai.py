@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 from conftest import plain
 from pydantic import BaseModel, Field
@@ -85,6 +87,14 @@ def test_the_agents_hooks_see_each_call():
     agent = Agent(FunctionModel(model), toolsets=[code_toolset([ping])], capabilities=[Audit()])
     assert agent.run_sync("(await tools.ping())[0]").output == "success: 255"
     assert seen == ["execute", "ping"]
+
+
+def test_a_tool_that_times_out_may_have_acted():
+    async def slow():
+        await asyncio.sleep(600)
+
+    agent = agent_of([Tool(slow, timeout=0.01)])
+    assert agent.run_sync("tools.slow().catch((error) => error.outcome)").output == "success: unknown"
 
 
 def test_a_session_is_the_conversations():
