@@ -4,7 +4,7 @@ LANGUAGE_PEERS := proof/language/node_modules/.package-lock.json
 $(LANGUAGE_PEERS): proof/language/package-lock.json | $(NODE_HEADER)
 	cd proof/language && $(WITH_NODE) npm ci --ignore-scripts --no-audit --no-fund
 
-TEST_ENV += CODEMODE_PACKAGES=$(CURDIR)/proof/language
+TEST_ENV += CODEMODE_LANGUAGE_PEERS=$(CURDIR)/proof/language
 
 .PHONY: peers
 peers: $(LANGUAGE_PEERS)

@@ -11,7 +11,7 @@ import (
 
 // BenchmarkImport times warm runs that import a package: offered by the pool, or sent as a module with each request.
 func BenchmarkImport(b *testing.B) {
-	folder := testbed.Need(b, "CODEMODE_PACKAGES")
+	folder := testbed.Need(b, "CODEMODE_LANGUAGE_PEERS")
 	programs := []struct{ name, imports, code string }{
 		{"empty", "", "1"},
 		{"unused-zod", "zod", "1"},

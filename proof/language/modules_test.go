@@ -55,7 +55,7 @@ func TestModulesAgreeWithNode(t *testing.T) {
 
 func TestPackagesAgreeWithNode(t *testing.T) {
 	compareWithNode(t, "testdata/packages.txt", pool.Config{
-		PackageDir: testbed.Need(t, "CODEMODE_PACKAGES"),
+		PackageDir: testbed.Need(t, "CODEMODE_LANGUAGE_PEERS"),
 		Packages:   []string{"lodash", "lodash/get.js", "date-fns", "luxon", "zod", "papaparse", "yaml", "cheerio", "jsonpath-plus"},
 	})
 }

@@ -43,7 +43,7 @@ var installedPaths []string
 // installedScripts returns the text of each JavaScript or TypeScript file that Node parses in the project's node_modules folders, once.
 func installedScripts(t *testing.T) map[string]string {
 	t.Helper()
-	testbed.Need(t, "CODEMODE_PACKAGES")
+	testbed.Need(t, "CODEMODE_LANGUAGE_PEERS")
 	var folders []string
 	for _, pattern := range []string{"*/node_modules", "*/*/node_modules"} {
 		found, _ := filepath.Glob(filepath.Join(testbed.Root(t), pattern))
