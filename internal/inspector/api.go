@@ -127,7 +127,7 @@ func (s *Server) find(ctx context.Context, params url.Values) (*runstore.RunInfo
 
 // versionOf changes whenever what is shown of a run does.
 func versionOf(info *runstore.RunInfo) string {
-	return fmt.Sprint(info.Seq, "-", info.Updated.UnixMilli(), "-", info.Size, "-", info.Outcome)
+	return fmt.Sprint(info.Seq, "-", info.Updated.UnixMilli(), "-", info.Size, "-", info.Delivered, "-", info.Outcome)
 }
 
 // A runCache holds the run that was read last, so that going through its calls does not read its journal each time.

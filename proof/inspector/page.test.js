@@ -48,7 +48,7 @@ describe("with a gateway", () => {
     assert.match(await page.locator(".line.failing").innerText(), /parcel\.carrier\.name/);
     await see("found 240", region("Logs"));
     await see(/^2\d\.\d KiB$/, page.locator(".bytes"));
-    await see(`${JSON.stringify(output).length} B`, page.locator(".bytes"));
+    await see(`${Buffer.byteLength(JSON.stringify(output))} B`, page.locator(".bytes"));
 
     await page.getByRole("option", { name: /listOrders/ }).click();
     await see('"days": 30', region("Chosen call"));
