@@ -84,3 +84,9 @@ func TestHeldOutCatalogues(t *testing.T) {
 		t.Error("that is fewer than docs/toolkit.md says")
 	}
 }
+
+func TestCataloguesChosenAfterTheRanking(t *testing.T) {
+	if hits, asked := inFirstFive(t, "later", false); asked != 75 || hits < 58 {
+		t.Error("that is fewer than docs/toolkit.md says")
+	}
+}
