@@ -148,7 +148,7 @@ func choicesOf(field *jsonx.Object) []string {
 
 func parseField(line string, field *jsonx.Object) (any, error) {
 	if line == "" {
-		return nil, errors.New("This one is required.")
+		return nil, errors.New("this one is required")
 	}
 	switch field.Text("type") {
 	case "boolean":
@@ -156,13 +156,13 @@ func parseField(line string, field *jsonx.Object) (any, error) {
 	case "integer":
 		number, err := strconv.ParseInt(line, 10, 64)
 		if err != nil {
-			return nil, errors.New("Give a whole number.")
+			return nil, errors.New("give a whole number")
 		}
 		return number, nil
 	case "number":
 		var number json.Number
 		if json.Unmarshal([]byte(line), &number) != nil || number == "" {
-			return nil, errors.New("Give a number.")
+			return nil, errors.New("give a number")
 		}
 		return number, nil
 	case "array":
@@ -170,7 +170,7 @@ func parseField(line string, field *jsonx.Object) (any, error) {
 		for part := range strings.SplitSeq(line, ",") {
 			item, err := parseField(strings.TrimSpace(part), field.Object("items"))
 			if err != nil {
-				return nil, errors.New("Give some of the choices, with commas between them.")
+				return nil, errors.New("give some of the choices, with commas between them")
 			}
 			items = append(items, item)
 		}
@@ -178,7 +178,7 @@ func parseField(line string, field *jsonx.Object) (any, error) {
 	}
 	choices := choicesOf(field)
 	if len(choices) > 0 && !slices.Contains(choices, line) {
-		return nil, errors.New("Give one of the choices.")
+		return nil, errors.New("give one of the choices")
 	}
 	return line, nil
 }
@@ -190,5 +190,5 @@ func parseYesOrNo(line string) (bool, error) {
 	case "n", "no", "false":
 		return false, nil
 	}
-	return false, errors.New("Give y or n.")
+	return false, errors.New("give y or n")
 }
