@@ -105,7 +105,9 @@ func TestAWriteThatItsCallerCancelsIsOfUnknownOutcome(t *testing.T) {
 
 func TestOverPOST(t *testing.T) {
 	var writes atomic.Int32
-	grant := func(_ context.Context, request *codemode.Request) { request.Providers = append(request.Providers, shop(&writes)...) }
+	grant := func(_ context.Context, request *codemode.Request) {
+		request.Providers = append(request.Providers, shop(&writes)...)
+	}
 	address := listen(t, pool.QuickJS, daemon.Config{Grant: grant})
 	for _, step := range []struct {
 		path, body string

@@ -27,7 +27,7 @@ func page(_ context.Context, args []json.RawMessage) (json.RawMessage, error) {
 }
 
 func TestASessionHoldsLargeData(t *testing.T) {
-	testbed.Need(t, "CODEMODE_COMMAND") // it takes several seconds
+	testbed.Need(t, "CODEMODE_COMMAND")                                                                // it takes several seconds
 	memory := map[pool.Engine]int64{pool.V8: codemode.DefaultLimits().Memory, pool.QuickJS: 192 << 20} // as docs/approvals.md says
 	testbed.Each(t, func(t *testing.T, engine pool.Engine) {
 		config := pool.Config{Engine: engine, Limits: codemode.Limits{Memory: memory[engine]}}
