@@ -38,6 +38,7 @@ func TestAnAPIGetsTokensWithItsClientCredentials(t *testing.T) {
 		}
 	}))
 	defer shop.Close()
+	executor := testbed.New(t, pool.Config{}) // while it can still find the module, to build a worker
 	t.Chdir(t.TempDir())
 	entry := func(secret string) string {
 		return fmt.Sprintf(`{"spec": "shop.json", "baseUrl": %q, "oauth": {"clientId": "me", "clientSecret": %q, "tokenUrl": "%[1]s/token", "scope": "read"}}`, shop.URL, secret)
@@ -49,7 +50,6 @@ func TestAnAPIGetsTokensWithItsClientCredentials(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer servers.Close()
-	executor := testbed.New(t, pool.Config{})
 	run := func(code string) codemode.Result {
 		servers.Wait(t.Context())
 		return testbed.Execute(t, executor, codemode.Request{Code: code, Providers: servers.Providers()})
