@@ -57,6 +57,7 @@ peers: tools/node_modules/.package-lock.json
 
 lint: $(GOLANGCI_LINT) tools/node_modules/.package-lock.json
 	go mod tidy -diff
+	go test -tags mutants -run StillApplies ./proof/mutants
 	$(V8_ENV) $(GOLANGCI_LINT) run --build-tags v8,nightly,mutants
 	$(WITH_NODE) tools/node_modules/.bin/oxlint --deny-warnings
 	$(WITH_NODE) tools/node_modules/.bin/tsc -p internal/sandbox/guest/js

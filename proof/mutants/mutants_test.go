@@ -71,7 +71,7 @@ var mutants = []mutant{{
 	family("./proof/containment", "TestContainment/%s/answer-too-large"), "wanted error payload",
 }, {
 	"a delay in start-up",
-	[]change{{worker, "\tvar setup wire.Setup\n", "\tvar setup wire.Setup\n\ttime.Sleep(400 * time.Millisecond)\n"}},
+	[]change{{worker, "\tvar setup workerproto.Setup\n", "\tvar setup workerproto.Setup\n\ttime.Sleep(400 * time.Millisecond)\n"}},
 	guard, "cold IS OVER",
 }, {
 	"a delay in each run",
@@ -102,6 +102,13 @@ func overlay(t *testing.T, root string, changes []change) string {
 		t.Fatal(err)
 	}
 	return path
+}
+
+// The mutants run at night, so this tells a change at once that it has moved the text of one.
+func TestEveryMutantStillApplies(t *testing.T) {
+	for _, m := range mutants {
+		t.Run(m.name, func(t *testing.T) { overlay(t, testbed.Root(t), m.changes) })
+	}
 }
 
 func TestMutants(t *testing.T) {
