@@ -130,6 +130,8 @@ func (p *Pool) Execute(ctx context.Context, req codemode.Request) (result codemo
 // newRun returns a run that has a result even with an error.
 func (p *Pool) newRun(ctx context.Context) (*run, error) {
 	r := &run{pool: p, news: make(chan struct{}, 1)}
+	r.calls.arguments.Open(p.budget, capacity.Arguments) // before any worker's reader can see the run
+	r.calls.replies.Open(p.budget, capacity.Replies)
 	r.host, r.ctx = dispatch.TakeHost(ctx)
 	r.result = codemode.Result{Logs: []codemode.Log{}, Stats: codemode.Stats{Engine: string(p.config.Engine)}}
 	if p.isClosed() {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/capacity"
 	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/outbound"
@@ -108,8 +107,6 @@ func (r *run) startInKept(kind workerproto.Type, body []byte) bool {
 func (r *run) begin(kind workerproto.Type, body []byte) {
 	r.pool.workers.inProgress.Add(1)
 	r.clock.start(r.limits.Timeout, r.limits.ComputeTimeout, r.ring)
-	r.calls.arguments.Open(r.pool.budget, capacity.Arguments)
-	r.calls.replies.Open(r.pool.budget, capacity.Replies)
 	r.startJournal()
 	if r.ended {
 		return
