@@ -77,7 +77,8 @@ func Dial(ctx context.Context, config Config) (*Client, error) {
 		parsed.Path = daemonproto.PathSocket
 	}
 	config.URL, config.ConnectTimeout = parsed.String(), cmp.Or(config.ConnectTimeout, 5*time.Second)
-	if config.Header = config.Header.Clone(); config.Header == nil {
+	config.Header = config.Header.Clone()
+	if config.Header == nil {
 		config.Header = http.Header{}
 	}
 	if config.Token != "" {

@@ -89,7 +89,8 @@ func (c *Client) Invoke(ctx context.Context, invocation codemode.Invocation) (co
 	params := daemonproto.Invoke{Execution: invocation.Execution, Handle: invocation.Handle.ID}
 	err := c.send(ctx, func(on *connection, parent int64) (err error) {
 		params.Delivery = daemonproto.Delivery{StreamLogs: true, Parent: parent, Trace: daemonproto.TraceOf(ctx)}
-		if params.Args, err = dispatch.Arguments(invocation.Args, granted.limits(on).Nesting); err != nil {
+		params.Args, err = dispatch.Arguments(invocation.Args, granted.limits(on).Nesting)
+		if err != nil {
 			return err
 		}
 		result, err = on.exchange(ctx, daemonproto.MethodInvoke, params, granted, invocation.OnLog)

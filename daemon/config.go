@@ -88,7 +88,8 @@ type Config struct {
 
 // settled returns the configuration with its defaults filled in, and those of the pool that the daemon acts on.
 func (c Config) settled() (_ Config, err error) {
-	if c.Pool.Limits, err = dispatch.Limits(c.Pool.Limits, codemode.DefaultLimits()); err != nil {
+	c.Pool.Limits, err = dispatch.Limits(c.Pool.Limits, codemode.DefaultLimits())
+	if err != nil {
 		return c, err
 	}
 	c.Pool.Engine = cmp.Or(c.Pool.Engine, pool.QuickJS)

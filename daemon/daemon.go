@@ -103,7 +103,8 @@ func (d *Daemon) leave(c *caller) {
 	d.backlog.close(&c.account)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if delete(d.callers, c); d.refusing && len(d.callers) == 0 {
+	delete(d.callers, c)
+	if d.refusing && len(d.callers) == 0 {
 		close(d.emptied)
 	}
 }
@@ -137,7 +138,8 @@ func (d *Daemon) refuse() {
 	if d.refusing {
 		return
 	}
-	if d.refusing = true; len(d.callers) == 0 {
+	d.refusing = true
+	if len(d.callers) == 0 {
 		close(d.emptied)
 	}
 	for c := range d.callers {

@@ -45,7 +45,8 @@ func (r *run) request(ctx context.Context, params *daemonproto.Execute) (req cod
 	if err := dispatch.CheckCeilings(req.Limits, d.ceilings()); err != nil {
 		return req, err
 	}
-	if req.Outbound, err = d.outbound(params.Outbound); err != nil {
+	req.Outbound, err = d.outbound(params.Outbound)
+	if err != nil {
 		return req, err
 	}
 	for _, declared := range params.Providers {

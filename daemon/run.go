@@ -191,7 +191,8 @@ func (r *run) fit(result codemode.Result) codemode.Result {
 	room := limit - int64(len(daemonproto.Marshal(result)))
 	result.Logs = logs
 	for i, log := range logs {
-		if room -= int64(len(daemonproto.Marshal(log))) + 1; room < 0 {
+		room -= int64(len(daemonproto.Marshal(log))) + 1
+		if room < 0 {
 			result.Logs = append(slices.Clip(logs[:i]), marker)
 			break
 		}

@@ -216,7 +216,8 @@ func (t *translator) object(s *object, composed bool) expression {
 		if !required[name] {
 			index, mark = append(index, atom("undefined")), "?: "
 		}
-		if index = append(index, member); len(member.text) > 80 {
+		index = append(index, member)
+		if len(member.text) > 80 {
 			index = append(index, atom(unknown)) // to repeat it would double the text at each level
 		}
 		members = append(members, comment(documentation(properties.Object(name)))+key(name)+mark+member.text)

@@ -159,11 +159,13 @@ func (w *Workload) Measure(ctx context.Context, config pool.Config, runs int, pr
 		return nil, err
 	}
 	defer executor.Close()
-	if report.Header, err = Describe(ctx, executor); err != nil {
+	report.Header, err = Describe(ctx, executor)
+	if err != nil {
 		return nil, err
 	}
 	progress("steady state and throughput")
-	if report.Steady, report.Throughput, err = w.takeTurns(ctx, executor, config, runs); err != nil {
+	report.Steady, report.Throughput, err = w.takeTurns(ctx, executor, config, runs)
+	if err != nil {
 		return nil, err
 	}
 	progress("the Go computation")

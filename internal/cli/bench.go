@@ -144,13 +144,15 @@ func (f *benchFlags) timeFile(command *cobra.Command, config pool.Config, path s
 		bench.Times
 		Result json.RawMessage `json:"result,omitempty"`
 	}
-	if report.Header, err = bench.Describe(command.Context(), executor); err != nil {
+	report.Header, err = bench.Describe(command.Context(), executor)
+	if err != nil {
 		return err
 	}
 	request := codemode.Request{Code: code, Providers: []codemode.Provider{echo}}
 	report.Times, err = bench.Repeat(f.runs, func() error {
 		result, err := executor.Execute(command.Context(), request)
-		if report.Result = result.Value; result.Error != nil {
+		report.Result = result.Value
+		if result.Error != nil {
 			printFailure(command.ErrOrStderr(), result.Error, path, code)
 			return exitFailed
 		}

@@ -92,7 +92,8 @@ func diagnose(ctx context.Context, config pool.Config, engine pool.Engine) (foun
 	if err == nil && string(result.Value) != "42" {
 		err = fmt.Errorf("a trial program gave %s (%v), not 42", result.Value, result.Error) //nolint:errorlint // it may be nil
 	}
-	if found.Engine = engine; err != nil {
+	found.Engine = engine
+	if err != nil {
 		found.Problem = err.Error()
 	}
 	return found

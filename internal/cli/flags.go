@@ -98,7 +98,8 @@ func (f limitFlag[N]) String() string {
 }
 
 func (f limitFlag[N]) Set(text string) (err error) {
-	switch *f.value, err = f.parse(text); {
+	*f.value, err = f.parse(text)
+	switch {
 	case err != nil:
 		return err
 	case f.positive && *f.value <= 0:

@@ -38,7 +38,8 @@ func (f *listenFlags) policy(command *cobra.Command) (policy identity.Policy, er
 	}
 	policy = identity.Policy{Address: f.address, AllowUnauthenticated: f.allowUnauthenticated, Origins: f.origins, Hosts: f.hosts}
 	if f.tokenFile != "" {
-		if policy.OnConnection, err = identity.TokenFile(f.tokenFile); err != nil {
+		policy.OnConnection, err = identity.TokenFile(f.tokenFile)
+		if err != nil {
 			return policy, err
 		}
 	}

@@ -33,7 +33,8 @@ Exit status: 0 if none escaped, whether or not they succeeded; 1 if any did.`,
 			}
 			programs := make([]string, len(paths))
 			for i, path := range paths {
-				if programs[i], err = readSource(path, config.Limits.Payload); err != nil {
+				programs[i], err = readSource(path, config.Limits.Payload)
+				if err != nil {
 					return err
 				}
 			}

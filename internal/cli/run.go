@@ -173,7 +173,8 @@ func (f *runFlags) read(command *cobra.Command, args []string, limit int64, req 
 		if name == "" || path == "" {
 			return "", fmt.Errorf("--module takes NAME=FILE, not %q", pair)
 		}
-		if req.Modules[name], err = readSource(path, limit); err != nil {
+		req.Modules[name], err = readSource(path, limit)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -215,7 +216,8 @@ func readInput(command *cobra.Command, limit int64) (string, error) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		if text, err = textfile.Read(command.InOrStdin(), limit); err != nil {
+		text, err = textfile.Read(command.InOrStdin(), limit)
+		if err != nil {
 			err = fmt.Errorf("standard input: %w", err)
 		}
 	}()

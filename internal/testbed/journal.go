@@ -62,9 +62,10 @@ func ExecuteAndReplay(tb testing.TB, executor codemode.Executor, request codemod
 	first := record.Execute(tb, executor, request)
 	unanswered := 0
 	for _, entry := range record.Entries {
-		if entry.Kind == journal.KindCall || entry.Kind == journal.KindFetch {
+		switch entry.Kind {
+		case journal.KindCall, journal.KindFetch:
 			unanswered++
-		} else if entry.Kind == journal.KindReply {
+		case journal.KindReply:
 			unanswered--
 		}
 	}

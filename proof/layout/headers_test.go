@@ -3,29 +3,8 @@ package layout
 import (
 	"go/ast"
 	"go/token"
-	"slices"
 	"testing"
 )
-
-// notYetPlain are the folders that still change state in a header. Take one off when it no longer does, and add none.
-var notYetPlain = []string{
-	"client",
-	"daemon",
-	"internal/bench",
-	"internal/cli",
-	"internal/mcp/config",
-	"internal/mcp/server",
-	"internal/sandbox/engine/quickjs",
-	"internal/sandbox/engine/v8/addsnapshot",
-	"internal/sandbox/stdlib/compression",
-	"internal/sandbox/stdlib/crypto",
-	"internal/sandbox/stdlib/fetch",
-	"internal/sandbox/stdlib/intl",
-	"internal/sandbox/worker",
-	"internal/workerproto",
-	"pool",
-	"typegen",
-}
 
 // changesState reports whether the statement before a header's semicolon assigns to something that exists already.
 func changesState(node ast.Node) bool {
@@ -49,9 +28,6 @@ func changesState(node ast.Node) bool {
 
 func TestNoStateChangesInAHeader(t *testing.T) {
 	for _, s := range readSources(t) {
-		if slices.Contains(notYetPlain, s.folder) {
-			continue
-		}
 		for node := range ast.Preorder(s.syntax) {
 			if changesState(node) {
 				t.Errorf("%v: put the assignment on a line of its own, where a reader will see it", positions.Position(node.Pos()))

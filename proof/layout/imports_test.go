@@ -129,7 +129,7 @@ func TestWhoMayImportWhat(t *testing.T) {
 	sources := readSources(t)
 	for _, rule := range []struct{ these, onlyBy []string }{
 		{mcpSDK, []string{"internal/mcp", "providers/mcp", "toolkit/mcptool", "examples"}},
-		{databases, []string{"store/sqlite", "store/postgres", "internal/runstore/storetest"}},
+		{databases, []string{"store/sqlite", "store/postgres", "internal/runstore/storetest", "examples"}},
 		{exporters, []string{"internal/telemetry/otlp"}},
 		{[]string{"internal/sandbox"}, []string{"internal/sandbox", "cmd/codemode-v8"}},
 	} {

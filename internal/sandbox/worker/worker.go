@@ -112,13 +112,15 @@ func (w *worker) start(newEngine EngineMaker) error {
 	if err := workerproto.Decode(rest, &heap); err != nil {
 		return err
 	}
-	if w.engine, err = newEngine(engine.Config{Library: guest.Library, MaxMemory: setup.Memory, Arena: heap.Arena, Base: []byte(heap.Base)}); err != nil {
+	w.engine, err = newEngine(engine.Config{Library: guest.Library, MaxMemory: setup.Memory, Arena: heap.Arena, Base: []byte(heap.Base)})
+	if err != nil {
 		return err
 	}
 	if err := w.newIsolate(setup.Memory); err != nil {
 		return err
 	}
-	if w.cap, err = confine.NewCap(setup.Memory, w.engine.Needs().Dormant); err != nil {
+	w.cap, err = confine.NewCap(setup.Memory, w.engine.Needs().Dormant)
+	if err != nil {
 		return err
 	}
 	w.packages = setup.Packages

@@ -103,8 +103,11 @@ func header(format string) []byte {
 func (d *deflater) compress(window, data []byte, last bool) (body []byte, err error) {
 	if d.writer != nil {
 		d.writer.Reset(&d.out)
-	} else if d.writer, err = flate.NewWriter(&d.out, flate.DefaultCompression); err != nil {
-		return nil, err
+	} else {
+		d.writer, err = flate.NewWriter(&d.out, flate.DefaultCompression)
+		if err != nil {
+			return nil, err
+		}
 	}
 	if len(window) > 0 {
 		// Reset takes no dictionary, so the window is compressed again and that output is dropped.

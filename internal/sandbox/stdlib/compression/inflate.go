@@ -83,7 +83,8 @@ func (f *inflater) inflate(format string) error {
 	for buffer := make([]byte, readSize); err == nil && !f.dropped; {
 		var n int
 		n, err = reader.Read(buffer)
-		if f.output = append(f.output, buffer[:n]...); err == nil && len(f.output) > maxOutput-readSize {
+		f.output = append(f.output, buffer[:n]...)
+		if err == nil && len(f.output) > maxOutput-readSize {
 			f.resume()
 		}
 	}

@@ -32,7 +32,8 @@ func derivePBKDF2(call *stdlib.Call) ([]byte, error) {
 	key := make([]byte, 0, n+id.Size())
 	var link []byte
 	for block := uint32(1); len(key) < n; block++ {
-		if prf.Reset(); call.Stopped() || absorb(call.Run, prf, salt) != nil {
+		prf.Reset()
+		if call.Stopped() || absorb(call.Run, prf, salt) != nil {
 			return nil, errStopped
 		}
 		prf.Write(binary.BigEndian.AppendUint32(link[:0], block))

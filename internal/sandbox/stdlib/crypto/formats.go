@@ -139,13 +139,15 @@ func importKey(call *stdlib.Call) ([]byte, error) {
 	switch call.Text(1) {
 	case "spki":
 		var info spki
-		if err = parse(data, &info, "SPKI public key"); err == nil && info.Key.BitLength%8 != 0 {
+		err = parse(data, &info, "SPKI public key")
+		if err == nil && info.Key.BitLength%8 != 0 {
 			err = errors.New("The public key is not a whole number of bytes")
 		}
 		found, data = info.Algorithm, info.Key.Bytes
 	case "pkcs8":
 		var info pkcs8
-		if err = parse(data, &info, "PKCS #8 private key"); err == nil && info.Version != 0 && info.Version != 1 {
+		err = parse(data, &info, "PKCS #8 private key")
+		if err == nil && info.Version != 0 && info.Version != 1 {
 			err = errors.New("The version of PKCS #8 is unknown")
 		}
 		found, data, read = info.Algorithm, info.Key, f.readPrivate
@@ -199,7 +201,8 @@ func importJWK(call *stdlib.Call) ([]byte, error) {
 		if len(call.Bytes(i+1)) > longestKey {
 			return nil, errKeyTooLong
 		}
-		if given[call.Text(i)], err = decodeMember(call.Text(i), call.Bytes(i+1)); err != nil {
+		given[call.Text(i)], err = decodeMember(call.Text(i), call.Bytes(i+1))
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -89,7 +89,8 @@ func (c nistCurve) checkPair(scalar, point []byte) error {
 	if err != nil || len(point) == 0 {
 		return err
 	}
-	if point, err = c.readPublic(point); err == nil && !bytes.Equal(point, own) {
+	point, err = c.readPublic(point)
+	if err == nil && !bytes.Equal(point, own) {
 		return errMismatch
 	}
 	return err

@@ -75,7 +75,8 @@ func (k *pkcs1Private) key() (*rsa.PrivateKey, error) {
 		PublicKey: *public, D: k.D, Primes: []*big.Int{k.P, k.Q},
 		Precomputed: rsa.PrecomputedValues{Dp: k.Dp, Dq: k.Dq, Qinv: k.Qinv},
 	}
-	if key.Precompute(); key.Validate() != nil {
+	key.Precompute()
+	if key.Validate() != nil {
 		return nil, errInvalid
 	}
 	return key, nil

@@ -70,7 +70,8 @@ func fromBase64(body []byte) (decoded engine.Value, err error) {
 	if len(body)%4 == 0 {
 		body = bytes.TrimSuffix(bytes.TrimSuffix(body, []byte{'='}), []byte{'='})
 	}
-	if body, err = base64.RawStdEncoding.AppendDecode(nil, body); err != nil {
+	body, err = base64.RawStdEncoding.AppendDecode(nil, body)
+	if err != nil {
 		return engine.Value{}, errors.New("its content is not valid base64")
 	}
 	return engine.BytesOf(body), nil

@@ -26,7 +26,8 @@ func parseMIME(text string) (mime mimeType) {
 			return mime
 		}
 		name, hasValue, value := rest[:end], rest[end] == '=', ""
-		if rest = rest[end+1:]; !hasValue {
+		rest = rest[end+1:]
+		if !hasValue {
 			continue
 		}
 		if strings.HasPrefix(rest, `"`) {
@@ -34,7 +35,8 @@ func parseMIME(text string) (mime mimeType) {
 			_, rest, _ = strings.Cut(rest, ";")
 		} else {
 			value, rest, _ = strings.Cut(rest, ";")
-			if value = strings.TrimRight(value, httpSpace); value == "" {
+			value = strings.TrimRight(value, httpSpace)
+			if value == "" {
 				continue
 			}
 		}
@@ -74,7 +76,8 @@ func extractMIME(header string) (mime mimeType) {
 			}
 		}
 		next := parseMIME(header[:len(header)-len(rest)])
-		if header = strings.TrimPrefix(rest, ","); next.essence == "" || next.essence == "*/*" {
+		header = strings.TrimPrefix(rest, ",")
+		if next.essence == "" || next.essence == "*/*" {
 			continue
 		}
 		if next.essence != mime.essence {

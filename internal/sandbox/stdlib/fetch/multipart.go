@@ -36,7 +36,10 @@ func indexParts(run *stdlib.Run, body []byte, boundary string) ([]byte, error) {
 	at, last := len(delimiter)-2, false
 	if rest, starts := bytes.CutPrefix(body, delimiter[2:]); starts && endsDelimiter(rest) {
 		last = rest[0] == '-'
-	} else if _, at, last = nextDelimiter(body, 0, delimiter); at < 0 {
+	} else {
+		_, at, last = nextDelimiter(body, 0, delimiter)
+	}
+	if at < 0 {
 		return nil, errors.New("its boundary is not in it")
 	}
 	index := []byte{'['}
@@ -57,7 +60,8 @@ func indexParts(run *stdlib.Run, body []byte, boundary string) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if index = p.appendTo(index, body, min(at+len(head)+4, end), end); int64(len(index)) > 2*run.Payload {
+		index = p.appendTo(index, body, min(at+len(head)+4, end), end)
+		if int64(len(index)) > 2*run.Payload {
 			return nil, errors.New("its entries are over twice the payload limit")
 		}
 		at, last = next, isLast
@@ -72,7 +76,8 @@ func nextDelimiter(body []byte, from int, delimiter []byte) (start, end int, las
 		if found < 0 {
 			return -1, -1, false
 		}
-		if from += found + len(delimiter); endsDelimiter(body[from:]) {
+		from += found + len(delimiter)
+		if endsDelimiter(body[from:]) {
 			return from - len(delimiter), from, body[from] == '-'
 		}
 	}
@@ -93,7 +98,8 @@ func parsePart(head []byte) (p part, err error) {
 	p.mime = "text/plain"
 	for line := range strings.SplitSeq(strings.TrimLeft(string(head), httpSpace), "\r\n") {
 		name, value, found := strings.Cut(line, ":")
-		if name, value = strings.Trim(name, httpSpace), strings.Trim(value, httpSpace); !found || !isToken(name) {
+		name, value = strings.Trim(name, httpSpace), strings.Trim(value, httpSpace)
+		if !found || !isToken(name) {
 			return p, errors.New("a part has a header that is not valid")
 		}
 		switch strings.ToLower(name) {
@@ -130,7 +136,8 @@ func (p *part) readDisposition(header string) {
 		case "name":
 			p.name, p.named = value, true
 		case "filename":
-			if p.isFile = true; !extended {
+			p.isFile = true
+			if !extended {
 				p.filename = value
 			}
 		case "filename*":

@@ -164,7 +164,8 @@ func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 func (r *reader) readNumber() {
 	start, end := 0, 0
 	for end < len(r.text) && isDigit(r.text[end]) && end-start < longestNumber && r.err == nil {
-		if end++; r.text[start] == '0' && end-start > 1 {
+		end++
+		if r.text[start] == '0' && end-start > 1 {
 			start++
 		}
 		r.ask()
@@ -176,7 +177,8 @@ func (r *reader) readNumber() {
 }
 
 func (r *reader) ask() {
-	if r.sinceAsks++; r.sinceAsks%4096 == 0 && r.stopped() {
+	r.sinceAsks++
+	if r.sinceAsks%4096 == 0 && r.stopped() {
 		r.err = errStopped
 	}
 }
@@ -196,7 +198,8 @@ func (r *reader) readCharacter() {
 		}
 		c = r.contract(c)
 	}
-	if r.pending, r.last = english.of(c), c; len(r.pending) == 0 {
+	r.pending, r.last = english.of(c), c
+	if len(r.pending) == 0 {
 		r.err = unknown(c)
 	}
 }
@@ -215,7 +218,8 @@ func (r *reader) contract(c rune) rune {
 		}
 		for rest, count := r.text, 0; ; count++ {
 			mark, size := utf8.DecodeRune(rest)
-			if rest = rest[size:]; !unicode.Is(unicode.Mn, mark) {
+			rest = rest[size:]
+			if !unicode.Is(unicode.Mn, mark) {
 				break
 			}
 			if mark == pair[1] && count == 0 {

@@ -123,7 +123,8 @@ func (d *dateReader) readStandardZone() (ok bool) {
 		d.zoneHour, d.zoneMinute = n/100, n%100
 		return d.zoneMinute < 60
 	}
-	if d.zoneHour, ok = d.field(2, 0, 23); !ok || !d.skip(':') {
+	d.zoneHour, ok = d.field(2, 0, 23)
+	if !ok || !d.skip(':') {
 		return false
 	}
 	d.zoneMinute, ok = d.field(2, 0, 59)

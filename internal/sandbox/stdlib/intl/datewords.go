@@ -132,7 +132,8 @@ func (s *scanner) scan() token {
 func (s *scanner) scanNumeral() token {
 	t := token{kind: numeral}
 	for ; len(s.text) > 0 && isDigit(s.text[0]); s.text = s.text[1:] {
-		if t.length++; t.value < 1e8 { // it has fewer than significantDigits
+		t.length++
+		if t.value < 1e8 { // it has fewer than significantDigits
 			t.value = t.value*10 + int(s.text[0]-'0')
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"github.com/codemode/codemode/internal/sandbox/engine/v8"
+	v8 "github.com/codemode/codemode/internal/sandbox/engine/v8"
 	"github.com/codemode/codemode/internal/sandbox/guest"
 )
 
@@ -32,7 +32,8 @@ func add(worker, target string) error {
 	if err != nil {
 		return err
 	}
-	if executable, err = v8.AddSnapshot(executable, guest.Library); err != nil {
+	executable, err = v8.AddSnapshot(executable, guest.Library)
+	if err != nil {
 		return err
 	}
 	// The target may be running, so it is replaced and not written to.
