@@ -1,7 +1,7 @@
 // The providers of a large catalogue. A program calls a few of thousands of tools, so a function is made only when it
 // is asked for, and the whole list is read only if the program looks at the provider in any other way.
 
-const { string, JSON, Object, Proxy, Reflect } = require("./intrinsics.js");
+const { define, string, JSON, Object, Proxy, Reflect } = require("./intrinsics.js");
 const { addTools, emptyProvider, isProtocol, toolFunction } = require("./providers.js");
 
 /** Each of these must see the provider's own properties. */
@@ -48,6 +48,11 @@ function lazyProvider(text, name, tools, aliases, end) {
   function fill() {
     delete handler.get;
     for (let i = 0; i < TRAPS.length; i++) delete handler[TRAPS[i]];
+    // A deletion has V8 keep the object as a table. Otherwise freezing it through the proxy takes quadratic time.
+    define(provider, "first", 0);
+    define(provider, "second", 0);
+    delete provider.first;
+    delete provider.second;
     addTools(provider, name, JSON.parse(string.slice(text, tools, aliases - 1)), JSON.parse(string.slice(text, aliases, end)), made);
   }
 
