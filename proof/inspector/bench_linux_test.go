@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/codemode/codemode/durable"
 	"github.com/codemode/codemode/internal/inspector"
 )
@@ -44,6 +46,19 @@ func serve(b *testing.B, store durable.Store) func(route string) (time.Duration,
 // fastestMillis returns the time that other processes have disturbed least.
 func fastestMillis(times []time.Duration) float64 { return slices.Min(times).Seconds() * 1000 }
 
+// analyze gives Postgres the statistics that its autovacuum gathers within a minute of so many inserts. Until then it
+// may sort all the runs of a common tool.
+func analyze(b *testing.B, url string) {
+	connection, err := pgx.Connect(b.Context(), url)
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer connection.Close(b.Context())
+	if _, err := connection.Exec(b.Context(), "ANALYZE codemode_records, codemode_tags"); err != nil {
+		b.Fatal(err)
+	}
+}
+
 // BenchmarkList asks in turn for the page's list of 1,000 runs and of 100,000, and fails if that takes twice as long.
 // Two filters at once walk the index of one, so their time depends on the runs that match only that. It is only reported.
 func BenchmarkList(b *testing.B) {
@@ -54,9 +69,14 @@ func BenchmarkList(b *testing.B) {
 	for _, kind := range stores {
 		b.Run(kind.name, func(b *testing.B) {
 			newStore := kind.start(b)
-			small, large := open(b, newStore()), open(b, newStore())
+			smallName, largeName := newStore(), newStore()
+			small, large := open(b, smallName), open(b, largeName)
 			seedMany(b, small, 1000)
 			seedMany(b, large, many)
+			if kind.name == "postgres" {
+				analyze(b, smallName)
+				analyze(b, largeName)
+			}
 			getSmall, getLarge := serve(b, small), serve(b, large)
 			filters := []string{"", "before=500", "outcome=paused", "outcome=failed", "outcome=timeout", "session=old", "tool=shop.list", "tool=shop.rare", "tool=shop.list&outcome=failed"}
 			for _, filter := range filters {
