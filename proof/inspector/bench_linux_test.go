@@ -64,7 +64,7 @@ func analyze(b *testing.B, url string) {
 func BenchmarkList(b *testing.B) {
 	many := 100_000
 	if testing.Short() {
-		many = 5000
+		many = 20_000
 	}
 	for _, kind := range stores {
 		b.Run(kind.name, func(b *testing.B) {

@@ -112,7 +112,8 @@ func listQuery(f *runstore.Filter) (string, []any) {
 		kind, state = "r.kind", "r.state"
 	case len(tags) > 0:
 		from, seq = "codemode_tags t CROSS JOIN codemode_records r", "t.seq"
-		conditions = append(conditions, "r.seq = t.seq", "t.tag = "+args.add(tags[0]))
+		// Without the + 0, Postgres may merge the two indexes, and so walk all the runs that are newer than the tag's.
+		conditions = append(conditions, "r.seq = t.seq + 0", "t.tag = "+args.add(tags[0]))
 		tags = tags[1:]
 	case f.Identity != nil:
 		kind, identity = "r.kind", "r.identity"
