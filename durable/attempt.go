@@ -40,7 +40,10 @@ func (a *attempt) claimNew(ctx context.Context) error {
 			return err
 		}
 		a.stored = inherited
-		if !mended.IsFinished() { // or both runs could make the writes that are still to come
+		run.Summary.RetryOf, mended.Summary.MendedBy = mended.Name, run.Name
+		if mended.IsFinished() {
+			others = append(others, runstore.Change{Record: &mended.Record})
+		} else { // or both runs could make the writes that are still to come
 			others = append(others, mended.Abandon("run "+run.Name+" mends it"))
 		}
 	}
@@ -48,7 +51,7 @@ func (a *attempt) claimNew(ctx context.Context) error {
 		if a.request.RetainHandles {
 			return errHandlesInSession()
 		}
-		changes, err := a.turn.claim(ctx, run.Name, a.request.RetryOf)
+		changes, err := a.turn.claim(ctx, run.Name, run.Summary.RetryOf)
 		if err != nil {
 			return err
 		}

@@ -16,7 +16,7 @@ import (
 // readMended reads the run that a new one mends, and returns it with the entries that the new one inherits. Those are
 // copied, so that the new run can be resumed or mended in its turn when the old one has expired.
 func (e *Executor) readMended(ctx context.Context, key runstore.Key) (*runstore.Run, []journal.Entry, error) {
-	run, err := runstore.GetRun(ctx, e.store, key)
+	run, err := e.latestMend(ctx, key)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -33,6 +33,30 @@ func (e *Executor) readMended(ctx context.Context, key runstore.Key) (*runstore.
 	}
 	inherited := []journal.Entry{{Kind: journal.KindEarlierClock, Body: runstore.AppendEntries(nil, clock)}}
 	return run, append(inherited, writesOf(entries)...), nil
+}
+
+// latestMend returns the last in the chain of runs that have mended a run, or that run. Only the last has all their
+// writes, and a caller whose mend failed, or whose answer was lost, may well name the first again.
+func (e *Executor) latestMend(ctx context.Context, key runstore.Key) (*runstore.Run, error) {
+	run, err := runstore.GetRun(ctx, e.store, key)
+	if err != nil {
+		return nil, err
+	}
+	for run.Summary.MendedBy != "" {
+		key.Name = run.Summary.MendedBy
+		next, err := runstore.GetRun(ctx, e.store, key)
+		if runstore.IsFault(err, codemode.FaultUnknownRun) { // it was refused before it began, or has been removed
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		if next.Summary.RetryOf != run.Name || next.Seq < run.Seq { // an unrelated run has taken its id since
+			break
+		}
+		run = next
+	}
+	return run, nil
 }
 
 // earlierClock returns the entries from which a mended run has its seed and its clock readings, or nil.

@@ -63,6 +63,22 @@ func TestAChainOfRetries(t *testing.T) {
 	})
 }
 
+func TestMendingTheSameRunAgainRepeatsNoWrite(t *testing.T) {
+	eachPlace(t, func(w *world, executor func() *durable.Executor) {
+		e := executor()
+		const one, two, three = "await shop.add_credit(1);", "await shop.add_credit(2);", "await shop.add_credit(3);"
+		first := w.execute(e, w.request(one+"null.x"))
+		w.wantError(w.execute(e, w.mending(first.RunID, one+two+"null.x")), codemode.KindThrow, "")
+		paused := w.execute(e, w.mending(first.RunID, one+two+three+"await shop.refund()"))
+		w.wantPending(paused, 3)
+		for range 2 {
+			w.wantValue(w.execute(executor(), w.mending(first.RunID, one+two+three+"await shop.add_credit(4)")), "4")
+		}
+		w.wantError(w.resume(e, paused.RunID, approve(3)), codemode.KindAbandoned, "mends it")
+		w.wantSent("add-credit[1]", "add-credit[2]", "add-credit[3]", "add-credit[4]")
+	})
+}
+
 func TestAMendedRunPausesAndGoesOn(t *testing.T) {
 	eachPlace(t, func(w *world, executor func() *durable.Executor) {
 		e := executor()

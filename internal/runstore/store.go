@@ -119,6 +119,9 @@ type Summary struct {
 	Session string `json:"session,omitempty"`
 	RetryOf string `json:"retryOf,omitempty"`
 
+	// MendedBy is the id of the last run that began to mend this one.
+	MendedBy string `json:"mendedBy,omitempty"`
+
 	// Calls counts tool calls and fetches, and Awaiting those that nobody has decided on yet.
 	Calls    int `json:"calls,omitempty"`
 	Awaiting int `json:"awaiting,omitempty"`
