@@ -166,6 +166,7 @@ func getFromPage(t *testing.T, args ...string) (token, list string) {
 	defer stop()
 
 	line, _ := bufio.NewReader(printed).ReadString('\n')
+	running.Go(func() { _, _ = io.Copy(io.Discard, printed) }) // a further line must not hold the command up
 	link := regexp.MustCompile(`(http://127\.0\.0\.1:\d+)/\?token=(\w{26})\n`).FindStringSubmatch(line)
 	if link == nil {
 		t.Fatalf("%v printed %q", args, line)
