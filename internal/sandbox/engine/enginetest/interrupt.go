@@ -14,7 +14,7 @@ func Interruptible(t *testing.T, of engine.Engine) {
 	for _, loop := range []string{
 		`while (true) {}`,
 		`for (let i = 0; ; i++) { if (i % 2) i++ }`,
-		`for (;;) new Array(1000).fill({})`,
+		`for (let kept; ; ) kept = Array.from({ length: 1000 }, () => ({}))`,
 		`for (;;) JSON.parse(JSON.stringify([{ a: 1 }]))`,
 		`for (;;) try { null.x } catch {}`,
 		`/^(a*)*\1$/.test("a".repeat(60) + "b")`,
