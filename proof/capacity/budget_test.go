@@ -127,6 +127,7 @@ func TestLargeWaitingRunsTakeTurnsWithoutDeadlock(t *testing.T) {
 func TestAFullBudgetTurnsNewRunsAway(t *testing.T) {
 	config := small
 	config.QueueSize = -1
+	config.QueueTimeout = 3 * time.Second // for a run that is let in before the last one's size is known
 	executor, g := testbed.New(t, config), newGate()
 	var runs sync.WaitGroup
 	heavy := g.request(`const data = crypto.getRandomValues(new Uint8Array(65536)), kept = Array.from({ length: 150 }, () => data.slice()); await gate.wait(1)`)

@@ -28,6 +28,7 @@ func eachTransport(t *testing.T, config daemon.Config, test func(t *testing.T, p
 
 func TestTheProtocolPagesExample(t *testing.T) {
 	page := string(must(os.ReadFile(filepath.Join(testbed.Root(t), "docs", "protocol.md"))))
+	page, _, _ = strings.Cut(page, "\n## ") // the later examples are abridged
 	command := exec.Command(testbed.Command(t), "serve", "--stdio")
 	in := must(command.StdinPipe())
 	p, steps := linePeer(t, in, must(command.StdoutPipe())), 0
