@@ -93,6 +93,8 @@ func (w *world) serve(ctx context.Context, _ []json.RawMessage) (json.RawMessage
 		return nil, errors.New("it failed")
 	case "lose":
 		return nil, &codemode.ToolError{Message: "the connection was lost", Unknown: true}
+	case "crash":
+		panic("after writing")
 	case "page":
 		return json.Marshal(strings.Repeat("x", 100<<10))
 	case "hang", "hang-read":
@@ -109,7 +111,7 @@ func (w *world) serve(ctx context.Context, _ []json.RawMessage) (json.RawMessage
 func (w *world) request(code string) codemode.Request {
 	tools := []codemode.Tool{
 		{Name: "get", ReadOnly: true}, {Name: "page", ReadOnly: true}, {Name: "hang-read", ReadOnly: true},
-		{Name: "add-credit"}, {Name: "fail"}, {Name: "lose"}, {Name: "hang"}, {Name: "ask"}, {Name: "refund", NeedsApproval: true},
+		{Name: "add-credit"}, {Name: "fail"}, {Name: "lose"}, {Name: "crash"}, {Name: "hang"}, {Name: "ask"}, {Name: "refund", NeedsApproval: true},
 	}
 	for i := range tools {
 		tools[i].Call = w.serve

@@ -47,6 +47,15 @@ func TestWhatAMendedRunReuses(t *testing.T) {
 	})
 }
 
+func TestAWriteThatPanickedIsNotSentAgain(t *testing.T) {
+	w := newWorld(t, pool.QuickJS)
+	e := w.executor(durable.Config{})
+	failed := w.execute(e, w.request(`await shop.crash()`))
+	w.wantError(failed, codemode.KindThrow, "after writing")
+	w.wantValue(w.execute(e, w.mending(failed.RunID, `await shop.crash().catch((error) => error.outcome)`)), `"unknown"`)
+	w.wantSent("crash")
+}
+
 func TestAChainOfRetries(t *testing.T) {
 	eachPlace(t, func(w *world, executor func() *durable.Executor) {
 		e := executor()

@@ -116,9 +116,11 @@ func (t *Ticket) IsQueued() bool { return !t.Sent() && !t.write.isNext() }
 func (t *Ticket) Serve(ctx context.Context) (reply json.RawMessage, err error) {
 	p, started := t.pipeline, time.Now()
 	ctx, span := spans.StartToolCall(ctx, p.Tracer, t.Call.Provider, t.Call.Tool)
+	call := t.Call
 	defer func() {
 		if cause := recover(); cause != nil {
-			reply, err = nil, fmt.Errorf("%v", cause)
+			mayHaveWritten := t.Sent() && !t.Done() && !call.ReadOnly // unlike an error, a panic does not say that it failed
+			reply, err = nil, &codemode.ToolError{Message: fmt.Sprint(cause), Unknown: mayHaveWritten}
 		}
 		failed := err != nil && !errors.Is(err, codemode.ErrPause)
 		spans.EndCall(span, failed)
@@ -126,7 +128,6 @@ func (t *Ticket) Serve(ctx context.Context) (reply json.RawMessage, err error) {
 			p.Host.OnCall(time.Since(started), failed)
 		}
 	}()
-	call := t.Call
 	ctx = &callContext{Context: ctx, ticket: t, call: &call}
 	if err := t.resolve(ctx, &call); err != nil {
 		return nil, err
