@@ -75,6 +75,12 @@ func (p *process) kill() {
 var outOfMemory = []string{
 	"out of memory", "cannot allocate memory", "failed to allocate", "pthread_create failed", "bad_alloc",
 	"fatal javascript invalid", "allocation failed",
+	"runtime.(*spanqueue).trydrain", // Go 1.26's collector does not check that it got its queue, and faults here
+}
+
+func saysOutOfMemory(stderr string) bool {
+	lower := strings.ToLower(stderr)
+	return slices.ContainsFunc(outOfMemory, func(sign string) bool { return strings.Contains(lower, sign) })
 }
 
 // reap waits for a process whose frames have ended, and says why it seems to have ended.
@@ -85,8 +91,7 @@ func (p *process) reap() (ExitReason, string) {
 
 	said := strings.ToValidUTF8(strings.TrimSpace(string(p.stderr)), "\uFFFD")
 	detail := strings.TrimSuffix(p.command.ProcessState.String()+": "+said, ": ")
-	mentioned := func(sign string) bool { return strings.Contains(strings.ToLower(said), sign) }
-	if p.command.ProcessState.ExitCode() == workerproto.ExitMemory || slices.ContainsFunc(outOfMemory, mentioned) {
+	if p.command.ProcessState.ExitCode() == workerproto.ExitMemory || saysOutOfMemory(said) {
 		return ExitOutOfMemory, detail
 	}
 	return ExitCrashed, detail
