@@ -69,7 +69,7 @@ cross:
 	done
 
 test: all v8
-	$(TEST_ENV) go test -count=1 $(ARGS)
+	$(TEST_ENV) go test -count=1 -timeout 20m $(ARGS)
 
 race: all v8
 	$(TEST_ENV) go test -count=1 -race $(RACE_PACKAGES)

@@ -74,7 +74,8 @@ func TestInstalledScriptsAreReadUnchanged(t *testing.T) {
 	for path, text := range installedScripts(t) {
 		for _, role := range []source.Role{source.Program, source.Module, source.Session} {
 			var plain *source.Unit
-			for _, addition := range []string{additions[0], additions[2]} {
+			// The added text begins with a semicolon, which may end the file's last statement. So the one to compare has it too.
+			for _, addition := range []string{additions[0], "\n;", additions[2]} {
 				if addition != "" && role != source.Module {
 					continue
 				}
@@ -89,9 +90,9 @@ func TestInstalledScriptsAreReadUnchanged(t *testing.T) {
 					t.Errorf("%s, in role %d, with %q: %v", path, role, addition, mistake)
 					break
 				}
-				if plain == nil {
+				if addition != additions[2] {
 					plain = unit
-				} else if role == source.Module && strings.HasSuffix(path, "js") && !strings.Contains(unit.Script, codeOf(plain)) {
+				} else if strings.HasSuffix(path, "js") && !strings.Contains(unit.Script, codeOf(plain)) {
 					t.Errorf("%s is edited differently as TypeScript", path)
 				}
 			}
