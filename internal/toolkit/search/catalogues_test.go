@@ -1,3 +1,5 @@
+//go:build nightly
+
 package search_test
 
 import (
@@ -13,9 +15,9 @@ import (
 )
 
 func readCatalogue(t *testing.T, name string) (documents []search.Document) {
-	folder := os.Getenv("CODEMODE_VECTORS")
+	folder := os.Getenv("CODEMODE_CATALOGUES")
 	if folder == "" {
-		t.Skip("CODEMODE_VECTORS is not set")
+		t.Fatal("CODEMODE_CATALOGUES is not set: run make bench-search")
 	}
 	var list struct {
 		Tools []struct {
@@ -26,7 +28,7 @@ func readCatalogue(t *testing.T, name string) (documents []search.Document) {
 			}
 		}
 	}
-	text, err := os.ReadFile(filepath.Join(folder, "catalogues", name+".json"))
+	text, err := os.ReadFile(filepath.Join(folder, name+".json"))
 	if err != nil || json.Unmarshal(text, &list) != nil {
 		t.Fatalf("%s cannot be read: %v", name, err)
 	}
