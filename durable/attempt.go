@@ -48,9 +48,6 @@ func (a *attempt) claimNew(ctx context.Context) error {
 		}
 	}
 	if a.turn != nil {
-		if a.request.RetainHandles {
-			return errHandlesInSession()
-		}
 		changes, err := a.turn.claim(ctx, run.Name, run.Summary.RetryOf)
 		if err != nil {
 			return err
@@ -67,9 +64,6 @@ func (a *attempt) claimNew(ctx context.Context) error {
 // reads the journal first, so that a damaged one is left as it is.
 func (a *attempt) claimStored(ctx context.Context, hasProgram bool) error {
 	e, run := a.executor, a.run
-	if a.turn != nil && a.request.RetainHandles {
-		return errHandlesInSession()
-	}
 	var err error
 	a.stored, err = run.Journal(ctx, e.store)
 	if err != nil {
@@ -90,8 +84,22 @@ func (a *attempt) claimStored(ctx context.Context, hasProgram bool) error {
 	return e.putLeased(ctx, &a.lease, change)
 }
 
-func errHandlesInSession() error {
-	return dispatch.Invalid("a session's run cannot retain handles: keep the function in a variable of the session")
+// takeTurn waits for the run's session, if it has one. The caller must call endTurn.
+func (a *attempt) takeTurn(ctx context.Context) (err error) {
+	switch {
+	case a.run.Summary.Session == "":
+		return nil
+	case a.request.RetainHandles:
+		return dispatch.Invalid("a session's run cannot retain handles: keep the function in a variable of the session")
+	}
+	a.turn, err = a.executor.takeTurn(ctx, runstore.SessionKey(a.run.Identity, a.run.Summary.Session))
+	return err
+}
+
+func (a *attempt) endTurn() {
+	if a.turn != nil {
+		a.turn.end()
+	}
 }
 
 // execute runs the attempt on the pool, and stores how it ended.

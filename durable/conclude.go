@@ -2,6 +2,7 @@ package durable
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/codemode/codemode"
@@ -146,9 +147,24 @@ func (a *attempt) release() {
 	}
 }
 
-// discard deletes a new run that never began, so that its id is free again.
+// discard deletes a new run that never began, so that its id is free again. In the same step the run that it was to mend
+// forgets it, since a chain of mends with a run missing is refused. If that fails, it stays as one that was interrupted.
 func (a *attempt) discard() {
-	if a.run.Seq != 0 {
-		a.executor.report(a.executor.putFenced(runstore.Change{Record: &a.run.Record, Owner: a.lease.owner, Delete: true}))
+	e, run := a.executor, a.run
+	if run.Seq == 0 {
+		return
 	}
+	changes := []runstore.Change{{Record: &run.Record, Owner: a.lease.owner, Delete: true}}
+	if run.Summary.RetryOf != "" {
+		mended, err := e.store.Get(context.Background(), runstore.RunKey(run.Identity, run.Summary.RetryOf))
+		switch {
+		case err == nil && mended.Summary.MendedBy == run.Name:
+			mended.Summary.MendedBy = ""
+			changes = append(changes, runstore.Change{Record: &mended})
+		case err != nil && !errors.Is(err, runstore.ErrNotFound):
+			e.report(err)
+			return
+		}
+	}
+	e.report(e.putFenced(changes...))
 }

@@ -99,14 +99,10 @@ func (e *Executor) start(ctx context.Context, request *codemode.Request, id stri
 	if !isNamed(request) {
 		return a.execute(ctx) // nobody else knows its id, so it need not be claimed before it has something to store
 	}
-	if request.Session != "" {
-		turn, err := e.takeTurn(ctx, runstore.SessionKey(run.Identity, request.Session))
-		if err != nil {
-			return e.emptyResult(), err
-		}
-		defer turn.end()
-		a.turn = turn
+	if err := a.takeTurn(ctx); err != nil {
+		return e.emptyResult(), err
 	}
+	defer a.endTurn()
 	if err := a.claimNew(ctx); err != nil {
 		return e.emptyResult(), err
 	}
@@ -128,14 +124,10 @@ func (e *Executor) resume(ctx context.Context, request *codemode.Request, run *r
 		return storedResult(run, request), nil // with nothing decided, a replay would only pause there again
 	}
 	a := &attempt{executor: e, request: request, run: run}
-	if run.Summary.Session != "" {
-		turn, err := e.takeTurn(ctx, runstore.SessionKey(run.Identity, run.Summary.Session))
-		if err != nil {
-			return e.emptyResult(), err
-		}
-		defer turn.end()
-		a.turn = turn
+	if err := a.takeTurn(ctx); err != nil {
+		return e.emptyResult(), err
 	}
+	defer a.endTurn()
 	if err := a.claimStored(ctx, hasProgram); err != nil {
 		return e.emptyResult(), err
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/runstore"
@@ -45,14 +46,13 @@ func (e *Executor) latestMend(ctx context.Context, key runstore.Key) (*runstore.
 	for run.Summary.MendedBy != "" {
 		key.Name = run.Summary.MendedBy
 		next, err := runstore.GetRun(ctx, e.store, key)
-		if runstore.IsFault(err, codemode.FaultUnknownRun) { // it was refused before it began, or has been removed
-			break
+		isUnrelated := err == nil && (next.Summary.RetryOf != run.Name || next.Seq < run.Seq) // it has taken the id since
+		if isUnrelated || runstore.IsFault(err, codemode.FaultUnknownRun) {
+			return nil, dispatch.Fault(codemode.FaultUnknownRun,
+				"run %q was mended by run %q, which has expired, so it is no longer known which writes were made", run.Name, key.Name)
 		}
 		if err != nil {
 			return nil, err
-		}
-		if next.Summary.RetryOf != run.Name || next.Seq < run.Seq { // an unrelated run has taken its id since
-			break
 		}
 		run = next
 	}

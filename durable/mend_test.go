@@ -8,6 +8,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/durable"
+	"github.com/codemode/codemode/internal/runstore"
 	"github.com/codemode/codemode/pool"
 )
 
@@ -86,6 +87,26 @@ func TestMendingTheSameRunAgainRepeatsNoWrite(t *testing.T) {
 		w.wantError(w.resume(e, paused.RunID, approve(3)), codemode.KindAbandoned, "mends it")
 		w.wantSent("add-credit[1]", "add-credit[2]", "add-credit[3]", "add-credit[4]")
 	})
+}
+
+func TestAChainWithARunMissingIsNotMended(t *testing.T) {
+	w := newWorld(t, pool.QuickJS)
+	store := w.store()
+	e := w.executor(durable.Config{Store: store})
+	const one, two = "await shop.add_credit(1);", "await shop.add_credit(2);"
+	first := w.execute(e, w.request(one+"null.x"))
+
+	// A mend that is refused is no part of the chain.
+	refused := w.mending(first.RunID, one)
+	refused.Providers = append(refused.Providers, refused.Providers...)
+	w.wantFault(codemode.FaultInvalidRequest, "")(e.Execute(w.Context(), refused))
+	second := w.execute(e, w.mending(first.RunID, one+two+"null.x"))
+
+	record, err := store.Get(w.Context(), runstore.RunKey("", second.RunID))
+	w.must(err)
+	w.must(store.Put(w.Context(), runstore.Change{Record: &record, Delete: true}))
+	w.wantFault(codemode.FaultUnknownRun, second.RunID)(e.Execute(w.Context(), w.mending(first.RunID, one+two)))
+	w.wantSent("add-credit[1]", "add-credit[2]")
 }
 
 func TestAMendedRunPausesAndGoesOn(t *testing.T) {
