@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kljensen/snowball/english"
+
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
 )
@@ -49,6 +51,9 @@ type Index struct {
 	documents []Document
 	facts     []facts
 	postings  map[string]map[int]float64 // what each term is worth to each document
+
+	// longerForms has the terms that are made from a term, as "worklog" and "worker" are from "work".
+	longerForms map[string][]string
 }
 
 // facts are what the ranking knows of a document besides its terms.
@@ -78,7 +83,26 @@ func New(documents []Document) *Index {
 	for field := range fields {
 		x.indexField(texts, field, having)
 	}
+	x.findLongerForms()
 	return x
+}
+
+func (x *Index) findLongerForms() {
+	const shortestPart, longestTerm = 3, 24
+	isWord := func(term string) bool { return x.postings[term] != nil || vocabulary().synonyms[term] != nil }
+	x.longerForms = map[string][]string{}
+	for term := range x.postings {
+		for i := shortestPart; i < len(term)-1 && len(term) <= longestTerm; i++ {
+			head, tail := english.Stem(term[:i], true), term[i:]
+			switch {
+			case tail == "er" || tail == "or" || tail == "ment":
+				x.longerForms[head] = append(x.longerForms[head], term)
+			case len(tail) >= shortestPart && isWord(head) && isWord(tail):
+				x.longerForms[head] = append(x.longerForms[head], term)
+				x.longerForms[tail] = append(x.longerForms[tail], term)
+			}
+		}
+	}
 }
 
 func (s stemmer) fieldsOf(d Document) (texts [fields][]string) {
