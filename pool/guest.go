@@ -105,6 +105,8 @@ func (g *guest) takeFrames(w *worker) []outFrame {
 	g.outbox = nil
 	if r.movesAtEveryWait() {
 		frames = g.parkAfterOneReply(frames)
+	} else if g.isWorthParkingAfter(frames) {
+		frames = append(frames, g.askToPark())
 	}
 	for _, frame := range frames {
 		switch frame.kind {
@@ -154,12 +156,17 @@ func (g *guest) stopWaiting() {
 	if !g.isWaiting() {
 		return
 	}
-	g.waitsLong = time.Since(g.waitingSince) > 4*shortWait
+	g.noteWait(time.Since(g.waitingSince) > 4*shortWait)
 	g.waitingSince = time.Time{}
 	g.run.Load().countAsWaiting(false)
 	if g.worker != nil {
 		g.worker.movableAt.Store(0)
 	}
+}
+
+func (g *guest) noteWait(wasLong bool) {
+	g.waitsLong = wasLong
+	g.pool.workers.waitsAreLong.Store(wasLong)
 }
 
 // discard ends the guest, wherever it is. A worker that is running it has that long to stop.

@@ -23,6 +23,9 @@ func (g *guest) park(w *worker) {
 		g.pool.workers.stillBusy(w)
 		return
 	}
+	if !g.run.Load().ended {
+		g.pool.workers.waitsAreLong.Store(true) // before any of a burst of new runs has had its reply
+	}
 	frame := g.askToPark()
 	g.mu.Unlock()
 	_ = w.out.Send(frame.kind, frame.id, frame.parts...) // if it is dead, reading says so
@@ -32,6 +35,17 @@ func (g *guest) askToPark() outFrame {
 	asked := workerproto.Park{DropWithin: g.run.Load().replayAllowance()}
 	g.state, g.parkAsked, g.mayDrop = parking, true, asked.DropWithin > 0
 	return outFrame{kind: workerproto.TypePark, parts: [][]byte{workerproto.Encode(&asked)}}
+}
+
+// isWorthParkingAfter reports whether the guest's worker will most likely be wanted once it has taken those frames. Asking
+// for it along with them saves a trip to the worker and back.
+func (g *guest) isWorthParkingAfter(frames []outFrame) bool {
+	set := g.pool.workers
+	if len(frames) == 0 || !g.waitsLong || set.wanting.Load() == 0 || set.sizing.workerForEachRun || g.run.Load().replay != nil {
+		return false
+	}
+	last := frames[len(frames)-1].kind
+	return last == workerproto.TypeReply || last == workerproto.TypeRun
 }
 
 // parkAfterOneReply is for [dispatch.Host.MoveAtEveryWait]. It leaves the other frames in the outbox.
@@ -80,6 +94,7 @@ func (g *guest) receiveParked(w *worker, body []byte) error {
 		r.dropped(told.Busy)
 	}
 	if len(g.outbox) > 0 {
+		g.noteWait(false)
 		g.wake()
 		return nil
 	}

@@ -85,6 +85,7 @@ func (r *run) startIn(w *worker) bool {
 		return false
 	}
 	g.worker, g.born = w, time.Now().Add(-r.spent)
+	g.waitsLong = r.pool.workers.waitsAreLong.Load()
 	r.begin(workerproto.TypeRun, nil)
 	return true
 }

@@ -29,6 +29,9 @@ type workerSet struct {
 	inProgress atomic.Int64 // the runs that have begun and not ended
 	wanting    atomic.Int64 // the wants; it changes only under the lock
 
+	// waitsAreLong is how the latest wait of any guest turned out, which is the best guess for a new guest's first.
+	waitsAreLong atomic.Bool
+
 	mu           sync.Mutex
 	all          []*worker // all whose processes have not been reaped
 	idle         []*worker // the ready ones, the latest last

@@ -18,7 +18,7 @@ type Mover interface {
 	Size() int64
 
 	// Save returns an image of the present isolate, which stays usable. It must be called between the isolate's own
-	// methods, none of which has returned an error.
+	// methods, none of which has returned an error. The next Save may overwrite the image, so the caller should clear it.
 	Save() ([]byte, error)
 
 	// Restore is [Engine.NewIsolate] for a saved isolate. It returns [ErrMemory] if the image does not fit in memory,

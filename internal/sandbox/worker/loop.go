@@ -97,9 +97,11 @@ func (r *run) awaitTurn(timer time.Duration) (func() error, error) {
 		return r.out.Flush()
 	}
 	var err error
-	if r.ReportIdle {
+	switch {
+	case r.in.isNext(workerproto.TypePark): // its calls leave with its image, and wake the pool once
+	case r.ReportIdle:
 		err = tellIdle()
-	} else {
+	default:
 		err = r.out.Flush()
 	}
 	if err != nil {

@@ -27,6 +27,8 @@ type mobility struct {
 	immobile error  // nil if it can move
 	process  uint64 // tells processes apart whose addresses differ
 	baseID   uint64
+
+	smallImage []byte // see imageBuffer
 }
 
 // checkMobility takes the address that the arena was meant to have.
@@ -91,6 +93,7 @@ func (v *vm) Save() ([]byte, error) {
 	case v.host == nil || v.unwound || v.tls.StackSlots() != 0:
 		return nil, errors.New("quickjs: there is no waiting isolate to save")
 	}
+	v.use()
 	v.scrubHeap()
 	rejections := v.rejections.addresses()
 	header := imageHeader{
@@ -100,13 +103,25 @@ func (v *vm) Save() ([]byte, error) {
 		Threshold:  uint64(v.threshold),
 		Rejections: uint64(len(rejections)),
 	}
-	// Room for the worst case is never touched, and saves growing a large buffer step by step.
-	grown := int(v.Size())
-	out := appendHeader(make([]byte, 0, grown+grown/7+16<<10), header)
+	out := appendHeader(v.imageBuffer(), header)
 	for _, address := range rejections {
 		out = binary.LittleEndian.AppendUint64(out, address)
 	}
 	return seal(appendDelta(out, v.heap(), v.base.bytes, v.arena.base)), nil
+}
+
+// imageBuffer returns room for the worst case, which saves growing a large buffer step by step. Most images are small,
+// and take turns in one.
+func (v *vm) imageBuffer() []byte {
+	const small = 256 << 10
+	grown := int(v.Size())
+	if worst := grown + grown/7 + 16<<10; worst > small {
+		return make([]byte, 0, worst)
+	}
+	if v.smallImage == nil {
+		v.smallImage = make([]byte, 0, small)
+	}
+	return v.smallImage
 }
 
 func (v *vm) Restore(image []byte, memory int64, host engine.Host) (engine.Isolate, error) {
@@ -120,6 +135,7 @@ func (v *vm) Restore(image []byte, memory int64, host engine.Host) (engine.Isola
 	if err := v.reset(memory); err != nil {
 		return nil, err
 	}
+	v.unused = false
 	if err := v.fillHeap(header, delta); err != nil {
 		return nil, err
 	}
@@ -133,7 +149,8 @@ func (v *vm) Restore(image []byte, memory int64, host engine.Host) (engine.Isola
 	if header.Limit == uint64(v.limit) {
 		v.threshold = uintptr(header.Threshold)
 	}
-	v.start(host)
+	v.host = host
+	v.start()
 	return v, nil
 }
 

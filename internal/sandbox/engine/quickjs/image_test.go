@@ -38,7 +38,7 @@ func saved(tb testing.TB, script string) []byte {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	return image
+	return bytes.Clone(image)
 }
 
 func restored(tb testing.TB, v *vm, image []byte) *enginetest.Guest {

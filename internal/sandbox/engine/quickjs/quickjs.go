@@ -47,6 +47,7 @@ type vm struct {
 	tls *libc.TLS
 
 	host        engine.Host
+	unused      bool // the heap is exactly the base: nothing has been written since the last reset
 	limit       uintptr
 	threshold   uintptr // what paceCollector last set
 	granted     uint64  // all the bytes that were asked of the meter, by which tests see copying
@@ -147,9 +148,17 @@ func (v *vm) NewIsolate(memory int64, host engine.Host) (engine.Isolate, error) 
 	if err := v.reset(memory); err != nil {
 		return nil, err
 	}
-	v.generator.seed(rand.Uint32(), rand.Uint32(), rand.Uint32(), rand.Uint32())
-	v.start(host)
+	v.host, v.unused = host, true
 	return v, nil
+}
+
+// use makes a new isolate's first changes to the heap. They wait until now, since an image may yet replace the isolate,
+// and can then be applied to the heap as it is.
+func (v *vm) use() {
+	if v.unused {
+		v.generator.seed(rand.Uint32(), rand.Uint32(), rand.Uint32(), rand.Uint32())
+		v.start()
+	}
 }
 
 // reset puts the base back, and leaves nothing of the last isolate.
@@ -159,6 +168,9 @@ func (v *vm) reset(memory int64) error {
 	v.limit = uintptr(memory)
 	v.threshold = 0
 	v.arena.reach = min(reachFor(v.limit), uintptr(len(v.arena.memory)))
+	if v.unused {
+		return nil
+	}
 	deep := v.scrubStack()
 	if v.unwound || deep {
 		v.tls.Close()
@@ -169,8 +181,8 @@ func (v *vm) reset(memory int64) error {
 }
 
 // start makes the heap an isolate.
-func (v *vm) start(host engine.Host) {
-	v.host = host
+func (v *vm) start() {
+	v.unused = false
 	v.paceCollector()
 	lib.XJS_SetMaxStackSize(v.tls, v.runtime, stackSlots(int64(v.limit)))
 }
@@ -226,6 +238,7 @@ func (v *vm) guard(work func() error) (err error) {
 	if v.interrupted.Load() {
 		return engine.ErrInterrupted
 	}
+	v.use()
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:

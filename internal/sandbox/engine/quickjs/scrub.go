@@ -2,8 +2,10 @@ package quickjs
 
 import (
 	"reflect"
+	"sync"
 	"unsafe"
 
+	"modernc.org/libc"
 	lib "modernc.org/libquickjs"
 )
 
@@ -46,10 +48,24 @@ func (v *vm) scrubStack() (deep bool) {
 		return false
 	}
 	const usualFrames = 512
-	frames := reflect.ValueOf(v.tls).Elem().FieldByName("stack")
-	for i := range frames.Len() {
-		address, size := frames.Index(i).Field(0), frames.Index(i).Field(1)
-		clear(bytesAt(uintptr(address.Uint()), int(size.Uint())))
+	frames := *(*[]stackFrame)(unsafe.Add(unsafe.Pointer(v.tls), stackOffset()))
+	for _, frame := range frames {
+		clear(bytesAt(frame.address, int(frame.size)))
 	}
-	return frames.Len() > usualFrames
+	return len(frames) > usualFrames
 }
+
+// A stackFrame is laid out as libc's tlsStackSlot is.
+type stackFrame struct {
+	address uintptr
+	size    uint64
+}
+
+// stackOffset is where a TLS has its frames. Asking reflect for each frame would cost more than zeroing it.
+var stackOffset = sync.OnceValue(func() uintptr {
+	field, _ := reflect.TypeFor[libc.TLS]().FieldByName("stack")
+	if slot := field.Type.Elem(); slot.Size() != unsafe.Sizeof(stackFrame{}) || slot.Field(0).Type.Kind() != reflect.Uintptr {
+		panic("quickjs: libc's stack is not laid out as expected")
+	}
+	return field.Offset
+})
