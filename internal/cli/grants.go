@@ -16,6 +16,7 @@ type grants struct {
 func (g *grants) addTo(command *cobra.Command) {
 	command.Flags().StringSliceVar(&g.hosts, "allow-host", nil, "turn fetch on, for this `HOST[:PORT]` alone (repeatable)")
 	g.servers.addTo(command)
+	g.servers.addConfirmingTo(command)
 }
 
 // outbound checks the hosts, or each run would be refused for them. Its error is wrong usage.

@@ -51,12 +51,10 @@ over standard input and output, or with --listen over streamable HTTP.`,
 		RunE: f.run,
 	}
 	f.grants.addTo(command)
-	flags, policy := command.Flags(), &f.servers.policy
+	flags := command.Flags()
 	f.options = mcpserver.ServerOptions{
 		OutputTokens: mcpserver.DefaultOutputTokens, InlineTokens: mcpserver.DefaultInlineTokens, ConfirmTimeout: mcpserver.DefaultConfirmTimeout,
 	}
-	flags.StringSliceVar(&policy.Confirm, "confirm-tool", nil, "ask a person before each call of this `[SERVER.]TOOL` (repeatable)")
-	flags.BoolVar(&policy.ConfirmWrites, "confirm-writes", false, "ask a person before each call of a tool that is not marked read-only")
 	flags.Var(duration(&f.options.ConfirmTimeout), "confirm-timeout", "time that one run may wait for a person, beyond its timeout")
 	flags.Var(count(&f.options.OutputTokens), "max-output-tokens", "text of one answer to the model; the rest is cut")
 	flags.Var(count(&f.options.InlineTokens).orZero(), "max-inline-tokens", "declarations that are listed with execute; more must be searched for")

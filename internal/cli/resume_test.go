@@ -71,6 +71,13 @@ func TestApproveAndResume(t *testing.T) {
 		{"run --store runs.db --session notes", "const rate = 0.2; function tax(n) { return n * rate }", 0, ""},
 		{"run --store runs.db --session notes", "const rate = 0.25; tax(100)", 0, "25"},
 		{"run --store runs.db --session notes --store-max-age 1ns", "rate", 3, "SESSION_EXPIRED"},
+		{"close-session notes --store runs.db --identity other", "", 0, ""},
+		{"run --store runs.db --session notes", "1", 3, "SESSION_EXPIRED"},
+		{"close-session notes --store runs.db", "", 0, ""},
+		{"run --store runs.db --session notes", "typeof rate", 0, `"undefined"`},
+
+		{"run --confirm-writes" + kept, "await shop.credit({body: 3})", 1, "call 0: shop.credit"},
+		{"run --confirm-tool shop.credit --config mcp.json", "await shop.credit({body: 3})", 1, "not called"},
 	} {
 		var output strings.Builder
 		args := strings.Split(strings.Replace(c.args, "RUN", latest, 1), " ")

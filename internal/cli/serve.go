@@ -65,6 +65,7 @@ Traces go where the standard OTEL_EXPORTER_OTLP_* variables say.`,
 	flags.StringSliceVar(&d.AllowHosts, "allow-host", nil, "let requests ask for native fetch to this `HOST[:PORT]` (repeatable)")
 	flags.BoolVar(&d.AllowPublicHosts, "allow-public-hosts", false, "let requests ask for native fetch to any public address")
 	f.servers.addTo(command)
+	f.servers.addConfirmingTo(command)
 	f.store.addTo(command)
 	f.poolFlags.addTo(command)
 

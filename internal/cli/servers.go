@@ -37,6 +37,13 @@ func (f *serverFlags) addTo(command *cobra.Command) {
 	flags.Var(duration(&f.startTimeout), "start-timeout", "time for an MCP server to start and list its tools, or an API to load")
 }
 
+// addConfirmingTo adds the flags of a command that calls tools.
+func (f *serverFlags) addConfirmingTo(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringSliceVar(&f.policy.Confirm, "confirm-tool", nil, "a person must approve each call of this `[SERVER.]TOOL` of --config (repeatable)")
+	flags.BoolVar(&f.policy.ConfirmWrites, "confirm-writes", false, "the same, for each tool that is not marked read-only")
+}
+
 // trimmedPolicy drops the spaces that people type after commas, with which a pattern would deny nothing.
 func (f *serverFlags) trimmedPolicy() mcpconfig.Policy {
 	for _, patterns := range [][]string{f.policy.Allow, f.policy.Deny, f.policy.Confirm} {

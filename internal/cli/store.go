@@ -56,7 +56,7 @@ func (f *storeFlags) openStore(ctx context.Context) (store durable.Store, err er
 // checkExists is for a command that reads earlier runs, where a new store could only be a mistyped one.
 func (f *storeFlags) checkExists() error {
 	if f.path == "" {
-		return errors.New("give the store that has the run: --store FILE, or --store postgres://…")
+		return errors.New("give the store that has it: --store FILE, or --store postgres://…")
 	}
 	if _, err := os.Stat(f.path); errors.Is(err, fs.ErrNotExist) && !strings.Contains(f.path, "://") {
 		return fmt.Errorf("there is no store %s", f.path)
