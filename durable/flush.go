@@ -7,6 +7,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/journal"
+	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/runstore"
 )
 
@@ -22,7 +23,7 @@ const (
 	maxBuffered = 4 << 20
 
 	// maxTags bounds the tools by which an attempt can be found. The guest chooses their names.
-	maxTags = 256
+	maxTags = 512
 )
 
 // A flusher is the part of a recorder that writes to the store while the run goes on. One flush is in progress at a
@@ -173,7 +174,8 @@ func toolNames(entry *journal.Entry) []string {
 	case journal.KindFetch:
 		return []string{"fetch"}
 	case journal.KindCall:
-		return []string{entry.ToolName(), entry.Provider + "." + entry.ToolName()}
+		name, form := entry.ToolName(), names.Identifier(entry.ToolName()) // people copy the form from a program
+		return []string{name, entry.Provider + "." + name, form, entry.Provider + "." + form}
 	}
 	return nil
 }

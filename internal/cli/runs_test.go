@@ -40,14 +40,14 @@ func recordRuns(t *testing.T) {
 	defer executor.Close()
 	call := echo.Tools[0].Call
 	providers := []codemode.Provider{{Name: "shop", Tools: []codemode.Tool{
-		{Name: "get", ReadOnly: true, Call: call}, {Name: "refund", NeedsApproval: true, Call: call},
+		{Name: "get", ReadOnly: true, Call: call}, {Name: "refund", NeedsApproval: true, Call: call}, {Name: "get-all", Call: call},
 	}}}
 	text, _ := json.Marshal(terminalText)
 	for _, request := range []codemode.Request{
 		{RunID: "good", Session: "chat", Code: "const n = await shop.get(41);\nconsole.warn('low');\nn + 1"},
 		{RunID: "bad", Code: "const o = await shop.get({a: 'x'.repeat(300) + 'END'});\no.b.c"},
 		{RunID: "asks", Code: "await shop.refund({order: 7})"},
-		{RunID: "long", Code: "await Promise.allSettled(Array.from({length: 300}, (_, i) => __callTool('shop', i == 150 ? 'absent' : 'get', i)))"},
+		{RunID: "long", Code: "await Promise.allSettled(Array.from({length: 300}, (_, i) => __callTool('shop', i == 150 ? 'absent' : i == 100 ? 'get-all' : 'get', i)))"},
 		{RunID: "hostile\u202e", Session: "s\u202e", Code: "/*" + terminalText + "*/ const text = " + string(text) +
 			"; console.log(text); await shop.get(text); await __callTool(text, text).catch(() => {}); throw new Error(text)"},
 	} {
@@ -113,6 +113,8 @@ func testRunsAsJSON(t *testing.T) {
 		"--outcome ok":                    "long good",
 		"--outcome throw --tool shop.get": "hostile\u202e bad",
 		"--tool refund":                   "asks",
+		"--tool shop.get-all":             "long",
+		"--tool get_all":                  "long",
 		"--session chat":                  "good",
 		"--outcome running":               "",
 	} {
