@@ -121,7 +121,9 @@ func (f *runFlags) perform(command *cobra.Command, config pool.Config, req codem
 	if !f.json {
 		req.OnLog = func(log codemode.Log) { printLog(command.ErrOrStderr(), log) }
 	}
-	result, err := f.runWatched(command.Context(), config, req, command.ErrOrStderr(), progress)
+	execute, closeAll := f.open(command.Context(), config)
+	defer closeAll() // after the ending is printed, since it waits for the worker to exit
+	result, err := f.runWatched(command.Context(), execute, req, command.ErrOrStderr(), progress)
 	if f.json {
 		return printJSON(command.OutOrStdout(), result, err)
 	}
@@ -140,26 +142,32 @@ func (f *runFlags) perform(command *cobra.Command, config pool.Config, req codem
 	return exitFailed
 }
 
-// runOnce runs a request on a pool of its own. If the request has a RunID, it resumes that run.
-func (f *runFlags) runOnce(ctx context.Context, config pool.Config, req codemode.Request) (codemode.Result, error) {
+// An executeFunc runs a request. If that has a RunID, it resumes that run.
+type executeFunc func(context.Context, codemode.Request) (codemode.Result, error)
+
+// open makes a pool for one run, with its store. If that fails, execute returns the error, to be printed as any fault is.
+func (f *runFlags) open(ctx context.Context, config pool.Config) (execute executeFunc, closeAll func()) {
+	failing := func(err error) (executeFunc, func()) {
+		return func(context.Context, codemode.Request) (codemode.Result, error) { return codemode.Result{}, err }, func() {}
+	}
 	config.MaxWorkers = 1
 	workers, err := pool.New(config)
 	if err != nil {
-		return codemode.Result{}, err
+		return failing(err)
 	}
 	if f.store.path == "" {
-		defer workers.Close()
-		return workers.Execute(ctx, req)
+		return workers.Execute, func() { _ = workers.Close() }
 	}
 	executor, closeAll, err := f.store.open(ctx, workers)
 	if err != nil {
-		return codemode.Result{}, err
+		return failing(err)
 	}
-	defer closeAll()
-	if req.RunID != "" {
-		return executor.Resume(ctx, req)
-	}
-	return executor.Execute(ctx, req)
+	return func(ctx context.Context, req codemode.Request) (codemode.Result, error) {
+		if req.RunID != "" {
+			return executor.Resume(ctx, req)
+		}
+		return executor.Execute(ctx, req)
+	}, closeAll
 }
 
 // read fills in the program and its modules, and returns what to call the program.

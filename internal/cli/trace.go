@@ -8,11 +8,10 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/inspector"
 	"github.com/codemode/codemode/internal/runstore"
-	"github.com/codemode/codemode/pool"
 )
 
-// runWatched is runOnce with the progress line, if that is not nil, and with --trace. It prints no ending.
-func (f *runFlags) runWatched(ctx context.Context, config pool.Config, req codemode.Request, stderr io.Writer, progress *progressLine) (codemode.Result, error) {
+// runWatched is execute with the progress line, if that is not nil, and with --trace. It prints no ending.
+func (f *runFlags) runWatched(ctx context.Context, execute executeFunc, req codemode.Request, stderr io.Writer, progress *progressLine) (codemode.Result, error) {
 	var trace *inspector.Trace
 	if f.trace {
 		req.OnLog = nil // the trace has the logs
@@ -25,7 +24,7 @@ func (f *runFlags) runWatched(ctx context.Context, config pool.Config, req codem
 	if progress != nil {
 		stopProgress = progress.follow(&req)
 	}
-	result, err := f.runOnce(ctx, config, req)
+	result, err := execute(ctx, req)
 	stopProgress()
 
 	switch {
