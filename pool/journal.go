@@ -44,8 +44,7 @@ func (r *run) loadJournal(tape *journal.Tape) error {
 	if r.recordCalls {
 		r.calls.records = &callRecords{}
 	}
-	mayMove := !r.pool.sizing.workerForEachRun || r.movesAtEveryWait()
-	if mayMove && r.pool.config.Engine == V8 && !r.session {
+	if r.needsHistory(tape) {
 		r.history = []journal.Entry{}
 	}
 	if tape == nil {
@@ -65,6 +64,23 @@ func (r *run) loadJournal(tape *journal.Tape) error {
 	}
 	r.past, r.spent = tape.Past, tape.Past[len(tape.Past)-1].At
 	return r.loadPast(tape.Past)
+}
+
+// needsHistory reports whether the pool must keep the run's journal in order to move it. That slows each call a little, so
+// one run at a time goes without, and keeps its process if it waits. On an idle pool that is every run.
+func (r *run) needsHistory(tape *journal.Tape) bool {
+	p := r.pool
+	switch {
+	case p.config.Engine != V8 || r.session:
+		return false
+	case r.movesAtEveryWait():
+		return true
+	case p.sizing.workerForEachRun:
+		return false
+	case tape != nil || p.sizing.maxProcesses <= p.sizing.usualWorkers:
+		return true
+	}
+	return !p.withoutHistory.CompareAndSwap(nil, r)
 }
 
 // startJournal records the program of a new run, or takes the past of a resumed one into its history.

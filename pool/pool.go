@@ -34,6 +34,8 @@ type Pool struct {
 	lastRun atomic.Uint32 // numbers runs for the workers
 	waiting atomic.Int64  // the runs whose guests wait
 	moves   atomic.Uint64
+
+	withoutHistory atomic.Pointer[run] // see needsHistory
 }
 
 var _ codemode.Executor = (*Pool)(nil)
@@ -96,6 +98,7 @@ func (p *Pool) Execute(ctx context.Context, req codemode.Request) (result codemo
 		r.result.Error = &codemode.Error{Kind: codemode.KindPayload, Name: "RangeError", Message: "The source is over the payload limit of " + size.Format(r.limits.Payload)}
 		return r.result, nil
 	}
+	defer p.withoutHistory.CompareAndSwap(r, nil)
 	if err := r.loadJournal(tape); err != nil {
 		return r.result, err
 	}
