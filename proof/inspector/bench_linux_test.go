@@ -46,8 +46,7 @@ func serve(b *testing.B, store durable.Store) func(route string) (time.Duration,
 // fastestMillis returns the time that other processes have disturbed least.
 func fastestMillis(times []time.Duration) float64 { return slices.Min(times).Seconds() * 1000 }
 
-// analyze gives Postgres the statistics that its autovacuum gathers within a minute of so many inserts. Until then it
-// may sort all the runs of a common tool.
+// analyze gives Postgres the statistics that its autovacuum gathers within a minute of so many inserts.
 func analyze(b *testing.B, url string) {
 	connection, err := pgx.Connect(b.Context(), url)
 	if err != nil {
@@ -60,7 +59,6 @@ func analyze(b *testing.B, url string) {
 }
 
 // BenchmarkList asks in turn for the page's list of 1,000 runs and of 100,000, and fails if that takes twice as long.
-// Two filters at once walk the index of one, so their time depends on the runs that match only that. It is only reported.
 func BenchmarkList(b *testing.B) {
 	many := 100_000
 	if testing.Short() {
@@ -73,30 +71,35 @@ func BenchmarkList(b *testing.B) {
 			small, large := open(b, smallName), open(b, largeName)
 			seedMany(b, small, 1000)
 			seedMany(b, large, many)
+			getSmall, getLarge := serve(b, small), serve(b, large)
+			compareLists(b, getSmall, getLarge)
 			if kind.name == "postgres" {
 				analyze(b, smallName)
 				analyze(b, largeName)
+				b.Run("analyzed", func(b *testing.B) { compareLists(b, getSmall, getLarge) })
 			}
-			getSmall, getLarge := serve(b, small), serve(b, large)
-			filters := []string{"", "before=500", "outcome=paused", "outcome=failed", "outcome=timeout", "session=old", "tool=shop.list", "tool=shop.rare", "tool=shop.list&outcome=failed"}
-			for _, filter := range filters {
-				b.Run(fmt.Sprintf("[%s]", filter), func(b *testing.B) {
-					var smallTimes, largeTimes []time.Duration
-					for b.Loop() {
-						took, _ := getSmall("runs?" + filter)
-						smallTimes = append(smallTimes, took)
-						took, _ = getLarge("runs?" + filter)
-						largeTimes = append(largeTimes, took)
-					}
-					ratio := fastestMillis(largeTimes) / fastestMillis(smallTimes)
-					b.ReportMetric(0, "ns/op")
-					b.ReportMetric(fastestMillis(smallTimes), "ms/few")
-					b.ReportMetric(fastestMillis(largeTimes), "ms/many")
-					b.ReportMetric(ratio, "ratio")
-					if ratio > 2 && !strings.Contains(filter, "&") {
-						b.Errorf("the list of %d runs takes %.1f times as long as that of 1,000", many, ratio)
-					}
-				})
+		})
+	}
+}
+
+func compareLists(b *testing.B, getSmall, getLarge func(route string) (time.Duration, int64)) {
+	filters := []string{"", "before=500", "outcome=paused", "outcome=failed", "outcome=timeout", "session=old", "tool=shop.list", "tool=shop.rare", "tool=shop.list&outcome=failed"}
+	for _, filter := range filters {
+		b.Run(fmt.Sprintf("[%s]", filter), func(b *testing.B) {
+			var smallTimes, largeTimes []time.Duration
+			for b.Loop() {
+				took, _ := getSmall("runs?" + filter)
+				smallTimes = append(smallTimes, took)
+				took, _ = getLarge("runs?" + filter)
+				largeTimes = append(largeTimes, took)
+			}
+			ratio := fastestMillis(largeTimes) / fastestMillis(smallTimes)
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(fastestMillis(smallTimes), "ms/few")
+			b.ReportMetric(fastestMillis(largeTimes), "ms/many")
+			b.ReportMetric(ratio, "ratio")
+			if ratio > 2 {
+				b.Errorf("the long list takes %.1f times as long as that of 1,000 runs", ratio)
 			}
 		})
 	}

@@ -27,8 +27,12 @@ const (
 // sessionSettings are set on each connection.
 //
 // A process that freezes in a transaction must not keep its run's row locked past its lease. And a commit that is
-// acknowledged must be on disk, whatever the server's default.
+// acknowledged must be on disk, whatever the server's default. Each query is written to walk an index and stop early.
+// The planner, which cannot estimate them, would sort a whole table, or spend longer on starting workers or compiling.
 const sessionSettings = `SET idle_in_transaction_session_timeout = '5s';
+	SET enable_sort = off;
+	SET max_parallel_workers_per_gather = 0;
+	SET jit = off;
 	SET default_transaction_isolation = 'read committed';
 	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 

@@ -108,7 +108,7 @@ func listQuery(f *runstore.Filter) (string, []any) {
 		conditions = append(conditions, "r.pin = 0")
 	case f.Name != "":
 		kind = "r.kind"
-	case f.State != "" && (len(tags) == 0 || f.State == runstore.StatePaused || f.State == runstore.StateRunning):
+	case isStateTheRarest(f):
 		kind, state = "r.kind", "r.state"
 	case len(tags) > 0:
 		from, seq = "codemode_tags t CROSS JOIN codemode_records r", "t.seq"
@@ -150,6 +150,18 @@ func listQuery(f *runstore.Filter) (string, []any) {
 	query += " LIMIT " + args.add(f.Limit)
 	query += " OFFSET " + args.add(f.Offset)
 	return query, args
+}
+
+// isStateTheRarest guesses whether fewer records have a filter's state than its first tag. Few runs are unfinished, a
+// session has few, and more runs call a common tool than fail.
+func isStateTheRarest(f *runstore.Filter) bool {
+	switch {
+	case f.State == "":
+		return false
+	case len(f.Tags) == 0, f.State == runstore.StatePaused, f.State == runstore.StateRunning:
+		return true
+	}
+	return f.State == runstore.StateFailed && !strings.HasPrefix(f.Tags[0], runstore.SessionTag(""))
 }
 
 func (s *store) Size(ctx context.Context) (int64, error) {
