@@ -43,7 +43,9 @@ type run struct {
 	warned  int64 // the bytes of its tools' warnings
 	waiting bool  // it counts in Stats.Waiting
 
-	stoppedAt chan workerproto.Failure // set by a timeout, if a worker is to say where the program was
+	// A timeout sets these, if a worker is to say where the program was.
+	stoppedAt  chan workerproto.Failure
+	stoppedPID int
 
 	ended  bool
 	result codemode.Result // once it has ended, nothing changes this

@@ -8,15 +8,19 @@ import (
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
-// locateTimeout is how long a caller is kept past the deadline for the worker to say where the program was. The run
-// has ended by then, so nothing else that the worker says is heard.
-const locateTimeout = 20 * time.Millisecond
+// A caller is kept past the deadline for the worker to say where the program was. The run has ended by then, so nothing
+// else that the worker says is heard. A worker that computes for locateWork without saying it is in code that no interrupt
+// cuts. Only one that is waiting for a core gets up to locateTimeout.
+const (
+	locateWork    = 3 * time.Millisecond
+	locateTimeout = 20 * time.Millisecond
+)
 
 func (r *run) timeOut() {
 	failure := &codemode.Error{Kind: codemode.KindTimeout, Name: "Error", Message: r.clock.timedOut()}
 	g := r.guest
 	if g.state == attached && g.inWorker && g.running {
-		r.stoppedAt = make(chan workerproto.Failure, 1)
+		r.stoppedAt, r.stoppedPID = make(chan workerproto.Failure, 1), g.worker.pid()
 	} else {
 		failure.Line = r.oldestCallLine()
 		failure.Column = min(failure.Line, 1)
@@ -56,15 +60,37 @@ func (r *run) located() codemode.Result {
 	if r.stoppedAt == nil {
 		return result
 	}
+	told, ok := r.awaitStop()
+	if !ok {
+		return result
+	}
+	failure := *result.Error
+	failure.Line, failure.Column = told.Line, told.Column
+	if _, frames, found := strings.Cut(told.Stack, "\n"); found {
+		failure.Stack = failure.Name + ": " + failure.Message + "\n" + text(frames)
+	}
+	result.Error = &failure
+	return result
+}
+
+func (r *run) awaitStop() (told workerproto.Failure, ok bool) {
+	began := time.Now()
+	before, _ := cpuTime(r.stoppedPID)
+	for worked := time.Duration(0); worked < locateWork && time.Since(began) < locateTimeout; {
+		select {
+		case told := <-r.stoppedAt:
+			return told, true
+		case <-time.After(max(locateWork-worked, time.Millisecond)):
+		}
+		worked = time.Since(began)
+		if used, isKnown := cpuTime(r.stoppedPID); isKnown {
+			worked = min(worked, used-before)
+		}
+	}
 	select {
 	case told := <-r.stoppedAt:
-		failure := *result.Error
-		failure.Line, failure.Column = told.Line, told.Column
-		if _, frames, found := strings.Cut(told.Stack, "\n"); found {
-			failure.Stack = failure.Name + ": " + failure.Message + "\n" + text(frames)
-		}
-		result.Error = &failure
-	case <-time.After(locateTimeout):
+		return told, true
+	default:
+		return told, false
 	}
-	return result
 }

@@ -27,6 +27,8 @@ func TestATimeoutHasItsLine(t *testing.T) {
 		executor := testbed.New(t, pool.Config{Engine: engine, MaxWorkers: 1})
 		for _, code := range []string{
 			"console.log(1);\n\nwhile (true) {}",
+			"\n\nfor (;;) {}",
+			"async () => {\n\n  while (true) {}\n}",
 			"const n: number = 1;\nfunction spin() {\n  for (let i = 0; ; i += n) Math.sqrt(i)\n}\nspin()",
 			"const a = 1;\nawait 0;\nawait p.hang({});\nreturn a",
 		} {

@@ -44,7 +44,7 @@ func (v *vm) reword(thrown lib.TJSValue) {
 	if inBuiltin && union[builtin](frame.Fcur_func).code == v.errorConstructor {
 		return
 	}
-	code, offset := v.instructionOf(frame)
+	code, offset := v.instructionOf(frame, false)
 	isPending := runtime.Fcurrent_exception.Ftag == lib.EJS_TAG_OBJECT && addressOf(runtime.Fcurrent_exception) == addressOf(thrown)
 
 	message := stringOf(*slot).start(longestOwn)

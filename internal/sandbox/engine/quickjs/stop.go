@@ -32,7 +32,10 @@ func (v *vm) WithdrawInterrupt() { v.interrupted.Store(false) }
 
 func (v *vm) InterruptedAt() string { return v.stopping.stack }
 
-// pollInterrupt is called by QuickJS after some thousands of calls and jumps. If it returns 1, QuickJS throws.
+// pollEvery is in calls and jumps. QuickJS's own 10,000 can take longer than the pool waits to hear where a guest stopped.
+const pollEvery = 1000
+
+// pollInterrupt is called by QuickJS when its count of calls and jumps runs out. If it returns 1, QuickJS throws.
 func pollInterrupt(*libc.TLS, uintptr, uintptr) int32 {
 	v := current
 	if v.interrupted.Load() && !v.stopping.thrown {
@@ -41,6 +44,7 @@ func pollInterrupt(*libc.TLS, uintptr, uintptr) int32 {
 		return 1
 	}
 	v.stopIfInterrupted()
+	at[lib.TJSContext](v.context).Finterrupt_counter = pollEvery
 	return 0
 }
 
@@ -77,13 +81,14 @@ func (v *vm) stack() string {
 	for i := 0; address != 0 && i < mostFrames; i++ {
 		frame := at[lib.TJSStackFrame](address)
 		address = frame.Fprev_frame
-		code, offset := v.instructionOf(frame)
+		hasPolled := i == 0 && v.stopping.thrown
+		code, offset := v.instructionOf(frame, hasPolled)
 		if code == 0 {
 			continue
 		}
 		t := v.newTracer(code)
 		where := t.positionOf(offset)
-		if i == 0 && v.stopping.thrown {
+		if hasPolled {
 			where = t.positionOfPoll(offset)
 		}
 		name := cmp.Or(functionName(frame.Fcur_func), "<anonymous>")
@@ -149,8 +154,9 @@ func (t *tracer) nextLoop(after position) position {
 }
 
 // instructionOf returns a frame's bytecode, and an offset within the instruction that it last stored. The bytecode is
-// zero for a builtin, and for a frame that has stored nothing.
-func (v *vm) instructionOf(frame *lib.TJSStackFrame) (code uintptr, offset int) {
+// zero for a builtin, and for a frame that has stored nothing. One that has polled may have just jumped to its first
+// instruction, and then the offset is -1.
+func (v *vm) instructionOf(frame *lib.TJSStackFrame, hasPolled bool) (code uintptr, offset int) {
 	const hasDebugBit = 1 << 2
 	code = jsBytecodeOf(v.tls, frame.Fcur_func)
 	if code == 0 {
@@ -158,7 +164,7 @@ func (v *vm) instructionOf(frame *lib.TJSStackFrame) (code uintptr, offset int) 
 	}
 	function := at[lib.TJSFunctionBytecode](code)
 	past := frame.Fcur_pc - function.Fbyte_code_buf
-	if past == 0 || past > uintptr(function.Fbyte_code_len) || function.F__ccgo18&hasDebugBit == 0 {
+	if past == 0 && !hasPolled || past > uintptr(function.Fbyte_code_len) || function.F__ccgo18&hasDebugBit == 0 {
 		return 0, 0
 	}
 	return code, int(past - 1)
