@@ -7,6 +7,7 @@
 # make nightly      faults, the soak, fuzzing and the mutants
 # make bench        the measurement, on both engines
 # make bench-peers  the same programs on isolated-vm, on workerd and here
+# make bench-search   how often the toolkit's search finds the right tool, over published servers
 # make bench-clients  an empty run and 100 calls from each client, beside @ai-sdk/code-mode and pydantic-monty
 
 BIN ?= $(CURDIR)/bin
