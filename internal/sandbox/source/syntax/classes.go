@@ -103,6 +103,10 @@ func (p *parser) classMember(bodyStart int) {
 		p.out.Edits.Blank(prefix.span(), "")
 		p.out.Edits.Before(p.tok.start, prefix.text+" ")
 	}
+	if p.QuickJS && p.is("async") && p.peek().text != "(" {
+		// QuickJS takes a field of this name for the start of a method, unless the name is quoted.
+		p.out.Edits.Wrap(p.tok.span(), `"`, `"`)
+	}
 	p.propertyKey()
 	if p.TypeScript && (p.is("?") || p.is("!") && !p.tok.newline) {
 		p.eraseToken("")
@@ -117,7 +121,7 @@ func (p *parser) classMember(bodyStart int) {
 			p.functionBody(properties)
 		}
 		if len(properties) > 0 {
-			p.out.Edits.After(bodyStart, strings.Join(properties, ";")+";")
+			p.out.Edits.After(bodyStart, `"`+strings.Join(properties, `";"`)+`";`) // quoted, since one may be async
 		}
 	} else {
 		p.eraseAnnotation()

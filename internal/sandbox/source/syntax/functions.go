@@ -185,6 +185,9 @@ func (p *parser) arrowFunction(where place) bool {
 		if async {
 			p.next()
 		}
+		if p.QuickJS && p.is("async") {
+			p.out.Edits.Replace(p.tok.span(), `\u0061sync`) // or QuickJS takes it for the start of an async function
+		}
 		outer = p.openFunction(async, false)
 		p.bindName(parameter)
 		p.expect("=>")

@@ -30,7 +30,8 @@ type Options struct {
 	Session bool
 
 	// QuickJS makes up for what that engine lacks. It rewrites `using` declarations, jumps to the first of several
-	// labels, and get before a line break, and puts [engine.PatternMark] before each declaration that destructures.
+	// labels, get before a line break and a field or a parameter named async. It also puts [engine.PatternMark] before each
+	// declaration that destructures.
 	QuickJS bool
 
 	// Nesting is how deep brackets may nest.
