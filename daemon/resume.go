@@ -42,9 +42,13 @@ func (r *run) resume(ctx context.Context, params *daemonproto.Resume) (codemode.
 		return codemode.Result{}, dispatch.Invalid("resume takes no code, modules, inputs, session or retryOf, since the run has its own; " +
 			"to run mended code, use execute with retryOf")
 	}
-	decisions, err := daemonproto.NativeDecisions(params.Decisions)
-	if err != nil {
-		return codemode.Result{}, err
+	var decisions []codemode.Decision
+	for _, sent := range params.Decisions {
+		decision, err := sent.Native()
+		if err != nil {
+			return codemode.Result{}, err
+		}
+		decisions = append(decisions, decision)
 	}
 	params.Code = new("")
 	req, err := r.request(ctx, &params.Execute)

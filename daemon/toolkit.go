@@ -244,11 +244,11 @@ func (r *run) resumeToolkit(ctx context.Context, params *daemonproto.ResumeToolk
 	}
 	var decisions []toolkit.Decision
 	for _, sent := range params.Decisions {
-		native, err := daemonproto.NativeDecisions([]daemonproto.Decision{sent.Decision})
+		native, err := sent.Native()
 		if err != nil {
 			return codemode.Result{}, err
 		}
-		decisions = append(decisions, toolkit.Decision{Index: native[0].Index, Approve: native[0].Approve, Reason: native[0].Reason, ForRun: sent.ForRun})
+		decisions = append(decisions, toolkit.Decision{Index: native.Index, Approve: native.Approve, Reason: native.Reason, ForRun: sent.ForRun})
 	}
 	output, err := kit.Resume(ctx, params.RunID, decisions, ofRun)
 	if err == nil && output.Fault != nil && output.Fault.CallsDispatched == 0 {

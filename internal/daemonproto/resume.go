@@ -44,16 +44,12 @@ func DecisionsOf(decisions []codemode.Decision) []Decision {
 	return sent
 }
 
-// NativeDecisions returns the decisions that were sent, or an INVALID_REQUEST.
-func NativeDecisions(sent []Decision) ([]codemode.Decision, error) {
-	decisions := make([]codemode.Decision, len(sent))
-	for i, decision := range sent {
-		if decision.Index == nil || decision.Approve == nil {
-			return nil, dispatch.Invalid(`each decision needs "index" and "approve"`)
-		}
-		decisions[i] = codemode.Decision{Index: *decision.Index, Approve: *decision.Approve, Reason: decision.Reason}
+// Native returns the decision that was sent, or an INVALID_REQUEST.
+func (d Decision) Native() (codemode.Decision, error) {
+	if d.Index == nil || d.Approve == nil {
+		return codemode.Decision{}, dispatch.Invalid(`each decision needs "index" and "approve"`)
 	}
-	return decisions, nil
+	return codemode.Decision{Index: *d.Index, Approve: *d.Approve, Reason: d.Reason}, nil
 }
 
 // CloseSession are the parameters of closeSession.
