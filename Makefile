@@ -64,9 +64,11 @@ lint: $(GOLANGCI_LINT) tools/node_modules/.package-lock.json
 	$(WITH_NODE) tools/node_modules/.bin/tsc -p internal/sandbox/guest/js
 	$(WITH_NODE) tools/node_modules/.bin/tsc -p tools
 
+# `go list -export` compiles each package and its tests, and links nothing.
 cross:
 	for target in darwin/arm64 windows/amd64 linux/arm64; do \
-		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} go build ./... || exit 1; \
+		export CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/}; \
+		go build -o /dev/null ./cmd/codemode && go list -export -test ./... >/dev/null || exit 1; \
 	done
 
 test: all v8

@@ -17,6 +17,15 @@ const (
 	samePod    = "k8s/same-pod.yaml"
 )
 
+func read(t *testing.T, path ...string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(path...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
 func podOf(t *testing.T, name string) any {
 	t.Helper()
 	return at(ofKind(t, name, "Deployment"), "spec.template.spec")

@@ -31,15 +31,6 @@ func made(t *testing.T, pattern string) string {
 	return paths[0]
 }
 
-func read(t *testing.T, path ...string) string {
-	t.Helper()
-	text, err := os.ReadFile(filepath.Join(path...))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(text)
-}
-
 // write returns the path of a new file with that text.
 func write(t *testing.T, text string) string {
 	t.Helper()
