@@ -136,15 +136,6 @@ func (r *Reader) Read() (Frame, error) {
 // Buffered reports whether bytes have arrived that Read has not returned.
 func (r *Reader) Buffered() bool { return r.in.Buffered() > 0 }
 
-// IsNext reports whether a frame of that type has begun to arrive, and is the one that Read would return.
-func (r *Reader) IsNext(kind Type) bool {
-	if !r.Buffered() {
-		return false
-	}
-	first, _ := r.in.Peek(1)
-	return Type(first[0]) == kind
-}
-
 // Wipe overwrites what earlier frames have left in the buffer, unless it has bytes that are still to be read.
 func (r *Reader) Wipe() {
 	if !r.Buffered() {

@@ -73,8 +73,6 @@ func (in *inbox) next(timeout time.Duration, beforeSleep func() error) (workerpr
 	}
 }
 
-func (in *inbox) isNext(kind workerproto.Type) bool { return !in.reading && in.frames.IsNext(kind) }
-
 func (in *inbox) wipe() {
 	if !in.reading {
 		in.frames.Wipe()

@@ -56,7 +56,11 @@ func (p *parser) atTypeOperator() bool {
 	switch p.tok.text {
 	case "keyof", "readonly", "unique":
 		following := p.peek()
-		return following.kind == nameToken || following.text == "(" || following.text == "[" || following.text == "{"
+		switch following.text {
+		case "(", "[", "{", "`", "-":
+			return true
+		}
+		return following.kind == nameToken || following.kind == stringToken || following.kind == numberToken
 	case "asserts", "abstract":
 		following := p.peek()
 		return following.kind == nameToken && !following.newline && following.text != "is"
