@@ -19,7 +19,7 @@ const (
 func (r *run) timeOut() {
 	failure := &codemode.Error{Kind: codemode.KindTimeout, Name: "Error", Message: r.clock.timedOut()}
 	g := r.guest
-	if g.state == attached && g.inWorker && g.running {
+	if g.state != parked && g.inWorker && g.running { // one that is parking may be in a long last turn
 		r.stoppedAt, r.stoppedPID = make(chan workerproto.Failure, 1), g.worker.pid()
 	} else {
 		failure.Line = r.oldestCallLine()

@@ -97,11 +97,9 @@ func (r *run) awaitTurn(timer time.Duration) (func() error, error) {
 		return r.out.Flush()
 	}
 	var err error
-	switch {
-	case r.in.isNext(workerproto.TypePark): // its calls leave with its image, and wake the pool once
-	case r.ReportIdle:
+	if r.ReportIdle {
 		err = tellIdle()
-	default:
+	} else {
 		err = r.out.Flush()
 	}
 	if err != nil {
