@@ -50,11 +50,18 @@ def tell(process: subprocess.Popen[str], message: dict[str, Any]) -> None:
 
 def list_tools(server: Server, folder: Path) -> list[Any]:
     commands = install(server, folder)
-    env = {"PATH": f"{commands}:{os.environ['PATH']}", "HOME": str(folder), "DO_NOT_TRACK": "1", **server.get("env", {})}
+    env = {
+        "PATH": f"{commands}:{os.environ['PATH']}",
+        "HOME": str(folder),
+        "DO_NOT_TRACK": "1",
+        **server.get("env", {}),
+    }
     command = ["unshare", "--map-root-user", "--net", *server["command"]]
     with (
         (folder / "stderr.log").open("w") as log,
-        subprocess.Popen(command, cwd=folder, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, text=True) as process,
+        subprocess.Popen(
+            command, cwd=folder, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, text=True
+        ) as process,
     ):
         deadline = threading.Timer(PATIENCE_SECONDS, process.kill)
         deadline.start()
