@@ -20,7 +20,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/daemonproto"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 )
 
 // Config says how to reach a daemon. Only URL is needed.
@@ -68,10 +68,10 @@ var _ codemode.Executor = (*Client)(nil)
 func Dial(ctx context.Context, config Config) (*Client, error) {
 	parsed, err := url.Parse(config.URL)
 	if err != nil || parsed.Host == "" || !slices.Contains([]string{"ws", "wss", "http", "https"}, parsed.Scheme) {
-		return nil, dispatch.Invalid("the daemon's URL must be one such as ws://127.0.0.1:8780")
+		return nil, fault.Invalid("the daemon's URL must be one such as ws://127.0.0.1:8780")
 	}
 	if config.ConnectTimeout < 0 {
-		return nil, dispatch.Invalid("ConnectTimeout is negative")
+		return nil, fault.Invalid("ConnectTimeout is negative")
 	}
 	if parsed.Path == "" || parsed.Path == "/" {
 		parsed.Path = daemonproto.PathSocket
@@ -176,7 +176,7 @@ func isNotBegun(err error) bool {
 	return is
 }
 
-func errClosed() *codemode.Fault { return dispatch.Fault(codemode.FaultClosed, "the client is closed") }
+func errClosed() *codemode.Fault { return fault.New(codemode.FaultClosed, "the client is closed") }
 
 // Close ends the runs in progress with CLOSED, and closes the connection. It cancels the contexts of tools that are
 // still running, but does not wait for them. Retained executions stay on the daemon until they idle out. It may be

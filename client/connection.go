@@ -15,7 +15,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/daemonproto"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 )
 
 // A daemon from which nothing comes for two of these, not even a pong, is taken to be gone.
@@ -66,7 +66,7 @@ func dial(client *Client) (*connection, error) {
 	case response != nil && response.StatusCode != http.StatusSwitchingProtocols:
 		return nil, refusal(response)
 	default:
-		return nil, dispatch.Fault(codemode.FaultUnavailable, "the daemon was not reached: %v", err)
+		return nil, fault.New(codemode.FaultUnavailable, "the daemon was not reached: %v", err)
 	}
 	c.ctx, c.drop = context.WithCancelCause(client.ctx)
 	go c.read()
@@ -89,11 +89,11 @@ func (c *connection) initialize(ctx context.Context) error {
 	message, problem := daemonproto.Parse(data)
 	switch {
 	case message.Method == daemonproto.MethodDraining:
-		return dispatch.Fault(codemode.FaultUnavailable, "the daemon is draining")
+		return fault.New(codemode.FaultUnavailable, "the daemon is draining")
 	case problem == nil && message.Error != nil:
 		return failureOf(message.Error).Fault
 	case problem != nil || json.Unmarshal(message.Result, &c.daemon) != nil || c.daemon.Protocol != daemonproto.Version:
-		return dispatch.Invalid("what answered does not speak version %d of the daemon's protocol", daemonproto.Version)
+		return fault.Invalid("what answered does not speak version %d of the daemon's protocol", daemonproto.Version)
 	}
 	// JSON can spell a byte with six.
 	c.socket.SetReadLimit(max(c.daemon.MaxResponseBytes, 6*c.daemon.Limits.Payload, 6*c.daemon.Limits.Console) + 1<<20)
@@ -114,12 +114,12 @@ func refusal(response *http.Response) *codemode.Fault {
 	case status >= http.StatusInternalServerError:
 		code = codemode.FaultUnavailable
 	}
-	return dispatch.Fault(code, "the connection was refused with %s%s", response.Status, reason)
+	return fault.New(code, "the connection was refused with %s%s", response.Status, reason)
 }
 
 func failureOf(problem *daemonproto.Error) (failure daemonproto.Failure) {
 	if json.Unmarshal(problem.Data, &failure) != nil || failure.Fault == nil {
-		return daemonproto.Failure{Fault: dispatch.Invalid("%s", problem.Message)}
+		return daemonproto.Failure{Fault: fault.Invalid("%s", problem.Message)}
 	}
 	return failure
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/daemonproto"
 	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/size"
 )
 
@@ -51,7 +52,7 @@ func (c *connection) exchange(ctx context.Context, method string, params any, gr
 	id := c.lastID.Add(1)
 	message := daemonproto.Request(id, method, params)
 	if int64(len(message)) > c.daemon.MaxMessageBytes {
-		return result, errTooLarge{dispatch.Invalid("the request is over the daemon's message limit of %s", size.Format(c.daemon.MaxMessageBytes))}
+		return result, errTooLarge{fault.Invalid("the request is over the daemon's message limit of %s", size.Format(c.daemon.MaxMessageBytes))}
 	}
 	tools, stopTools := context.WithCancel(ctx)
 	defer stopTools()
@@ -154,7 +155,7 @@ func (c *connection) decode(ctx context.Context, response daemonproto.Message, r
 // errLost is the error of a request whose connection has ended.
 func (c *connection) errLost(sent bool, calls int, granted *settings) error {
 	cause := context.Cause(c.ctx)
-	fault := dispatch.Fault(codemode.FaultUnavailable, "the connection to the daemon was lost: %v", cause)
+	fault := fault.New(codemode.FaultUnavailable, "the connection to the daemon was lost: %v", cause)
 	switch {
 	case c.client.ctx.Err() != nil:
 		fault = errClosed()

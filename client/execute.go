@@ -10,13 +10,14 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/daemonproto"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/size"
+	"github.com/codemode/codemode/internal/toolset"
 )
 
 // settings are what this process serves to a run. They are checked here, whatever the daemon has checked.
 type settings struct {
-	tools  *dispatch.Tools
+	tools  *toolset.Set
 	fetch  func(context.Context, codemode.FetchRequest) (codemode.FetchResponse, error)
 	native bool
 	asked  codemode.Limits
@@ -24,9 +25,9 @@ type settings struct {
 
 func newSettings(req *codemode.Request) (*settings, error) {
 	if req.Outbound.Fetch != nil && req.Outbound.Native {
-		return nil, dispatch.Invalid("outbound is either served by the caller or native, not both")
+		return nil, fault.Invalid("outbound is either served by the caller or native, not both")
 	}
-	tools, err := dispatch.NewTools(req)
+	tools, err := toolset.New(req)
 	return &settings{tools, req.Outbound.Fetch, req.Outbound.Native, req.Limits}, err
 }
 
@@ -89,7 +90,7 @@ func (c *Client) Invoke(ctx context.Context, invocation codemode.Invocation) (co
 	params := daemonproto.Invoke{Execution: invocation.Execution, Handle: invocation.Handle.ID}
 	err := c.send(ctx, func(on *connection, parent int64) (err error) {
 		params.Delivery = daemonproto.Delivery{StreamLogs: true, Parent: parent, Trace: daemonproto.TraceOf(ctx)}
-		params.Args, err = dispatch.Arguments(invocation.Args, granted.limits(on).Nesting)
+		params.Args, err = toolset.Arguments(invocation.Args, granted.limits(on).Nesting)
 		if err != nil {
 			return err
 		}
@@ -130,7 +131,7 @@ func (c *Client) Release(ctx context.Context, execution string) error {
 	return err
 }
 
-func noSettings() *settings { return &settings{tools: &dispatch.Tools{}} }
+func noSettings() *settings { return &settings{tools: &toolset.Set{}} }
 
 // retained are the settings of the executions that this client can serve. The daemon does not say when it ends one, and
 // another client may keep one alive, so those that have idled too long here are forgotten only once there are many.

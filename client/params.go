@@ -7,7 +7,8 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/daemonproto"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
+	"github.com/codemode/codemode/internal/toolset"
 )
 
 // has reports whether the daemon has a feature.
@@ -16,7 +17,7 @@ func (c *connection) has(feature string) bool { return slices.Contains(c.daemon.
 // need refuses a request that uses a feature which the daemon lacks.
 func (c *connection) need(feature string, used bool) error {
 	if used && !c.has(feature) {
-		return dispatch.Invalid("the daemon, of version %s, lacks the feature %q: upgrade it", c.daemon.Version, feature)
+		return fault.Invalid("the daemon, of version %s, lacks the feature %q: upgrade it", c.daemon.Version, feature)
 	}
 	return nil
 }
@@ -33,7 +34,7 @@ func (c *connection) executeParams(req *codemode.Request, granted *settings) (pa
 	} else if req.Outbound.Fetch != nil {
 		params.Outbound.Mode = daemonproto.OutboundCaller
 	}
-	params.Inputs, err = dispatch.Inputs(req, granted.limits(c).Nesting)
+	params.Inputs, err = toolset.Inputs(req, granted.limits(c).Nesting)
 	source = int64(len(req.Code))
 	for _, provider := range req.Providers {
 		params.Providers = append(params.Providers, c.declare(&provider, len(req.Stages) > 0))

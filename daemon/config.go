@@ -13,8 +13,9 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/durable"
 	"github.com/codemode/codemode/internal/capacity"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/identity"
+	"github.com/codemode/codemode/internal/limits"
 	"github.com/codemode/codemode/internal/outbound"
 	"github.com/codemode/codemode/pool"
 )
@@ -88,22 +89,22 @@ type Config struct {
 
 // settled returns the configuration with its defaults filled in, and those of the pool that the daemon acts on.
 func (c Config) settled() (_ Config, err error) {
-	c.Pool.Limits, err = dispatch.Limits(c.Pool.Limits, codemode.DefaultLimits())
+	c.Pool.Limits, err = limits.Settle(c.Pool.Limits, codemode.DefaultLimits())
 	if err != nil {
 		return c, err
 	}
 	c.Pool.Engine = cmp.Or(c.Pool.Engine, pool.QuickJS)
-	c.Pool.QueueSize = cmp.Or(c.Pool.QueueSize, dispatch.DefaultQueueSize)
-	c.Pool.QueueTimeout = cmp.Or(c.Pool.QueueTimeout, dispatch.DefaultQueueTimeout)
-	c.Pool.RetainTimeout = cmp.Or(c.Pool.RetainTimeout, dispatch.DefaultRetainTimeout)
+	c.Pool.QueueSize = cmp.Or(c.Pool.QueueSize, limits.DefaultQueueSize)
+	c.Pool.QueueTimeout = cmp.Or(c.Pool.QueueTimeout, limits.DefaultQueueTimeout)
+	c.Pool.RetainTimeout = cmp.Or(c.Pool.RetainTimeout, limits.DefaultRetainTimeout)
 
 	roomy := 2*c.Pool.Limits.Payload + 1<<20 // escapes and Base64 make a payload longer
 	c.MaxMessage, c.MaxResponse = cmp.Or(c.MaxMessage, roomy), cmp.Or(c.MaxResponse, roomy)
 	if min(c.MaxMessage, c.MaxResponse) < 1<<10 || max(c.MaxMessage, c.MaxResponse) > 4<<30 {
-		return c, dispatch.Invalid("the limits on a message and on a response must be from 1 KiB to 4 GiB")
+		return c, fault.Invalid("the limits on a message and on a response must be from 1 KiB to 4 GiB")
 	}
 	if c.MaxBacklog < 0 || c.MaxConnections < 0 || c.IOTimeout < 0 {
-		return c, dispatch.Invalid("MaxBacklog, MaxConnections and IOTimeout may not be negative")
+		return c, fault.Invalid("MaxBacklog, MaxConnections and IOTimeout may not be negative")
 	}
 	budget := cmp.Or(c.Pool.MemoryBudget, capacity.DefaultBudget())
 	c.MaxBacklog = cmp.Or(c.MaxBacklog, max(min(128<<20, budget/16), 2*c.MaxMessage, 2*c.MaxResponse))

@@ -15,7 +15,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/daemonproto"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/identity"
 	"github.com/codemode/codemode/internal/size"
 )
@@ -177,7 +177,7 @@ func (c *connection) request(message daemonproto.Message) error {
 	case daemonproto.MethodInitialize:
 		var params daemonproto.Initialize
 		if message.Params != nil && json.Unmarshal(message.Params, &params) != nil || params.Protocol != 0 && params.Protocol != daemonproto.Version {
-			return dispatch.Invalid("this daemon speaks only version %d of the protocol", daemonproto.Version)
+			return fault.Invalid("this daemon speaks only version %d of the protocol", daemonproto.Version)
 		}
 		c.send(daemonproto.Response(message.ID, c.describe()))
 	case daemonproto.MethodExecute, daemonproto.MethodResume, daemonproto.MethodCloseSession:
@@ -258,7 +258,7 @@ func (c *connection) start(r *run, work func(context.Context) (codemode.Result, 
 		c.daemon.observer.rejected.Increment(rejectedDraining)
 		return errDraining()
 	case weight > 0 && c.unqueued > c.daemon.config.MaxBacklog:
-		return dispatch.Fault(codemode.FaultQueueOverflow, "this connection has too many invocations, nested runs and runs of sessions in progress")
+		return fault.New(codemode.FaultQueueOverflow, "this connection has too many invocations, nested runs and runs of sessions in progress")
 	}
 	ctx, r.cancel = context.WithCancel(ctx)
 	c.runs[string(r.id)], c.unqueued = r, c.unqueued+weight

@@ -13,7 +13,7 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/durable"
 	"github.com/codemode/codemode/internal/capacity"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/pool"
 )
 
@@ -80,7 +80,7 @@ func New(config Config) (*Daemon, error) {
 }
 
 func errDraining() *codemode.Fault {
-	return dispatch.Fault(codemode.FaultUnavailable, "the daemon is draining")
+	return fault.New(codemode.FaultUnavailable, "the daemon is draining")
 }
 
 // join counts a caller in, so that a drain waits for it.
@@ -93,7 +93,7 @@ func (d *Daemon) join(c *caller) *codemode.Fault {
 		return errDraining()
 	case len(d.callers) >= d.config.MaxConnections:
 		d.observer.rejected.Increment(rejectedConnections)
-		return dispatch.Fault(codemode.FaultQueueOverflow, "the daemon has its limit of %d connections", d.config.MaxConnections)
+		return fault.New(codemode.FaultQueueOverflow, "the daemon has its limit of %d connections", d.config.MaxConnections)
 	}
 	d.callers[c] = struct{}{}
 	return nil

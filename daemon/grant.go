@@ -10,6 +10,9 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/daemonproto"
 	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
+	"github.com/codemode/codemode/internal/limits"
+	"github.com/codemode/codemode/internal/toolset"
 )
 
 // maxProviders bounds the work of checking their names, which is done outside any limit.
@@ -32,17 +35,17 @@ func (s *scope) passesTurn(provider string) bool { return !s.isOwn(provider) || 
 func (r *run) request(ctx context.Context, params *daemonproto.Execute) (req codemode.Request, err error) {
 	d := r.daemon
 	if params.Code == nil {
-		return req, dispatch.Invalid(`the request has no "code"`)
+		return req, fault.Invalid(`the request has no "code"`)
 	}
 	if len(params.Providers) > maxProviders {
-		return req, dispatch.Invalid("a request may have at most %d providers", maxProviders)
+		return req, fault.Invalid("a request may have at most %d providers", maxProviders)
 	}
 	req = codemode.Request{
 		Code: *params.Code, Modules: params.Modules, Inputs: params.Inputs, Limits: codemode.Limits(params.Limits),
 		RetainHandles: params.RetainHandles, RichValues: params.RichValues, RecordCalls: params.RecordCalls,
 		RunID: params.RunID, Session: params.Session, RetryOf: params.RetryOf,
 	}
-	if err := dispatch.CheckCeilings(req.Limits, d.ceilings()); err != nil {
+	if err := limits.CheckCeilings(req.Limits, d.ceilings()); err != nil {
 		return req, err
 	}
 	req.Outbound, err = d.outbound(params.Outbound)
@@ -55,7 +58,7 @@ func (r *run) request(ctx context.Context, params *daemonproto.Execute) (req cod
 	granted := d.grant(ctx, req.Providers)
 	declared := func(p codemode.Provider, asked daemonproto.Provider) bool { return p.Name == asked.Name }
 	if !slices.EqualFunc(granted.Providers[:min(len(granted.Providers), len(params.Providers))], params.Providers, declared) {
-		return req, dispatch.Invalid("this daemon dropped a provider of the request: its Config.Grant may only append to them")
+		return req, fault.Invalid("this daemon dropped a provider of the request: its Config.Grant may only append to them")
 	}
 	r.scope = &scope{dispatch: granted.Dispatch != nil}
 	for _, own := range granted.Providers[len(params.Providers):] {
@@ -102,7 +105,7 @@ func remoteProvider(declared daemonproto.Provider) codemode.Provider {
 		provider.Tools[i].Call = callRemote
 	}
 	if declared.Dynamic {
-		find := dispatch.Finder(provider)
+		find := toolset.Finder(provider)
 		provider.Find = func(ctx context.Context, name string) (codemode.Tool, error) {
 			if tool, err := find(ctx, name); err == nil {
 				return tool, nil

@@ -8,7 +8,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/daemonproto"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 )
 
 func (d *Daemon) allowsNative() bool {
@@ -17,7 +17,7 @@ func (d *Daemon) allowsNative() bool {
 
 func (d *Daemon) outbound(asked daemonproto.Outbound) (mode codemode.Outbound, err error) {
 	if asked.Mode != daemonproto.OutboundNative && len(asked.AllowHosts) > 0 {
-		return mode, dispatch.Invalid("allowed hosts apply only to native outbound, which is not turned on")
+		return mode, fault.Invalid("allowed hosts apply only to native outbound, which is not turned on")
 	}
 	switch asked.Mode {
 	case "", daemonproto.OutboundDisabled:
@@ -29,13 +29,13 @@ func (d *Daemon) outbound(asked daemonproto.Outbound) (mode codemode.Outbound, e
 		return mode, nil
 	case daemonproto.OutboundNative:
 	default:
-		return mode, dispatch.Invalid("there is no outbound mode %.40q: use disabled, caller or native", asked.Mode)
+		return mode, fault.Invalid("there is no outbound mode %.40q: use disabled, caller or native", asked.Mode)
 	}
 	if !d.allowsNative() {
-		return mode, dispatch.Invalid("native outbound is off on this daemon: its operator can allow it with --allow-host or --allow-public-hosts")
+		return mode, fault.Invalid("native outbound is off on this daemon: its operator can allow it with --allow-host or --allow-public-hosts")
 	}
 	if i := slices.IndexFunc(asked.AllowHosts, func(entry string) bool { return !d.mayList(entry) }); i >= 0 {
-		return mode, dispatch.Invalid("the host %.100q is not among those that this daemon allows", asked.AllowHosts[i])
+		return mode, fault.Invalid("the host %.100q is not among those that this daemon allows", asked.AllowHosts[i])
 	}
 	mode = codemode.Outbound{Native: true, AllowHosts: asked.AllowHosts}
 	if len(mode.AllowHosts) == 0 && !d.config.AllowPublicHosts {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 )
 
 // owners says whose each retained execution is. The pool decides whether one still lives, and does not say when it
@@ -28,7 +28,7 @@ type owner struct {
 
 // errUnknownExecution is the same for another's execution as for none, so that it tells a stranger nothing.
 func errUnknownExecution() *codemode.Fault {
-	return dispatch.Fault(codemode.FaultUnknownExecution,
+	return fault.New(codemode.FaultUnknownExecution,
 		"no such execution is retained for this identity: it was released, idled too long, made room for a newer one, or met a bound")
 }
 

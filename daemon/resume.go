@@ -5,7 +5,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/daemonproto"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 )
 
 // A job is what a request has the daemon do, off the goroutine that read it.
@@ -37,9 +37,9 @@ func (r *run) decodeJob(what string, data []byte) (job, *daemonproto.Execute, er
 func (r *run) resume(ctx context.Context, params *daemonproto.Resume) (codemode.Result, error) {
 	switch {
 	case params.RunID == "":
-		return codemode.Result{}, dispatch.Invalid(`the request has no "runId"`)
+		return codemode.Result{}, fault.Invalid(`the request has no "runId"`)
 	case params.Code != nil || len(params.Modules) > 0 || len(params.Inputs) > 0 || params.Session != "" || params.RetryOf != "":
-		return codemode.Result{}, dispatch.Invalid("resume takes no code, modules, inputs, session or retryOf, since the run has its own; " +
+		return codemode.Result{}, fault.Invalid("resume takes no code, modules, inputs, session or retryOf, since the run has its own; " +
 			"to run mended code, use execute with retryOf")
 	}
 	var decisions []codemode.Decision

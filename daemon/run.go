@@ -9,6 +9,7 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/daemonproto"
 	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/size"
 )
 
@@ -231,5 +232,5 @@ func atMost(result codemode.Result) int64 {
 }
 
 func invalid(format string, args ...any) daemonproto.Failure {
-	return daemonproto.Failure{Fault: dispatch.Invalid(format, args...)}
+	return daemonproto.Failure{Fault: fault.Invalid(format, args...)}
 }

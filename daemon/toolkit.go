@@ -11,8 +11,11 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/daemonproto"
 	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
+	"github.com/codemode/codemode/internal/limits"
 	"github.com/codemode/codemode/internal/size"
 	"github.com/codemode/codemode/internal/toolkit/catalog"
+	"github.com/codemode/codemode/internal/toolset"
 	"github.com/codemode/codemode/toolkit"
 )
 
@@ -38,7 +41,7 @@ func (t *toolkits) add(kit *preparedToolkit, room int64) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.byID) >= maxToolkits || len(t.byID) > 0 && t.bytes+kit.bytes > room {
-		return dispatch.Invalid("a connection may have %d toolkits, of %s in all: use one again, or release one", maxToolkits, size.Format(room))
+		return fault.Invalid("a connection may have %d toolkits, of %s in all: use one again, or release one", maxToolkits, size.Format(room))
 	}
 	if t.byID == nil {
 		t.byID = map[string]*preparedToolkit{}
@@ -53,7 +56,7 @@ func (t *toolkits) find(id string) (*preparedToolkit, error) {
 	defer t.mu.Unlock()
 	kit := t.byID[id]
 	if kit == nil {
-		return nil, dispatch.Invalid("this connection has no toolkit %.40q: call prepareToolkit", id)
+		return nil, fault.Invalid("this connection has no toolkit %.40q: call prepareToolkit", id)
 	}
 	return kit, nil
 }
@@ -114,7 +117,7 @@ func (r *run) prepareToolkit(ctx context.Context, params *daemonproto.PrepareToo
 	// What execute would refuse of these is refused now, and not at each call of the model.
 	request, err := r.request(ctx, &daemonproto.Execute{Code: new(""), Providers: params.Providers, Outbound: params.Outbound, Limits: params.Limits})
 	if err == nil {
-		_, err = dispatch.NewTools(&request)
+		_, err = toolset.New(&request)
 	}
 	if err != nil {
 		return err
@@ -187,15 +190,15 @@ func (grantedSource) Changed() <-chan struct{} {
 }
 
 // toolkitOption returns what makes a toolkit's request that of this run.
-func (r *run) toolkitOption(ctx context.Context, kit *preparedToolkit, limits daemonproto.Limits) (toolkit.Option, error) {
+func (r *run) toolkitOption(ctx context.Context, kit *preparedToolkit, lowered daemonproto.Limits) (toolkit.Option, error) {
 	d := r.daemon
-	if err := dispatch.CheckCeilings(codemode.Limits(limits), d.ceilings()); err != nil {
+	if err := limits.CheckCeilings(codemode.Limits(lowered), d.ceilings()); err != nil {
 		return nil, err
 	}
 	granted := d.grant(ctx, nil)
 	return func(request *codemode.Request) {
-		for _, limit := range dispatch.AllLimits {
-			if asked := limit.Get((*codemode.Limits)(&limits)); asked != 0 {
+		for _, limit := range limits.All {
+			if asked := limit.Get((*codemode.Limits)(&lowered)); asked != 0 {
 				limit.Set(&request.Limits, asked)
 			}
 		}
@@ -276,7 +279,7 @@ func (r *run) respond(output toolkit.Output, err error) (codemode.Result, error)
 	}
 	text := daemonproto.Marshal(response)
 	if limit := r.daemon.config.MaxResponse; int64(len(text)) > limit {
-		return measured, dispatch.Invalid("the output is over the daemon's response limit of %s", size.Format(limit))
+		return measured, fault.Invalid("the output is over the daemon's response limit of %s", size.Format(limit))
 	}
 	r.response = json.RawMessage(text)
 	return measured, err

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/runstore"
 )
@@ -70,7 +70,7 @@ func (a *attempt) claimStored(ctx context.Context, hasProgram bool) error {
 		return err
 	}
 	if !hasProgram && !slices.ContainsFunc(a.stored, func(entry journal.Entry) bool { return entry.Kind == journal.KindStart }) {
-		return dispatch.Fault(codemode.FaultUnknownRun, "run %q was interrupted before its program was stored, and called nothing: execute it again", run.Name)
+		return fault.New(codemode.FaultUnknownRun, "run %q was interrupted before its program was stored, and called nothing: execute it again", run.Name)
 	}
 	a.before, a.pinBefore = run.State, run.Pin
 	run.State = runstore.StateRunning
@@ -90,7 +90,7 @@ func (a *attempt) takeTurn(ctx context.Context) (err error) {
 	case a.run.Summary.Session == "":
 		return nil
 	case a.request.RetainHandles:
-		return dispatch.Invalid("a session's run cannot retain handles: keep the function in a variable of the session")
+		return fault.Invalid("a session's run cannot retain handles: keep the function in a variable of the session")
 	}
 	a.turn, err = a.executor.takeTurn(ctx, runstore.SessionKey(a.run.Identity, a.run.Summary.Session))
 	return err

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/runstore"
 )
@@ -78,12 +79,12 @@ func saysItWasStopped(failure *codemode.Error) bool {
 
 // isRefusal reports whether an error says that the pool did not take a run.
 func isRefusal(err error) bool {
-	return runstore.IsFault(err, codemode.FaultInvalidRequest) || runstore.IsFault(err, codemode.FaultQueueOverflow) ||
-		runstore.IsFault(err, codemode.FaultUnavailable)
+	return fault.Is(err, codemode.FaultInvalidRequest) || fault.Is(err, codemode.FaultQueueOverflow) ||
+		fault.Is(err, codemode.FaultUnavailable)
 }
 
 func isStoreFault(err error) bool {
-	return runstore.IsFault(err, codemode.FaultStoreUnavailable) || runstore.IsFault(err, codemode.FaultStoreFull)
+	return fault.Is(err, codemode.FaultStoreUnavailable) || fault.Is(err, codemode.FaultStoreFull)
 }
 
 // forgetIsolate drops a session's isolate after an attempt that is not stored, unless nothing ran in it.
@@ -126,14 +127,14 @@ func (a *attempt) storeEnding(result codemode.Result, runErr error, isolate stri
 
 	deadline := time.Now().Add(finalRetries)
 	err := e.putFenced(changes...)
-	for runErr == nil && runstore.IsFault(err, codemode.FaultStoreUnavailable) && time.Now().Before(deadline) {
+	for runErr == nil && fault.Is(err, codemode.FaultStoreUnavailable) && time.Now().Before(deadline) {
 		time.Sleep(finalRetries / 10)
 		err = e.putFenced(changes...)
 	}
 	if a.turn != nil {
 		a.turn.keep(isolate, err == nil)
 	}
-	if runstore.IsFault(err, codemode.FaultStoreFull) {
+	if fault.Is(err, codemode.FaultStoreFull) {
 		run.Record = unfinished
 		a.release()
 	}

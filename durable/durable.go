@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/runstore"
 )
@@ -84,14 +84,14 @@ var _ codemode.Resumer = (*Executor)(nil)
 // process. Its error is a *[codemode.Fault].
 func New(executor codemode.Executor, config Config) (*Executor, error) {
 	if config.MaxAge < 0 || config.MaxSize < 0 || config.MaxJournal < 0 {
-		return nil, dispatch.Invalid("MaxAge, MaxSize and MaxJournal may not be negative")
+		return nil, fault.Invalid("MaxAge, MaxSize and MaxJournal may not be negative")
 	}
 	var memory *journal.Memory
 	if executor != nil {
 		memory = journal.MemoryOf(executor)
 	}
 	if memory == nil {
-		return nil, dispatch.Invalid("durable.New needs a pool, and %T cannot record a run; a client of a daemon can resume runs as it is", executor)
+		return nil, fault.Invalid("durable.New needs a pool, and %T cannot record a run; a client of a daemon can resume runs as it is", executor)
 	}
 	e := &Executor{pool: executor, engine: engineOf(executor), memory: memory, config: config, store: config.Store}
 	e.closing, e.beginClose = context.WithCancel(context.Background())
@@ -167,7 +167,7 @@ func (e *Executor) enter(ctx context.Context) error {
 	return nil
 }
 
-func errClosed() error { return dispatch.Fault(codemode.FaultClosed, "the executor is closed") }
+func errClosed() error { return fault.New(codemode.FaultClosed, "the executor is closed") }
 
 // emptyResult is the result that goes with an error when nothing has run.
 func (e *Executor) emptyResult() codemode.Result {

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/runstore"
 )
 
@@ -31,12 +31,12 @@ func (e *Executor) Execute(ctx context.Context, request codemode.Request) (codem
 		}
 		run, err := runstore.GetRun(ctx, e.store, runstore.RunKey(codemode.Identity(ctx), request.RunID))
 		switch {
-		case runstore.IsFault(err, codemode.FaultUnknownRun):
+		case fault.Is(err, codemode.FaultUnknownRun):
 			return e.start(ctx, &request, request.RunID)
 		case err != nil:
 			return e.emptyResult(), err
 		case run.Summary.Digest != digest(&request):
-			return e.emptyResult(), dispatch.Invalid("run %q was started with other code, modules, inputs, session or retryOf: use a new id", run.Name)
+			return e.emptyResult(), fault.Invalid("run %q was started with other code, modules, inputs, session or retryOf: use a new id", run.Name)
 		}
 		return e.resume(ctx, &request, run, nil, true)
 	})
@@ -46,7 +46,7 @@ func (e *Executor) Execute(ctx context.Context, request codemode.Request) (codem
 // again. The result's logs are those written since the run paused. See [codemode.Resumer].
 func (e *Executor) Resume(ctx context.Context, request codemode.Request, decisions ...codemode.Decision) (codemode.Result, error) {
 	if request.RunID == "" {
-		return e.emptyResult(), dispatch.Invalid("to resume a run, give its id")
+		return e.emptyResult(), fault.Invalid("to resume a run, give its id")
 	}
 	return e.perform(ctx, func() (codemode.Result, error) {
 		run, err := runstore.GetRun(ctx, e.store, runstore.RunKey(codemode.Identity(ctx), request.RunID))
@@ -77,7 +77,7 @@ func (e *Executor) perform(ctx context.Context, try func() (codemode.Result, err
 		case waited >= contentionTimeout && isBusy:
 			return result, busy.fault
 		case waited >= contentionTimeout:
-			return result, dispatch.Fault(codemode.FaultRunInProgress, "others kept changing the run or its session for %v", contentionTimeout)
+			return result, fault.New(codemode.FaultRunInProgress, "others kept changing the run or its session for %v", contentionTimeout)
 		}
 		select {
 		case <-time.After(delay):
@@ -159,7 +159,7 @@ func checkNames(request *codemode.Request) error {
 			return err
 		}
 		if request.RunID == request.RetryOf {
-			return dispatch.Invalid("run %q cannot mend itself: give the mended run a new id", request.RunID)
+			return fault.Invalid("run %q cannot mend itself: give the mended run a new id", request.RunID)
 		}
 	}
 	if request.Session != "" {

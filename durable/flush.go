@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/runstore"
@@ -132,7 +133,7 @@ func (r *recorder) runFlush(f *flush) {
 		r.setBuffered(r.buffered - bytes)
 		r.stored += len(entries)
 		r.startIsStored = hasStarted
-	case runstore.IsFault(err, codemode.FaultRunInProgress):
+	case fault.Is(err, codemode.FaultRunInProgress):
 		r.lost = err
 	default:
 		r.tags = nil

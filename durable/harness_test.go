@@ -12,7 +12,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/durable"
-	"github.com/codemode/codemode/internal/runstore"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/testbed"
 	"github.com/codemode/codemode/pool"
 	"github.com/codemode/codemode/store/sqlite"
@@ -239,7 +239,7 @@ func (w *world) wantPending(result codemode.Result, indexes ...int) {
 func (w *world) wantFault(code codemode.FaultCode, part string) func(codemode.Result, error) {
 	return func(result codemode.Result, err error) {
 		w.Helper()
-		if !runstore.IsFault(err, code) || !strings.Contains(err.Error(), part) {
+		if !fault.Is(err, code) || !strings.Contains(err.Error(), part) {
 			w.Fatalf("got %s, %v, %v, want %s with %q", result.Value, result.Error, err, code, part)
 		}
 	}

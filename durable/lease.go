@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/runstore"
 )
 
@@ -137,7 +137,7 @@ func (e *Executor) putFenced(changes ...runstore.Change) error {
 // fenced turns a conflict into the fault of a run that has been taken over.
 func fenced(id string, err error) error {
 	if errors.Is(err, runstore.ErrConflict) {
-		return dispatch.Fault(codemode.FaultRunInProgress, "this process lost its lease on run %q, and another may have taken it over", id)
+		return fault.New(codemode.FaultRunInProgress, "this process lost its lease on run %q, and another may have taken it over", id)
 	}
 	return err
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/runstore"
@@ -47,8 +47,8 @@ func (e *Executor) latestMend(ctx context.Context, key runstore.Key) (*runstore.
 		key.Name = run.Summary.MendedBy
 		next, err := runstore.GetRun(ctx, e.store, key)
 		isUnrelated := err == nil && (next.Summary.RetryOf != run.Name || next.Seq < run.Seq) // it has taken the id since
-		if isUnrelated || runstore.IsFault(err, codemode.FaultUnknownRun) {
-			return nil, dispatch.Fault(codemode.FaultUnknownRun,
+		if isUnrelated || fault.Is(err, codemode.FaultUnknownRun) {
+			return nil, fault.New(codemode.FaultUnknownRun,
 				"run %q was mended by run %q, which has expired, so it is no longer known which writes were made", run.Name, key.Name)
 		}
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/runstore"
 )
 
@@ -49,7 +50,7 @@ func (e *Executor) put(ctx context.Context, changes []runstore.Change) error {
 		return err
 	}
 	// Others may take the room, or prune at the same time.
-	for tries := 0; tries < 3 && runstore.IsFault(err, codemode.FaultStoreFull); tries++ {
+	for tries := 0; tries < 3 && fault.Is(err, codemode.FaultStoreFull); tries++ {
 		rest := e.config.MaxSize - sizeOf(changes)
 		if rest <= 0 {
 			break

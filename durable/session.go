@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/runstore"
 )
@@ -30,11 +30,11 @@ type insideKey struct{ session *localSession }
 func (e *Executor) takeTurn(ctx context.Context, key runstore.Key) (*turn, error) {
 	local := e.sessions.use(key)
 	if local == nil {
-		return nil, dispatch.Fault(codemode.FaultQueueOverflow, "%d requests already wait for session %q", maxSessionUsers, key.Name)
+		return nil, fault.New(codemode.FaultQueueOverflow, "%d requests already wait for session %q", maxSessionUsers, key.Name)
 	}
 	if ctx.Value(insideKey{local}) != nil {
 		e.sessions.leave(local)
-		return nil, dispatch.Invalid("session %q cannot be used from inside its own tool call", key.Name)
+		return nil, fault.Invalid("session %q cannot be used from inside its own tool call", key.Name)
 	}
 	select {
 	case local.turn <- struct{}{}:
@@ -68,7 +68,7 @@ func (t *turn) end() {
 func (t *turn) claim(ctx context.Context, id, mended string) ([]runstore.Change, error) {
 	name := t.record.Name
 	if t.record.State == runstore.StateExpired {
-		return nil, dispatch.Fault(codemode.FaultSessionExpired, "session %q has expired, and its variables are gone: use a new name, or close it to start again under this one", name)
+		return nil, fault.New(codemode.FaultSessionExpired, "session %q has expired, and its variables are gone: use a new name, or close it to start again under this one", name)
 	}
 	current, err := runstore.CurrentRun(ctx, t.executor.store, &t.record)
 	changes := []runstore.Change{{Record: &t.record}}
@@ -81,7 +81,7 @@ func (t *turn) claim(ctx context.Context, id, mended string) ([]runstore.Change,
 	case current.Leased:
 		return nil, sessionBusy(name, current)
 	case current.Pin == runstore.Pinned:
-		return nil, dispatch.Fault(codemode.FaultRunInProgress, "session %q waits for its paused run %s: resume that run, or close the session", name, current.Name)
+		return nil, fault.New(codemode.FaultRunInProgress, "session %q waits for its paused run %s: resume that run, or close the session", name, current.Name)
 	default:
 		changes = append(changes, current.Abandon("its session went on with run "+id))
 	}
@@ -90,7 +90,7 @@ func (t *turn) claim(ctx context.Context, id, mended string) ([]runstore.Change,
 }
 
 func sessionBusy(name string, current *runstore.Run) error {
-	return busyError{dispatch.Fault(codemode.FaultRunInProgress, "session %q is busy with run %s in another process", name, current.Name)}
+	return busyError{fault.New(codemode.FaultRunInProgress, "session %q is busy with run %s in another process", name, current.Name)}
 }
 
 // execute runs the turn's run in the session's isolate, which it rebuilds if that is gone.
@@ -107,12 +107,12 @@ func (t *turn) execute(ctx context.Context, request codemode.Request, tape journ
 			own.Session, own.Execution = true, t.local.isolate
 			result, err = e.pool.Execute(journal.With(ctx, &own), request)
 		}
-		if !runstore.IsFault(err, codemode.FaultUnknownExecution) {
+		if !fault.Is(err, codemode.FaultUnknownExecution) {
 			return result, err
 		}
 		t.local.isolate = ""
 	}
-	return e.emptyResult(), dispatch.Fault(codemode.FaultUnavailable, "the pool is too busy to keep the isolate of session %q while it is rebuilt", t.record.Name)
+	return e.emptyResult(), fault.New(codemode.FaultUnavailable, "the pool is too busy to keep the isolate of session %q while it is rebuilt", t.record.Name)
 }
 
 // rebuild replays the session's runs, one journal at a time, unless the isolate is there.
@@ -138,7 +138,7 @@ func (t *turn) rebuild(ctx context.Context) (*codemode.Error, error) {
 func (t *turn) replay(ctx context.Context, id string) (*codemode.Error, error) {
 	e, name := t.executor, t.record.Name
 	run, err := runstore.GetRun(ctx, e.store, runstore.RunKey(t.record.Identity, id))
-	if runstore.IsFault(err, codemode.FaultUnknownRun) {
+	if fault.Is(err, codemode.FaultUnknownRun) {
 		return nil, runstore.Damaged("session %q cannot be rebuilt: its run %q is missing from the store", name, id)
 	}
 	if err != nil {
@@ -216,7 +216,7 @@ func (e *Executor) closeSession(ctx context.Context, key runstore.Key) error {
 	changes := []runstore.Change{{Record: &t.record, Delete: true}}
 	current, err := runstore.CurrentRun(ctx, e.store, &t.record)
 	switch {
-	case runstore.IsFault(err, codemode.FaultStoreDamaged): // it cannot be resumed, and must not keep the name
+	case fault.Is(err, codemode.FaultStoreDamaged): // it cannot be resumed, and must not keep the name
 	case err != nil:
 		return err
 	case current != nil && current.Leased:

@@ -10,7 +10,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/durable"
-	"github.com/codemode/codemode/internal/runstore"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/testbed"
 	"github.com/codemode/codemode/pool"
 )
@@ -132,7 +132,7 @@ func TestAnExpiredSessionSaysSo(t *testing.T) {
 	first := w.execute(e, w.in("s", `let n = 1`))
 	testbed.Eventually(t, "the session's run to expire", func() bool {
 		_, err := e.Resume(w.Context(), w.named(first.RunID, ""))
-		return runstore.IsFault(err, codemode.FaultUnknownRun)
+		return fault.Is(err, codemode.FaultUnknownRun)
 	})
 	for range 2 {
 		w.wantFault(codemode.FaultSessionExpired, `"s" has expired`)(e.Execute(w.Context(), w.in("s", "1")))

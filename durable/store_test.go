@@ -13,6 +13,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/durable"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/runstore"
 	"github.com/codemode/codemode/internal/testbed"
@@ -45,7 +46,7 @@ func (w *world) takeOver(executor codemode.Executor, request codemode.Request) c
 	var err error
 	testbed.Eventually(w, "the run to be free", func() bool {
 		result, err = executor.Execute(w.Context(), request)
-		return !runstore.IsFault(err, codemode.FaultRunInProgress)
+		return !fault.Is(err, codemode.FaultRunInProgress)
 	})
 	w.must(err)
 	return result
@@ -241,7 +242,7 @@ func TestCloseLeavesARunResumable(t *testing.T) {
 
 func TestNewNeedsAPool(t *testing.T) {
 	w := newWorld(t, pool.QuickJS)
-	if _, err := durable.New(w.executor(durable.Config{}), durable.Config{}); !runstore.IsFault(err, codemode.FaultInvalidRequest) {
+	if _, err := durable.New(w.executor(durable.Config{}), durable.Config{}); !fault.Is(err, codemode.FaultInvalidRequest) {
 		t.Errorf("got %v", err)
 	}
 }

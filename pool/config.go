@@ -12,7 +12,8 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
+	"github.com/codemode/codemode/internal/limits"
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
@@ -115,7 +116,7 @@ type Config struct {
 
 // settled returns the configuration with its defaults filled in.
 func (c Config) settled() (_ Config, sized sizing, err error) {
-	c.Limits, err = dispatch.Limits(c.Limits, codemode.DefaultLimits())
+	c.Limits, err = limits.Settle(c.Limits, codemode.DefaultLimits())
 	if err == nil {
 		err = c.check()
 	}
@@ -128,21 +129,21 @@ func (c Config) settled() (_ Config, sized sizing, err error) {
 		return c, sized, err
 	}
 	if c.MinWorkers > c.MaxWorkers {
-		return c, sized, dispatch.Invalid("MinWorkers is %d, which is more than MaxWorkers, %d", c.MinWorkers, c.MaxWorkers)
+		return c, sized, fault.Invalid("MinWorkers is %d, which is more than MaxWorkers, %d", c.MinWorkers, c.MaxWorkers)
 	}
 	c.Confinement = cmp.Or(c.Confinement, ConfineAvailable)
 	if err := c.bundlePackages(); err != nil {
 		return c, sized, err
 	}
 	c.WorkerEnv = slices.Clone(c.WorkerEnv)
-	c.IdleTimeout = cmp.Or(c.IdleTimeout, dispatch.DefaultIdleTimeout)
-	c.QueueSize = max(cmp.Or(c.QueueSize, dispatch.DefaultQueueSize), 0)
-	c.QueueTimeout = cmp.Or(c.QueueTimeout, dispatch.DefaultQueueTimeout)
-	c.MaxDepth = cmp.Or(c.MaxDepth, dispatch.DefaultMaxDepth)
-	c.RetireAfter = cmp.Or(c.RetireAfter, dispatch.DefaultRetireAfter)
-	c.RetireMemory = cmp.Or(c.RetireMemory, dispatch.DefaultRetireMemory)
+	c.IdleTimeout = cmp.Or(c.IdleTimeout, limits.DefaultIdleTimeout)
+	c.QueueSize = max(cmp.Or(c.QueueSize, limits.DefaultQueueSize), 0)
+	c.QueueTimeout = cmp.Or(c.QueueTimeout, limits.DefaultQueueTimeout)
+	c.MaxDepth = cmp.Or(c.MaxDepth, limits.DefaultMaxDepth)
+	c.RetireAfter = cmp.Or(c.RetireAfter, limits.DefaultRetireAfter)
+	c.RetireMemory = cmp.Or(c.RetireMemory, limits.DefaultRetireMemory)
 	c.MaxRetained = cmp.Or(c.MaxRetained, max(c.MaxWorkers/4, 4))
-	c.RetainTimeout = cmp.Or(c.RetainTimeout, dispatch.DefaultRetainTimeout)
+	c.RetainTimeout = cmp.Or(c.RetainTimeout, limits.DefaultRetainTimeout)
 	c.WorkerPath, err = findWorker(c.Engine, c.WorkerPath)
 	return c, sized, err
 }
@@ -150,17 +151,17 @@ func (c Config) settled() (_ Config, sized sizing, err error) {
 func (c *Config) check() error {
 	counts := min(c.MaxWorkers, c.MinWorkers, c.MaxRuns, c.MaxDepth, c.RetireAfter, c.MaxRetained)
 	if counts < 0 || min(c.IdleTimeout, c.QueueTimeout, c.RetainTimeout) < 0 || min(c.RetireMemory, c.MemoryBudget) < 0 {
-		return dispatch.Invalid("of a pool's settings, only QueueSize may be negative")
+		return fault.Invalid("of a pool's settings, only QueueSize may be negative")
 	}
 	if _, err := workerproto.RequiredLayers(string(cmp.Or(c.Confinement, ConfineAvailable))); err != nil {
 		if !strings.HasPrefix(string(c.Confinement), "required:") {
-			return dispatch.Invalid("confinement is %q, %q or %q, not %q", ConfineAvailable, ConfineRequired, ConfineOff, c.Confinement)
+			return fault.Invalid("confinement is %q, %q or %q, not %q", ConfineAvailable, ConfineRequired, ConfineOff, c.Confinement)
 		}
-		return dispatch.Invalid("%v", err)
+		return fault.Invalid("%v", err)
 	}
 	for _, pair := range c.WorkerEnv {
 		if strings.Index(pair, "=") < 1 {
-			return dispatch.Invalid("a worker's variable is NAME=VALUE, not %q", pair)
+			return fault.Invalid("a worker's variable is NAME=VALUE, not %q", pair)
 		}
 	}
 	return nil
@@ -177,19 +178,19 @@ func findWorker(engine Engine, path string) (string, error) {
 		if path == "" {
 			self, err := os.Executable()
 			if err != nil {
-				return "", dispatch.Fault(codemode.FaultUnavailable, "the V8 worker was not found: %v%s", err, advice)
+				return "", fault.New(codemode.FaultUnavailable, "the V8 worker was not found: %v%s", err, advice)
 			}
 			path = filepath.Join(filepath.Dir(self), "codemode-v8")
 		}
 	case engine != QuickJS:
-		return "", dispatch.Invalid("there is no engine %q: use %q or %q", engine, QuickJS, V8)
+		return "", fault.Invalid("there is no engine %q: use %q or %q", engine, QuickJS, V8)
 	}
 	info, err := os.Stat(path)
 	if err == nil && info.IsDir() {
 		err = fmt.Errorf("%s is a folder", path)
 	}
 	if err != nil {
-		return "", dispatch.Fault(codemode.FaultUnavailable, "the %s worker was not found (%v)%s", engine, err, advice)
+		return "", fault.New(codemode.FaultUnavailable, "the %s worker was not found (%v)%s", engine, err, advice)
 	}
 	return filepath.Abs(path)
 }

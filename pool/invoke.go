@@ -4,8 +4,9 @@ import (
 	"context"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/size"
+	"github.com/codemode/codemode/internal/toolset"
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
@@ -53,7 +54,7 @@ func (r *run) continueSession(id string, onLog func(codemode.Log)) (codemode.Res
 func (r *run) runInKept(e *keptGuest, kind workerproto.Type, message []byte, onLog func(codemode.Log)) (codemode.Result, error) {
 	kept := r.pool.kept
 	if r.ctx.Value(invokingKey{e}) != nil {
-		return r.result, dispatch.Invalid("an execution cannot be invoked from inside its own tool call")
+		return r.result, fault.Invalid("an execution cannot be invoked from inside its own tool call")
 	}
 	r.ctx, r.guest, r.revoked = context.WithValue(r.ctx, invokingKey{e}, true), e.guest, e.ended
 	if err := kept.begin(r.ctx, e); err != nil {
@@ -72,15 +73,15 @@ func (r *run) runInKept(e *keptGuest, kind workerproto.Type, message []byte, onL
 
 func invocationMessage(invocation *codemode.Invocation, limits *codemode.Limits) ([]byte, error) {
 	if invocation.Handle.ID < 1 {
-		return nil, dispatch.Invalid("there is no handle %d", invocation.Handle.ID)
+		return nil, fault.Invalid("there is no handle %d", invocation.Handle.ID)
 	}
-	checked, err := dispatch.Arguments(invocation.Args, limits.Nesting)
+	checked, err := toolset.Arguments(invocation.Args, limits.Nesting)
 	if err != nil {
 		return nil, err
 	}
 	args := jsonArray(checked)
 	if int64(len(args)) > limits.Payload {
-		return nil, dispatch.Invalid("the arguments are over the payload limit of %s", size.Format(limits.Payload))
+		return nil, fault.Invalid("the arguments are over the payload limit of %s", size.Format(limits.Payload))
 	}
 	return workerproto.Encode(&workerproto.Invoke{Handle: invocation.Handle.ID, Args: string(args)}), nil
 }

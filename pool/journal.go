@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode/internal/capacity"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/workerproto"
 )
@@ -56,7 +56,7 @@ func (r *run) loadJournal(tape *journal.Tape) error {
 	r.recorder, r.replayOnly, r.lines = tape.Recorder, tape.Recorder == nil, tape.Lines
 	r.borrowed = journal.Trace(tape.Mends)
 	if _, err := workerproto.ReadTrace(r.borrowed); err != nil {
-		return dispatch.Invalid("the run to mend cannot be read: %v", err)
+		return fault.Invalid("the run to mend cannot be read: %v", err)
 	}
 	if len(tape.Past) == 0 {
 		r.seedProgram(tape.Mends)

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 )
 
 // sessionTimeout is how long a session's isolate is kept without a run. The session itself lives on in its journal.
@@ -139,7 +139,7 @@ func (k *keptGuests) errEnded() error {
 	if k.pool.isClosed() {
 		return errClosed()
 	}
-	return dispatch.Fault(codemode.FaultUnknownExecution, "no such execution is retained: it was released, idled too long, made room for a newer one, or met a bound")
+	return fault.New(codemode.FaultUnknownExecution, "no such execution is retained: it was released, idled too long, made room for a newer one, or met a bound")
 }
 
 // begin waits for a guest's turn.
@@ -154,7 +154,7 @@ func (k *keptGuests) begin(ctx context.Context, e *keptGuest) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-patience.C:
-		return dispatch.Fault(codemode.FaultQueueOverflow, "the execution was still busy with other invocations after %v", timeout)
+		return fault.New(codemode.FaultQueueOverflow, "the execution was still busy with other invocations after %v", timeout)
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()

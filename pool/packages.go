@@ -3,7 +3,7 @@ package pool
 import (
 	"slices"
 
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/npm"
 )
 
@@ -11,7 +11,7 @@ func (c *Config) bundlePackages() (err error) {
 	c.Packages = slices.Compact(slices.Sorted(slices.Values(c.Packages)))
 	c.bundles, err = npm.Bundle(c.PackageDir, c.Packages)
 	if err != nil {
-		return dispatch.Invalid("%v", err)
+		return fault.Invalid("%v", err)
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/capacity"
 	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/journal"
 	_ "github.com/codemode/codemode/internal/sandbox/worker/embedded" // lets this executable be the QuickJS worker
 	"github.com/codemode/codemode/internal/size"
@@ -142,7 +143,7 @@ func (p *Pool) newRun(ctx context.Context) (*run, error) {
 	}
 	r.depth, _ = ctx.Value(depthKey{p}).(int)
 	if r.depth > p.config.MaxDepth {
-		return r, dispatch.Invalid("runs may nest %d deep in tool calls, and no deeper", p.config.MaxDepth)
+		return r, fault.Invalid("runs may nest %d deep in tool calls, and no deeper", p.config.MaxDepth)
 	}
 	for r.id == 0 { // to a worker, zero is no run
 		r.id = p.lastRun.Add(1)
@@ -206,7 +207,7 @@ func (p *Pool) isClosed() bool {
 // depthKey finds, in a tool's context, how deep a run started from there would be nested.
 type depthKey struct{ pool *Pool }
 
-func errClosed() error { return dispatch.Fault(codemode.FaultClosed, "the pool is closed") }
+func errClosed() error { return fault.New(codemode.FaultClosed, "the pool is closed") }
 
 // Close ends the runs in progress, and returns once every worker is gone. It cancels the contexts of tools that are
 // still running, but does not wait for them. It may be called more than once, and returns nil.

@@ -7,9 +7,10 @@ import (
 	"slices"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/jsonx"
+	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
@@ -48,7 +49,7 @@ func (r *run) loadPast(past []journal.Entry) error {
 		case journal.KindCall, journal.KindFetch:
 			c.made++
 			if entry.ID != c.made {
-				return dispatch.Invalid("the run's journal is damaged: call %d is out of turn", entry.ID)
+				return fault.Invalid("the run's journal is damaged: call %d is out of turn", entry.ID)
 			}
 			c.inFlight[entry.ID] = &call{entry: *entry}
 			if entry.Kind == journal.KindCall && entry.Name != "" {
@@ -57,7 +58,7 @@ func (r *run) loadPast(past []journal.Entry) error {
 			}
 		case journal.KindReply, journal.KindPending:
 			if open == nil {
-				return dispatch.Invalid("the run's journal is damaged: call %d is not in flight", entry.ID)
+				return fault.Invalid("the run's journal is damaged: call %d is not in flight", entry.ID)
 			}
 			if entry.Kind == journal.KindPending {
 				open.shown = entry.Body
@@ -73,7 +74,7 @@ func (r *run) loadPast(past []journal.Entry) error {
 	r.replay = newReplay(past)
 	r.replay.resumes = true
 	if _, err := workerproto.ReadTrace(r.replay.trace); err != nil {
-		return dispatch.Invalid("the run's journal is damaged: %v", err)
+		return fault.Invalid("the run's journal is damaged: %v", err)
 	}
 	return nil
 }
@@ -158,7 +159,7 @@ func describe(call *journal.Entry) string {
 		return "fetch(" + preview(call.Head) + ")"
 	}
 	args := bytes.TrimSuffix(bytes.TrimPrefix(call.Body, []byte("[")), []byte("]"))
-	return dispatch.Spell(call.Provider, call.Tool) + "(" + preview(args) + ")"
+	return names.Spell(call.Provider, call.Tool) + "(" + preview(args) + ")"
 }
 
 // split reads a tool call's arguments.

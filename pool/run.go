@@ -9,6 +9,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/outbound"
 	"github.com/codemode/codemode/internal/size"
@@ -273,7 +274,7 @@ func (r *run) workerExited(exit WorkerExit) {
 	case ExitClosed:
 		r.end(nil, errClosed())
 	default:
-		r.end(nil, dispatch.Fault(codemode.FaultWorkerCrashed, "the run's worker died: %s", exit.Detail))
+		r.end(nil, fault.New(codemode.FaultWorkerCrashed, "the run's worker died: %s", exit.Detail))
 	}
 }
 

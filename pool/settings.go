@@ -9,10 +9,12 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/jsonx"
+	"github.com/codemode/codemode/internal/limits"
 	"github.com/codemode/codemode/internal/outbound"
+	"github.com/codemode/codemode/internal/toolset"
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
@@ -21,7 +23,7 @@ type settings struct {
 	program     journal.Program
 	sourceBytes int64
 	limits      codemode.Limits // ComputeTimeout is zero if it cannot run out first
-	tools       *dispatch.Tools
+	tools       *toolset.Set
 	outbound    codemode.Outbound
 	retain      bool
 	session     bool
@@ -35,17 +37,17 @@ type settings struct {
 // newSettings takes the program from the tape if that has a past. The tape may be nil.
 func newSettings(req *codemode.Request, tape *journal.Tape, config *Config) (_ *settings, err error) {
 	if tape == nil && (req.RunID != "" || req.Session != "" || req.RetryOf != "") {
-		return nil, dispatch.Invalid("a pool keeps no runs: for RunID, Session or RetryOf, wrap it with durable.New")
+		return nil, fault.Invalid("a pool keeps no runs: for RunID, Session or RetryOf, wrap it with durable.New")
 	}
 	s := &settings{outbound: req.Outbound, retain: req.RetainHandles, recordCalls: req.RecordCalls}
-	s.limits, err = dispatch.Limits(req.Limits, config.Limits)
+	s.limits, err = limits.Settle(req.Limits, config.Limits)
 	if err != nil {
 		return nil, err
 	}
 	if _, err := outbound.New(req.Outbound, s.limits.Payload); err != nil {
 		return nil, err
 	}
-	s.tools, err = dispatch.NewTools(req)
+	s.tools, err = toolset.New(req)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +69,7 @@ func newSettings(req *codemode.Request, tape *journal.Tape, config *Config) (_ *
 func (s *settings) takeProgram(req *codemode.Request) (err error) {
 	for name := range req.Modules {
 		if name == "" || name == "program" {
-			return dispatch.Invalid("a module may not be called %q", name)
+			return fault.Invalid("a module may not be called %q", name)
 		}
 	}
 	s.program = journal.Program{
@@ -78,7 +80,7 @@ func (s *settings) takeProgram(req *codemode.Request) (err error) {
 			s.program.Preludes = append(s.program.Preludes, [2]string{provider.Name, provider.Prelude})
 		}
 	}
-	s.program.Inputs, err = dispatch.Inputs(req, s.limits.Nesting)
+	s.program.Inputs, err = toolset.Inputs(req, s.limits.Nesting)
 	return err
 }
 
@@ -87,12 +89,12 @@ func (s *settings) takeProgram(req *codemode.Request) (err error) {
 func (s *settings) takeRecordedProgram(tape *journal.Tape) error {
 	recorded := tape.Past[0].Program
 	if tape.Past[0].Kind != journal.KindStart || recorded == nil {
-		return dispatch.Invalid("the run's journal does not begin with its program")
+		return fault.Invalid("the run's journal does not begin with its program")
 	}
 	s.program = *recorded
 	replayOnly := tape.Recorder == nil
-	for i := range dispatch.AllLimits {
-		limit := &dispatch.AllLimits[i]
+	for i := range limits.All {
+		limit := &limits.All[i]
 		value := recorded.Limits[limit.Key]
 		switch {
 		case value <= 0:
@@ -108,7 +110,7 @@ func (s *settings) takeRecordedProgram(tape *journal.Tape) error {
 	} else if now := s.tools.Declarations(); now != recorded.Providers {
 		s.program.Providers = addProviders(recorded.Providers, now)
 	}
-	_, err := dispatch.Limits(s.limits, s.limits)
+	_, err := limits.Settle(s.limits, s.limits)
 	return err
 }
 
@@ -135,9 +137,9 @@ func (s *settings) seedProgram(mends []journal.Entry) {
 		s.program.Seed = make([]byte, 32)
 		_, _ = rand.Read(s.program.Seed) // it never fails
 	}
-	s.program.Limits = make(map[string]int64, len(dispatch.AllLimits))
-	for i := range dispatch.AllLimits {
-		limit := &dispatch.AllLimits[i]
+	s.program.Limits = make(map[string]int64, len(limits.All))
+	for i := range limits.All {
+		limit := &limits.All[i]
 		if _, isTime := limit.Field(&s.limits).(*time.Duration); !isTime {
 			s.program.Limits[limit.Key] = limit.Get(&s.limits)
 		}

@@ -5,7 +5,7 @@ import (
 	"runtime"
 
 	"github.com/codemode/codemode/internal/capacity"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/size"
 	"github.com/codemode/codemode/internal/workerproto"
 )
@@ -42,7 +42,7 @@ func (c *Config) size() (sizing, error) {
 	}
 	least := 2 * (c.Limits.Memory/2 + capacity.Baseline + capacity.WorkerSize)
 	if c.MemoryBudget > 0 && c.MemoryBudget < least {
-		return sized, dispatch.Invalid("the memory budget of %s has no room for a run with a memory limit of %s: it must be at least %s",
+		return sized, fault.Invalid("the memory budget of %s has no room for a run with a memory limit of %s: it must be at least %s",
 			size.Format(c.MemoryBudget), size.Format(c.Limits.Memory), size.Format(least))
 	}
 	if c.MemoryBudget == 0 {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/capacity"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
@@ -279,7 +279,7 @@ func (s *workerSet) failOneWant(exit *WorkerExit) {
 		wanted.retried = true // match starts another worker
 		return
 	}
-	s.settle(wanted, nil, dispatch.Fault(codemode.FaultUnavailable, "a worker could not start: %s", exit.Detail))
+	s.settle(wanted, nil, fault.New(codemode.FaultUnavailable, "a worker could not start: %s", exit.Detail))
 }
 
 func (s *workerSet) close() {

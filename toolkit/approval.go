@@ -12,9 +12,11 @@ import (
 	"unicode/utf16"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/jsonx"
+	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/toolkit/excerpt"
+	"github.com/codemode/codemode/internal/toolset"
 )
 
 // A Decision approves or denies a pending call. An approval holds for exactly the arguments that were shown.
@@ -49,7 +51,7 @@ func (k *Toolkit) Resume(ctx context.Context, runID string, decisions []Decision
 	}
 	a := k.newAttempt(ctx, r, options)
 	if k.resumer == nil {
-		return a.conclude(ctx, codemode.Result{}, dispatch.Invalid("this executor cannot pause a run, so none can be resumed"))
+		return a.conclude(ctx, codemode.Result{}, fault.Invalid("this executor cannot pause a run, so none can be resumed"))
 	}
 	if !isKnown && slices.ContainsFunc(decisions, func(d Decision) bool { return d.ForRun }) {
 		// Only the pending calls say which tools are meant.
@@ -106,7 +108,7 @@ func (r *run) waive(providers []codemode.Provider) {
 	for i, provider := range providers {
 		find := provider.Find
 		if find == nil {
-			find = dispatch.Finder(provider)
+			find = toolset.Finder(provider)
 		}
 		providers[i].Find = func(ctx context.Context, name string) (codemode.Tool, error) {
 			tool, err := find(ctx, name)
@@ -134,12 +136,12 @@ func Question(pending []codemode.PendingCall) string {
 	const room, least = 4000, 400
 	if len(pending) == 1 {
 		call := pending[0]
-		return spellOut(fmt.Sprintf("Allow %s with this input?\n%s", dispatch.Spell(call.Provider, call.Tool), showInput(call, room, true)))
+		return spellOut(fmt.Sprintf("Allow %s with this input?\n%s", names.Spell(call.Provider, call.Tool), showInput(call, room, true)))
 	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "Allow these %d calls?", len(pending))
 	for i, call := range pending {
-		fmt.Fprintf(&text, "\n%d. %s %s", i+1, dispatch.Spell(call.Provider, call.Tool), showInput(call, max(2*room/len(pending), least), false))
+		fmt.Fprintf(&text, "\n%d. %s %s", i+1, names.Spell(call.Provider, call.Tool), showInput(call, max(2*room/len(pending), least), false))
 	}
 	return spellOut(text.String())
 }

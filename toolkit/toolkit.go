@@ -14,7 +14,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/durable"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/runstore"
@@ -22,6 +22,7 @@ import (
 	"github.com/codemode/codemode/internal/toolkit/policy"
 	"github.com/codemode/codemode/internal/toolkit/recent"
 	"github.com/codemode/codemode/internal/toolkit/shape"
+	"github.com/codemode/codemode/internal/toolset"
 )
 
 // Config sets up a [Toolkit]. A zero field means its default.
@@ -138,11 +139,11 @@ func New(executor codemode.Executor, config Config) (*Toolkit, error) {
 	config.InlineTokens = cmp.Or(config.InlineTokens, DefaultInlineTokens)
 	switch {
 	case executor == nil:
-		return nil, dispatch.Invalid("a toolkit needs an executor")
+		return nil, fault.Invalid("a toolkit needs an executor")
 	case config.OutputTokens < MinOutputTokens || config.OutputTokens > 1<<24 || config.InlineTokens > 1<<24:
-		return nil, dispatch.Invalid("a toolkit's bounds are from %d to %d tokens", MinOutputTokens, 1<<24)
+		return nil, fault.Invalid("a toolkit's bounds are from %d to %d tokens", MinOutputTokens, 1<<24)
 	}
-	if _, err := dispatch.NewTools(&codemode.Request{Providers: config.Providers, Stages: config.Stages}); err != nil {
+	if _, err := toolset.New(&codemode.Request{Providers: config.Providers, Stages: config.Stages}); err != nil {
 		return nil, err
 	}
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/codemode/codemode/internal/jsonx"
-	"github.com/codemode/codemode/internal/toolkit/schemaref"
+	"github.com/codemode/codemode/internal/schema/schemaref"
 )
 
 // Each schema stands alone, so the tools of one provider repeat their definitions: hundreds of a REST API's operations

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/toolkit/schemaref"
+	"github.com/codemode/codemode/internal/schema/schemaref"
 	"github.com/codemode/codemode/typegen"
 )
 

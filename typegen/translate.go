@@ -8,7 +8,7 @@ import (
 
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
-	"github.com/codemode/codemode/internal/toolkit/schemaref"
+	"github.com/codemode/codemode/internal/schema/schemaref"
 )
 
 type object = jsonx.Object

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/size"
 )
 
@@ -121,7 +121,7 @@ func (q *Queue) Enter(ctx context.Context, caller Caller) (*Slot, error) {
 
 // ErrTimeout is the fault of a run that has waited too long to begin.
 func (q *Queue) ErrTimeout() error {
-	return dispatch.Fault(codemode.FaultQueueOverflow, "no worker came free within %v", q.config.Timeout)
+	return fault.New(codemode.FaultQueueOverflow, "no worker came free within %v", q.config.Timeout)
 }
 
 // join takes a slot, or else a place in the queue.
@@ -224,7 +224,7 @@ func (q *Queue) nextByIdentity() (next *waiter) {
 // cannot fail runs in progress.
 func (q *Queue) shed(newest *waiter) {
 	overflow := func(waiting int) error {
-		return dispatch.Fault(codemode.FaultQueueOverflow, "all workers are busy, and %d callers are waiting", waiting)
+		return fault.New(codemode.FaultQueueOverflow, "all workers are busy, and %d callers are waiting", waiting)
 	}
 	if newest.Depth > 0 {
 		if newest.element != nil && q.nested[newest.Depth].Len() > q.config.Size {
@@ -240,7 +240,7 @@ func (q *Queue) shed(newest *waiter) {
 		q.decide(q.leastDeserving(), overflow(q.waiting-1))
 	}
 	for q.maxBytes > 0 && q.bytes > q.maxBytes {
-		q.decide(q.leastDeserving(), dispatch.Fault(codemode.FaultQueueOverflow, "all workers are busy, and over %s of requests are waiting", size.Format(q.maxBytes)))
+		q.decide(q.leastDeserving(), fault.New(codemode.FaultQueueOverflow, "all workers are busy, and over %s of requests are waiting", size.Format(q.maxBytes)))
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/runstore"
 )
 
@@ -124,10 +124,10 @@ func findIdentity(ctx context.Context, store runstore.Store, id string) (string,
 
 func errNothingToDecide(run *runstore.Run) error {
 	if len(run.Decisions) == 0 {
-		return dispatch.Invalid("run %q has no call that awaits a decision", run.Name)
+		return fault.Invalid("run %q has no call that awaits a decision", run.Name)
 	}
 	last := &run.Decisions[len(run.Decisions)-1]
-	return dispatch.Invalid("run %q has no call that awaits a decision: call %d was already %v", run.Name, last.Index, last)
+	return fault.Invalid("run %q has no call that awaits a decision: call %d was already %v", run.Name, last.Index, last)
 }
 
 // userName returns who is at the terminal, as far as the system knows.

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/limits"
 	"github.com/codemode/codemode/internal/size"
 	"github.com/codemode/codemode/internal/workerproto"
 	"github.com/codemode/codemode/pool"
@@ -32,7 +32,7 @@ func (f *poolFlags) addTo(command *cobra.Command) {
 	flags, l := command.Flags(), &f.limits
 	flags.SortFlags = false
 	flags.StringVar(&f.engine, "engine", "", "the engine's `name`: quickjs or v8 (default: $CODEMODE_ENGINE, else quickjs)")
-	for _, limit := range dispatch.AllLimits {
+	for _, limit := range limits.All {
 		switch field := limit.Field(l).(type) {
 		case *time.Duration:
 			flags.Var(duration(field), limit.Flag, limit.Help)
@@ -59,7 +59,7 @@ func (f *poolFlags) config() (pool.Config, error) {
 	if _, err := workerproto.RequiredLayers(string(confinement)); err != nil {
 		return pool.Config{}, err
 	}
-	limits, err := dispatch.Limits(f.limits, codemode.DefaultLimits())
+	limits, err := limits.Settle(f.limits, codemode.DefaultLimits())
 	return pool.Config{Engine: engine, Limits: limits, Confinement: confinement, WorkerEnv: f.workerEnv, Packages: f.packages}, asUsage(err)
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	mcpclient "github.com/codemode/codemode/internal/mcp/client"
 	mcpserver "github.com/codemode/codemode/internal/mcp/server"
 	"github.com/codemode/codemode/pool"
@@ -144,7 +144,7 @@ func (f *mcpFlags) run(command *cobra.Command, _ []string) error {
 	}
 	fmt.Fprintf(command.ErrOrStderr(), "codemode: listening on %s://%s/mcp\n", scheme, listener.Addr())
 	if err := server.Serve(command.Context(), listener, policy); err != nil {
-		return dispatch.Fault(codemode.FaultUnavailable, "the listener failed: %v", err)
+		return fault.New(codemode.FaultUnavailable, "the listener failed: %v", err)
 	}
 	return nil
 }

@@ -18,7 +18,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/daemon"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/limits"
 	"github.com/codemode/codemode/internal/telemetry/otlp"
 	"github.com/codemode/codemode/pool"
 )
@@ -70,9 +70,9 @@ Traces go where the standard OTEL_EXPORTER_OTLP_* variables say.`,
 	f.poolFlags.addTo(command)
 
 	*p = pool.Config{
-		MinWorkers: 1, IdleTimeout: dispatch.DefaultIdleTimeout, QueueSize: dispatch.DefaultQueueSize, QueueTimeout: dispatch.DefaultQueueTimeout,
-		MaxDepth: dispatch.DefaultMaxDepth, RetireAfter: dispatch.DefaultRetireAfter, RetireMemory: dispatch.DefaultRetireMemory,
-		RetainTimeout: dispatch.DefaultRetainTimeout,
+		MinWorkers: 1, IdleTimeout: limits.DefaultIdleTimeout, QueueSize: limits.DefaultQueueSize, QueueTimeout: limits.DefaultQueueTimeout,
+		MaxDepth: limits.DefaultMaxDepth, RetireAfter: limits.DefaultRetireAfter, RetireMemory: limits.DefaultRetireMemory,
+		RetainTimeout: limits.DefaultRetainTimeout,
 	}
 	addCapacityFlags(flags, p)
 	flags.Var(count(&p.MaxWorkers), "max-workers", "runs that compute at once; without the two flags above, runs in progress (default: as many as fit in the budget)")

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/inspector"
 	"github.com/codemode/codemode/internal/runstore"
 )
@@ -64,7 +64,7 @@ func (f *uiFlags) run(command *cobra.Command, _ []string) error {
 		fmt.Fprintln(command.ErrOrStderr(), "Open this link in a browser. It can approve calls, so keep it to yourself. Ctrl-C stops the page.")
 	}
 	if err := page.Serve(command.Context()); err != nil {
-		return dispatch.Fault(codemode.FaultUnavailable, "the listener failed: %v", err)
+		return fault.New(codemode.FaultUnavailable, "the listener failed: %v", err)
 	}
 	return nil
 }

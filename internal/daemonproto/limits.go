@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/limits"
 )
 
 // Millis is a time in milliseconds.
@@ -26,7 +26,7 @@ func (m Millis) Duration() time.Duration {
 	return time.Duration(math.Copysign(min(max(math.Round(math.Abs(float64(m))*float64(time.Millisecond)), 1), 1<<62), float64(m)))
 }
 
-// Limits are those that a request asks for, under the keys of [dispatch.AllLimits]. An unknown key is an error.
+// Limits are those that a request asks for, under the keys of [limits.All]. An unknown key is an error.
 type Limits codemode.Limits
 
 // Ceilings are a daemon's limits. An unknown key is ignored, since a later daemon may have more.
@@ -35,8 +35,8 @@ type Ceilings codemode.Limits
 // MarshalJSON leaves out the limits that are zero.
 func (l Limits) MarshalJSON() ([]byte, error) {
 	text := []byte{'{'}
-	for i := range dispatch.AllLimits {
-		limit := &dispatch.AllLimits[i]
+	for i := range limits.All {
+		limit := &limits.All[i]
 		value := limit.Field((*codemode.Limits)(&l))
 		if duration, isTime := value.(*time.Duration); isTime {
 			value = MillisOf(*duration)
@@ -90,10 +90,10 @@ func readLimits(data []byte, into *codemode.Limits, strict bool) error {
 }
 
 // findLimit ignores case, as encoding/json does for every other key.
-func findLimit(key string) *dispatch.Limit {
-	for i := range dispatch.AllLimits {
-		if strings.EqualFold(dispatch.AllLimits[i].Key, key) {
-			return &dispatch.AllLimits[i]
+func findLimit(key string) *limits.Limit {
+	for i := range limits.All {
+		if strings.EqualFold(limits.All[i].Key, key) {
+			return &limits.All[i]
 		}
 	}
 	return nil

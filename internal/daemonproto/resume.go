@@ -2,7 +2,7 @@ package daemonproto
 
 import (
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 )
 
 // The methods for runs that are kept, and the paths that take them as a POST.
@@ -47,7 +47,7 @@ func DecisionsOf(decisions []codemode.Decision) []Decision {
 // Native returns the decision that was sent, or an INVALID_REQUEST.
 func (d Decision) Native() (codemode.Decision, error) {
 	if d.Index == nil || d.Approve == nil {
-		return codemode.Decision{}, dispatch.Invalid(`each decision needs "index" and "approve"`)
+		return codemode.Decision{}, fault.Invalid(`each decision needs "index" and "approve"`)
 	}
 	return codemode.Decision{Index: *d.Index, Approve: *d.Approve, Reason: d.Reason}, nil
 }

@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/jsonx"
 )
 
@@ -118,15 +118,15 @@ func Decode(what string, data []byte, target any) error {
 		built = 1
 	}
 	if jsonx.HasMoreItems(data, built, maxItems) {
-		return dispatch.Invalid("%s has more than %d providers, tools, modules or other items", what, maxItems)
+		return fault.Invalid("%s has more than %d providers, tools, modules or other items", what, maxItems)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(target); err != nil {
-		return dispatch.Invalid("%s", explain(what, err))
+		return fault.Invalid("%s", explain(what, err))
 	}
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
-		return dispatch.Invalid("%s is not JSON: there is more after its end", what)
+		return fault.Invalid("%s is not JSON: there is more after its end", what)
 	}
 	return nil
 }

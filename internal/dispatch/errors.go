@@ -21,11 +21,6 @@ func (d denial) Error() string { return string(d) }
 // Denied returns the error of a call that a policy does not allow. Its outcome is "denied".
 func Denied(message string) error { return denial(message) }
 
-// A NameError says that no tool, or more than one, answers to a name.
-type NameError string
-
-func (e NameError) Error() string { return string(e) }
-
 // FailureOf returns what the guest is told of a call's error, and the call's outcome. Data may nest that deep.
 func FailureOf(err error, nesting int) (journal.Failure, codemode.Outcome) {
 	message := fmt.Sprint(err) // Sprint survives an Error method that panics

@@ -14,7 +14,9 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/callctx"
 	"github.com/codemode/codemode/internal/jsonx"
+	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/telemetry/spans"
+	"github.com/codemode/codemode/internal/toolset"
 )
 
 // RawPrefix before a tool's name asks for [codemode.Call.Raw]. It is how codemode.raw takes the path of any other call.
@@ -22,7 +24,7 @@ const RawPrefix = "__codemode_raw_v1__:"
 
 // A Pipeline serves the calls of one Execute or Invoke. Only Tools is needed.
 type Pipeline struct {
-	Tools *Tools
+	Tools *toolset.Set
 
 	// Tracer, if not nil, makes a span for each call.
 	Tracer trace.Tracer
@@ -56,7 +58,7 @@ type Ticket struct {
 
 	pipeline     *Pipeline
 	spelt        string // the tool's name as the guest gave it
-	provider     *provider
+	provider     *codemode.Provider
 	tool         *codemode.Tool // nil if the name is not declared, and then unknown says why
 	unknown      error
 	start, write turn
@@ -67,10 +69,8 @@ type Ticket struct {
 // must be finished.
 func (p *Pipeline) Admit(call codemode.Call) *Ticket {
 	call.Tool, call.Raw = cutRaw(call.Tool, call.Raw)
-	t := &Ticket{Call: call, pipeline: p, spelt: call.Tool, provider: p.Tools.provider(call.Provider)}
-	if t.provider != nil {
-		t.tool = t.provider.only(call.Tool)
-	}
+	t := &Ticket{Call: call, pipeline: p, spelt: call.Tool}
+	t.provider, t.tool = p.Tools.Lookup(call.Provider, call.Tool)
 	if t.tool != nil {
 		t.Call.Tool, t.Call.ReadOnly = t.tool.Name, t.tool.ReadOnly
 	}
@@ -132,7 +132,7 @@ func (t *Ticket) Serve(ctx context.Context) (reply json.RawMessage, err error) {
 	if err := t.resolve(ctx, &call); err != nil {
 		return nil, err
 	}
-	if len(p.Tools.stages) > 0 {
+	if len(p.Tools.Stages) > 0 {
 		t.start.leave(false) // a stage may take any time
 	}
 	return t.stage(ctx, call, 0)
@@ -146,7 +146,7 @@ func (t *Ticket) resolve(ctx context.Context, call *codemode.Call) error {
 		t.start.leave(false) // Find may take any time
 		found, err := t.provider.Find(ctx, t.spelt)
 		if err != nil {
-			return tools.respell(call.Provider, t.spelt, err)
+			return tools.Respell(call.Provider, t.spelt, err)
 		}
 		t.tool = &found
 		call.Tool, call.ReadOnly = found.Name, found.ReadOnly
@@ -154,8 +154,8 @@ func (t *Ticket) resolve(ctx context.Context, call *codemode.Call) error {
 			t.write.leave(false)
 		}
 	case t.tool == nil:
-		t.unknown = tools.respell(call.Provider, t.spelt, tools.explain(call.Provider, t.spelt))
-		if tools.dispatch == nil {
+		t.unknown = tools.NotFound(call.Provider, t.spelt)
+		if tools.Dispatch == nil {
 			return t.unknown
 		}
 	}
@@ -164,7 +164,7 @@ func (t *Ticket) resolve(ctx context.Context, call *codemode.Call) error {
 
 // stage runs the request's stages from the i-th, and then the pipeline's own.
 func (t *Ticket) stage(ctx context.Context, call codemode.Call, i int) (json.RawMessage, error) {
-	stages := t.pipeline.Tools.stages
+	stages := t.pipeline.Tools.Stages
 	if i == len(stages) {
 		return t.send(ctx, call)
 	}
@@ -183,7 +183,7 @@ func (t *Ticket) send(ctx context.Context, call codemode.Call) (_ json.RawMessag
 	if t.tool != nil && t.tool.EnforceSchema {
 		call.Args, err = checkArguments(ctx, t.tool, call.Args)
 		if err != nil {
-			return nil, fmt.Errorf("Invalid argument for %s, which was not called: %w", Spell(call.Provider, call.Tool), err)
+			return nil, fmt.Errorf("Invalid argument for %s, which was not called: %w", names.Spell(call.Provider, call.Tool), err)
 		}
 	}
 	if call.Approved && t.Shown != nil {
@@ -236,7 +236,7 @@ func (t *Ticket) awaitStart(ctx context.Context, args []json.RawMessage) error {
 }
 
 func (t *Ticket) call(ctx context.Context, call codemode.Call) (json.RawMessage, error) {
-	if dispatch := t.pipeline.Tools.dispatch; dispatch != nil {
+	if dispatch := t.pipeline.Tools.Dispatch; dispatch != nil {
 		call.Tool = t.spelt
 		return dispatch(ctx, call)
 	}
@@ -290,7 +290,7 @@ func CallTool(ctx context.Context) (json.RawMessage, error) {
 	case tool == nil:
 		return nil, c.ticket.unknown
 	case tool.Call == nil:
-		return nil, fmt.Errorf("%s has no function to call", Spell(c.call.Provider, c.call.Tool))
+		return nil, fmt.Errorf("%s has no function to call", names.Spell(c.call.Provider, c.call.Tool))
 	default:
 		return tool.Call(ctx, c.call.Args)
 	}

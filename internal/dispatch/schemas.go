@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"sync"
 
-	"github.com/codemode/codemode/internal/toolkit/argcheck"
+	"github.com/codemode/codemode/internal/schema/argcheck"
 )
 
 // mostSchemaBytes bounds the text of the schemas that are kept compiled. A daemon's callers choose them.

@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/runstore"
 )
 
@@ -99,7 +99,7 @@ func (s *Server) listRuns(r *http.Request) (any, error) {
 func wholeNumber(params url.Values, name string) (int64, error) {
 	number, err := strconv.ParseInt(params.Get(name), 10, 64)
 	if err != nil || number < 0 {
-		return 0, dispatch.Invalid("%s must be a whole number", name)
+		return 0, fault.Invalid("%s must be a whole number", name)
 	}
 	return number, nil
 }
@@ -120,7 +120,7 @@ func (s *Server) find(ctx context.Context, params url.Values) (*runstore.RunInfo
 	case len(runs) == 0:
 		return nil, runstore.UnknownRun(query.ID)
 	case len(runs) > 1:
-		return nil, dispatch.Invalid("several identities have a run %q: choose it in the list", query.ID)
+		return nil, fault.Invalid("several identities have a run %q: choose it in the list", query.ID)
 	}
 	return &runs[0], nil
 }
@@ -181,7 +181,7 @@ func (s *Server) showCall(r *http.Request) (any, error) {
 		return nil, err
 	}
 	if position >= int64(len(run.Calls)) {
-		return nil, dispatch.Invalid("run %q has %d calls", run.RunID, len(run.Calls))
+		return nil, fault.Invalid("run %q has %d calls", run.RunID, len(run.Calls))
 	}
 	return newCallView(&run.Calls[position], params.Has("whole")), nil
 }
@@ -200,17 +200,17 @@ func (s *Server) decide(r *http.Request) (any, error) {
 	decoder := json.NewDecoder(r.Body)
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&request); err != nil {
-		return nil, dispatch.Invalid("the decision cannot be read: %v", err)
+		return nil, fault.Invalid("the decision cannot be read: %v", err)
 	}
 	if request.Approve == nil || len(request.Indexes) == 0 {
-		return nil, dispatch.Invalid("a decision needs indexes and approve")
+		return nil, fault.Invalid("a decision needs indexes and approve")
 	}
 	info, err := s.find(r.Context(), r.URL.Query())
 	if err != nil {
 		return nil, err
 	}
 	if info.Seq != request.Seq {
-		return nil, dispatch.Invalid("run %q is not the one that was shown: that has expired, and its id was used again", info.ID)
+		return nil, fault.Invalid("run %q is not the one that was shown: that has expired, and its id was used again", info.ID)
 	}
 	decisions := make([]codemode.Decision, len(request.Indexes))
 	for i, index := range request.Indexes {

@@ -59,3 +59,12 @@ func (p Provider) Call(tool int) string {
 	}
 	return fmt.Sprintf("%s[%q](…)", p.Name, Shorten(member))
 }
+
+// Spell returns a tool as a program can write it.
+func Spell(provider, tool string) string {
+	provider, tool = Shorten(provider), Shorten(tool)
+	if IsIdentifier(tool) {
+		return provider + "." + tool
+	}
+	return fmt.Sprintf("%s[%q]", provider, tool)
+}

@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/size"
 )
@@ -30,9 +30,9 @@ type Gate struct {
 func New(mode codemode.Outbound, payload int64) (*Gate, error) {
 	switch {
 	case mode.Fetch != nil && mode.Native:
-		return nil, dispatch.Invalid("outbound is either served by the caller or native, not both")
+		return nil, fault.Invalid("outbound is either served by the caller or native, not both")
 	case len(mode.AllowHosts) > 0 && !mode.Native:
-		return nil, dispatch.Invalid("allowed hosts apply only to native outbound, which is not turned on")
+		return nil, fault.Invalid("allowed hosts apply only to native outbound, which is not turned on")
 	case mode.Fetch != nil:
 		return &Gate{payload: payload, serve: mode.Fetch}, nil
 	case !mode.Native:
@@ -40,7 +40,7 @@ func New(mode codemode.Outbound, payload int64) (*Gate, error) {
 	}
 	allowed, err := newPolicy(mode.AllowHosts)
 	if err != nil {
-		return nil, dispatch.Invalid("%v", err)
+		return nil, fault.Invalid("%v", err)
 	}
 	return &Gate{payload: payload, native: newNetwork(allowed, payload)}, nil
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/size"
 )
 
@@ -49,11 +49,11 @@ func (r *Run) AddDecisions(by string, decisions []codemode.Decision, mayRepeat b
 		case earlier != nil && mayRepeat && earlier.Approve == decision.Approve:
 			continue
 		case earlier != nil:
-			return dispatch.Invalid("call %d of run %q was already %v", decision.Index, r.Name, earlier)
+			return fault.Invalid("call %d of run %q was already %v", decision.Index, r.Name, earlier)
 		case !pending[decision.Index]:
-			return dispatch.Invalid("run %q has no pending call with the index %d", r.Name, decision.Index)
+			return fault.Invalid("run %q has no pending call with the index %d", r.Name, decision.Index)
 		case len(decision.Reason) > maxReason:
-			return dispatch.Invalid("the reason of a decision must be at most %s", size.Format(maxReason))
+			return fault.Invalid("the reason of a decision must be at most %s", size.Format(maxReason))
 		}
 		recorded := Decision{Decision: decision, By: by, At: time.Now().UTC().Truncate(time.Millisecond)}
 		r.Decisions = append(r.Decisions, recorded)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/fault"
 )
 
 // pruneBatch is how many records are dropped in one transaction.
@@ -110,7 +111,7 @@ func (p *pruner) expireSessions(ctx context.Context) error {
 // expire ends a session unless it is in use. Its record stays, so that it can say so.
 func (p *pruner) expire(ctx context.Context, session *Record) (bool, error) {
 	current, err := CurrentRun(ctx, p.store, session)
-	if IsFault(err, codemode.FaultStoreDamaged) {
+	if fault.Is(err, codemode.FaultStoreDamaged) {
 		return false, nil
 	}
 	if err != nil {

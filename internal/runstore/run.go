@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/names"
 )
@@ -36,7 +36,7 @@ func SessionKey(identity, name string) Key { return Key{KindSession, Owner(ident
 // CheckName returns an INVALID_REQUEST unless a text may be a run's id or a session's name.
 func CheckName(what, name string) error {
 	if name == "" || len(name) > maxName || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
-		return dispatch.Invalid("%s must be 1 to %d bytes of text without control characters, not %q", what, maxName, names.Shorten(name))
+		return fault.Invalid("%s must be 1 to %d bytes of text without control characters, not %q", what, maxName, names.Shorten(name))
 	}
 	return nil
 }
@@ -78,12 +78,12 @@ type Run struct {
 
 // UnknownRun returns the fault for a run that is not kept.
 func UnknownRun(id string) *codemode.Fault {
-	return dispatch.Fault(codemode.FaultUnknownRun, "there is no run %q: it was not kept, has expired, or belongs to another identity", names.Shorten(id))
+	return fault.New(codemode.FaultUnknownRun, "there is no run %q: it was not kept, has expired, or belongs to another identity", names.Shorten(id))
 }
 
 // InProgress returns the fault for a run that another has.
 func InProgress(id string) *codemode.Fault {
-	return dispatch.Fault(codemode.FaultRunInProgress, "run %q is in progress elsewhere; if that process has died, the run is free within 15 s", id)
+	return fault.New(codemode.FaultRunInProgress, "run %q is in progress elsewhere; if that process has died, the run is free within 15 s", id)
 }
 
 // GetRun reads a run without its journal. If there is none, the error is an UNKNOWN_RUN.

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/fault"
 )
 
 // A session has no lease of its own. It names the run that has it, and that run's lease stands for both. Whatever
@@ -34,7 +35,7 @@ func CurrentRun(ctx context.Context, store Store, session *Record) (*Run, error)
 	}
 	run, err := GetRun(ctx, store, Key{KindRun, session.Identity, session.Summary.Current})
 	switch {
-	case IsFault(err, codemode.FaultUnknownRun):
+	case fault.Is(err, codemode.FaultUnknownRun):
 		return nil, nil
 	case err != nil:
 		return nil, err

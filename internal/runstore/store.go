@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 )
 
 // A Store holds records. Its methods may be called from many goroutines and processes at once. Their errors are
@@ -215,25 +215,15 @@ type Filter struct {
 
 // Unavailable returns a STORE_UNAVAILABLE.
 func Unavailable(format string, args ...any) *codemode.Fault {
-	fault := dispatch.Fault(codemode.FaultStoreUnavailable, format, args...)
-	fault.Retryable = true
-	return fault
+	return fault.New(codemode.FaultStoreUnavailable, format, args...)
 }
 
 // Full returns a STORE_FULL.
 func Full(format string, args ...any) *codemode.Fault {
-	fault := dispatch.Fault(codemode.FaultStoreFull, format, args...)
-	fault.Retryable = true
-	return fault
+	return fault.New(codemode.FaultStoreFull, format, args...)
 }
 
 // Damaged returns a STORE_DAMAGED.
 func Damaged(format string, args ...any) *codemode.Fault {
-	return dispatch.Fault(codemode.FaultStoreDamaged, format, args...)
-}
-
-// IsFault reports whether an error is a fault with that code.
-func IsFault(err error, code codemode.FaultCode) bool {
-	fault, ok := errors.AsType[*codemode.Fault](err)
-	return ok && fault.Code == code
+	return fault.New(codemode.FaultStoreDamaged, format, args...)
 }

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/testbed"
+	"github.com/codemode/codemode/internal/toolset"
 	"github.com/codemode/codemode/pool"
 )
 
@@ -22,7 +22,7 @@ func TestAMisspeltCallGetsTheRightSpelling(t *testing.T) {
 		return result
 	}
 	crm := provider("crm", "list_deals", "search")
-	crm.Find = dispatch.Finder(crm)
+	crm.Find = toolset.Finder(crm)
 	providers := []codemode.Provider{crm, provider("codemode", "raw"), provider("mock", "add", "list-issues", "billing.invoices.get", "search")}
 	testbed.Each(t, func(t *testing.T, engine pool.Engine) {
 		executor := testbed.New(t, pool.Config{Engine: engine, MaxWorkers: 1})

@@ -15,6 +15,7 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/testbed"
+	"github.com/codemode/codemode/internal/toolset"
 	"github.com/codemode/codemode/pool"
 )
 
@@ -179,7 +180,7 @@ func TestFindServesToolsThatWereNotListed(t *testing.T) {
 		call, _ := codemode.CallFrom(ctx)
 		return json.Marshal([]any{call.Tool, call.Raw})
 	}
-	late := codemode.Provider{Name: "t", OrderWrites: true, Find: dispatch.Finder(of(codemode.Tool{Name: "new-one", Call: raw})[0])}
+	late := codemode.Provider{Name: "t", OrderWrites: true, Find: toolset.Finder(of(codemode.Tool{Name: "new-one", Call: raw})[0])}
 	each(t, pool.Config{}, func(t *testing.T, e executor) {
 		code := `Promise.all([t.new_one(), t["` + dispatch.RawPrefix + `new_one"](), t.other().catch((e) => e.message.slice(0, 22))])`
 		testbed.WantValue(t, testbed.Execute(t, e, codemode.Request{Code: code, Providers: []codemode.Provider{late}}),

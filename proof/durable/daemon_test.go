@@ -18,7 +18,7 @@ import (
 	"github.com/codemode/codemode/client"
 	"github.com/codemode/codemode/daemon"
 	"github.com/codemode/codemode/durable"
-	"github.com/codemode/codemode/internal/runstore"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/testbed"
 	"github.com/codemode/codemode/pool"
 )
@@ -61,7 +61,7 @@ func TestTheClientIsAResumer(t *testing.T) {
 
 		request.RunID = paused.RunID
 		approval := codemode.Decision{Index: 1, Approve: true}
-		if _, err := stranger.Resume(t.Context(), request, approval); !runstore.IsFault(err, codemode.FaultUnknownRun) {
+		if _, err := stranger.Resume(t.Context(), request, approval); !fault.Is(err, codemode.FaultUnknownRun) {
 			t.Errorf("another identity got %v", err)
 		}
 		must(t, stranger.CloseSession(t.Context(), "s"))

@@ -16,7 +16,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/client"
-	"github.com/codemode/codemode/internal/runstore"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/testbed"
 )
 
@@ -218,10 +218,10 @@ func TestAFrozenDaemonIsTakenOverAndFenced(t *testing.T) {
 	stopped := time.Now()
 
 	result, err := second.Execute(t.Context(), request)
-	if !runstore.IsFault(err, codemode.FaultRunInProgress) {
+	if !fault.Is(err, codemode.FaultRunInProgress) {
 		t.Errorf("while the first had the run, the second got %+v, %v", result, err)
 	}
-	for runstore.IsFault(err, codemode.FaultRunInProgress) {
+	for fault.Is(err, codemode.FaultRunInProgress) {
 		if time.Since(stopped) > 15*time.Second {
 			t.Fatal("the run was not free after 15 s")
 		}
@@ -233,7 +233,7 @@ func TestAFrozenDaemonIsTakenOverAndFenced(t *testing.T) {
 
 	close(proceed)
 	must(t, frozen.process.Process.Signal(syscall.SIGCONT))
-	if err := <-ended; !runstore.IsFault(err, codemode.FaultRunInProgress) || writes.Load() != 1 {
+	if err := <-ended; !fault.Is(err, codemode.FaultRunInProgress) || writes.Load() != 1 {
 		t.Errorf("the first ended with %v, and the write was made %d times", err, writes.Load())
 	}
 }

@@ -15,6 +15,7 @@ import (
 	mcpclient "github.com/codemode/codemode/internal/mcp/client"
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/toolkit/progress"
+	"github.com/codemode/codemode/internal/toolset"
 )
 
 // A backend is one process of a server, or one identity's session with it.
@@ -82,7 +83,7 @@ func (b *backend) provider(listing *mcpclient.Listing) codemode.Provider {
 	}
 	provider = config.Rules().Apply(provider)
 	if provider.Find == nil {
-		provider.Find = dispatch.Finder(provider)
+		provider.Find = toolset.Finder(provider)
 	}
 	b.made = madeProvider{provider, config, listing}
 	return provider
@@ -119,7 +120,7 @@ func (s *set) callOf(provider, tool string, serve serveFunc) func(context.Contex
 	return func(ctx context.Context, args []json.RawMessage) (json.RawMessage, error) {
 		argument, err := oneObject(jsonx.Plain(args)) // a server knows nothing of rich values
 		if err != nil {
-			return nil, fmt.Errorf("Invalid argument for %s, which was not called: %w", dispatch.Spell(provider, tool), err)
+			return nil, fmt.Errorf("Invalid argument for %s, which was not called: %w", names.Spell(provider, tool), err)
 		}
 		b, err := s.acquire(ctx, provider)
 		if err != nil {
@@ -196,7 +197,7 @@ func (b *backend) lockWrites(ctx context.Context, tool string) error {
 func (b *backend) call(ctx context.Context, tool *codemode.Tool, argument json.RawMessage) (json.RawMessage, error) {
 	config := b.config.Load()
 	if !tool.ReadOnly && !config.Parallel {
-		err := b.lockWrites(ctx, dispatch.Spell(config.Provider, names.Shorten(tool.Name)))
+		err := b.lockWrites(ctx, names.Spell(config.Provider, names.Shorten(tool.Name)))
 		if err != nil {
 			return nil, err
 		}
@@ -212,7 +213,7 @@ func (b *backend) call(ctx context.Context, tool *codemode.Tool, argument json.R
 	}
 	value, omitted, err := mcpclient.Value(result, tool.OutputSchema != nil)
 	if omitted != "" {
-		name := dispatch.Spell(config.Provider, names.Shorten(tool.Name))
+		name := names.Spell(config.Provider, names.Shorten(tool.Name))
 		b.warnOnce(ctx, fmt.Sprintf("%s returned %s content besides its value. codemode.raw(%s, input) has all of it", name, omitted, jsonx.Format(name)))
 	}
 	return value, err

@@ -9,7 +9,7 @@ import (
 
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
-	"github.com/codemode/codemode/internal/toolkit/schemaref"
+	"github.com/codemode/codemode/internal/schema/schemaref"
 )
 
 // A tool's schema must stand alone, so it carries the definitions that it needs under $defs. In some APIs nearly every

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/schema/argcheck"
 	"github.com/codemode/codemode/internal/testbed"
-	"github.com/codemode/codemode/internal/toolkit/argcheck"
 	"github.com/codemode/codemode/providers/openapi"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/durable"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/runstore/sqlstore"
 )
 
@@ -43,7 +43,7 @@ const sessionSettings = `SET idle_in_transaction_session_timeout = '5s';
 func Open(ctx context.Context, url string) (durable.Store, error) {
 	config, err := pgx.ParseConfig(url)
 	if err != nil { // the driver's message may quote a password that it could not find to hide
-		return nil, dispatch.Invalid("the store's URL cannot be read: it should be like postgres://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=MODE, " +
+		return nil, fault.Invalid("the store's URL cannot be read: it should be like postgres://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=MODE, " +
 			"with special characters percent-encoded, and any file that it names must exist")
 	}
 	if config.ConnectTimeout == 0 {

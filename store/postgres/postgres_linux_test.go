@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/runstore"
 	"github.com/codemode/codemode/internal/runstore/storetest"
 	"github.com/codemode/codemode/internal/testbed"
@@ -55,7 +56,7 @@ func TestOnAServer(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, err := postgres.Open(t.Context(), url)
-		if !runstore.IsFault(err, codemode.FaultStoreDamaged) || !strings.Contains(err.Error(), "newer release") {
+		if !fault.Is(err, codemode.FaultStoreDamaged) || !strings.Contains(err.Error(), "newer release") {
 			t.Errorf("got %v", err)
 		}
 	})
@@ -68,11 +69,11 @@ func TestOnAServer(t *testing.T) {
 			t.Fatal(err)
 		}
 		server.Stop()
-		if err := store.Put(t.Context(), runstore.Change{Record: record}); !runstore.IsFault(err, codemode.FaultStoreUnavailable) {
+		if err := store.Put(t.Context(), runstore.Change{Record: record}); !fault.Is(err, codemode.FaultStoreUnavailable) {
 			t.Errorf("without a server: %v", err)
 		}
 		_, err := postgres.Open(t.Context(), strings.Replace(url, "codemode@", "codemode:secret@", 1))
-		if !runstore.IsFault(err, codemode.FaultStoreUnavailable) || strings.Contains(err.Error(), "secret") {
+		if !fault.Is(err, codemode.FaultStoreUnavailable) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("opening without a server: %v", err)
 		}
 		server.Start()
@@ -84,7 +85,7 @@ func TestOnAServer(t *testing.T) {
 
 func TestABadURLIsRefusedWithoutItsPassword(t *testing.T) {
 	_, err := postgres.Open(t.Context(), "postgres://user:se/cret%zz@127.0.0.1:port/db")
-	if !runstore.IsFault(err, codemode.FaultInvalidRequest) || strings.Contains(err.Error(), "cret") {
+	if !fault.Is(err, codemode.FaultInvalidRequest) || strings.Contains(err.Error(), "cret") {
 		t.Errorf("got %v", err)
 	}
 }

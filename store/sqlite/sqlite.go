@@ -19,7 +19,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/durable"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/runstore"
 	"github.com/codemode/codemode/internal/runstore/sqlstore"
 )
@@ -40,7 +40,7 @@ func Open(ctx context.Context, path string) (durable.Store, error) {
 		err = create(absolute)
 	}
 	if err != nil {
-		return nil, dispatch.Invalid("%s cannot be opened: %v", name, err)
+		return nil, fault.Invalid("%s cannot be opened: %v", name, err)
 	}
 	reads, err := sql.Open("sqlite", dataSource(absolute, "query_only(1)"))
 	if err != nil {

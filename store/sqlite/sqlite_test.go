@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/runstore"
 	"github.com/codemode/codemode/internal/runstore/storetest"
 	"github.com/codemode/codemode/store/sqlite"
@@ -96,7 +97,7 @@ func TestWhatItCannotReadIsRefusedAndLeftAsItIs(t *testing.T) {
 		spoil(path)
 		before, _ := os.ReadFile(path)
 		_, err := sqlite.Open(t.Context(), path)
-		if !runstore.IsFault(err, codemode.FaultStoreDamaged) || !strings.Contains(err.Error(), cause) {
+		if !fault.Is(err, codemode.FaultStoreDamaged) || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s: got %v", cause, err)
 		}
 		if after, _ := os.ReadFile(path); !bytes.Equal(before, after) {
@@ -108,7 +109,7 @@ func TestWhatItCannotReadIsRefusedAndLeftAsItIs(t *testing.T) {
 func TestABadPathIsNamed(t *testing.T) {
 	for _, path := range []string{t.TempDir(), filepath.Join(t.TempDir(), "missing", "runs.db")} {
 		_, err := sqlite.Open(t.Context(), path)
-		if !runstore.IsFault(err, codemode.FaultInvalidRequest) || !strings.Contains(err.Error(), path) {
+		if !fault.Is(err, codemode.FaultInvalidRequest) || !strings.Contains(err.Error(), path) {
 			t.Errorf("%s: got %v", path, err)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/jsonx"
+	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/toolkit/catalog"
 	"github.com/codemode/codemode/toolkit"
 )
@@ -88,7 +89,7 @@ func form(pending []codemode.PendingCall) json.RawMessage {
 	}
 	var tools []string
 	for i, call := range pending {
-		tool := dispatch.Spell(call.Provider, call.Tool)
+		tool := names.Spell(call.Provider, call.Tool)
 		if len(pending) > 1 && len(pending) <= maxBoxes {
 			addBox(boxKey(i), fmt.Sprintf("Allow call %d, %s", i+1, tool), true)
 		}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/runstore"
 	"github.com/codemode/codemode/internal/testbed"
@@ -272,9 +273,9 @@ func decidesOnce(s *suite) {
 		return runstore.Decide(s.Context(), store, "", "a", fmt.Sprint("approver", i), codemode.Decision{Index: 3, Approve: i < 8})
 	}), 1)
 	err := runstore.Decide(s.Context(), s.store, "", "a", "", codemode.Decision{Index: 4}, codemode.Decision{Index: 9})
-	s.equal(runstore.IsFault(err, codemode.FaultInvalidRequest), true)
+	s.equal(fault.Is(err, codemode.FaultInvalidRequest), true)
 	err = runstore.Decide(s.Context(), s.store, "ci", "a", "", codemode.Decision{Index: 4})
-	s.equal(runstore.IsFault(err, codemode.FaultUnknownRun), true)
+	s.equal(fault.Is(err, codemode.FaultUnknownRun), true)
 
 	run, err := runstore.Inspect(s.Context(), s.other, "", "a")
 	s.must(err)

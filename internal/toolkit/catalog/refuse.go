@@ -7,6 +7,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/names"
 )
 
 // RefuseApprovals returns a stage for a run that nobody could approve anything of. It turns each pause into a denial,
@@ -15,7 +16,7 @@ func RefuseApprovals(reason string) codemode.Stage {
 	return func(ctx context.Context, call codemode.Call, next codemode.Handler) (json.RawMessage, error) {
 		reply, err := next(ctx, call)
 		if errors.Is(err, codemode.ErrPause) {
-			return nil, dispatch.Denied(dispatch.Spell(call.Provider, call.Tool) + " needs a person's confirmation, and was not called: " + reason)
+			return nil, dispatch.Denied(names.Spell(call.Provider, call.Tool) + " needs a person's confirmation, and was not called: " + reason)
 		}
 		return reply, err
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/codemode/codemode/internal/names"
-	"github.com/codemode/codemode/internal/toolkit/argcheck"
+	"github.com/codemode/codemode/internal/schema/argcheck"
 	"github.com/codemode/codemode/internal/toolkit/excerpt"
 	"github.com/codemode/codemode/internal/toolkit/search"
 	"github.com/codemode/codemode/internal/toolkit/shape"

@@ -11,6 +11,7 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/names"
+	"github.com/codemode/codemode/internal/toolset"
 )
 
 // A Policy says which tools a program may call. A pattern is TOOL or PROVIDER.TOOL, under either form of each name,
@@ -109,7 +110,7 @@ func (r Rules) Apply(provider codemode.Provider) codemode.Provider {
 	}
 	find := provider.Find
 	if find == nil {
-		find = dispatch.Finder(provider)
+		find = toolset.Finder(provider)
 	}
 	all := provider.Tools
 	provider.Tools = nil
@@ -118,11 +119,11 @@ func (r Rules) Apply(provider codemode.Provider) codemode.Provider {
 			provider.Tools = append(provider.Tools, r.mark(tool))
 		}
 	}
-	findAllowed := dispatch.Finder(provider)
+	findAllowed := toolset.Finder(provider)
 
 	provider.Find = func(ctx context.Context, name string) (codemode.Tool, error) {
 		tool, err := find(ctx, name)
-		if _, isUnknown := errors.AsType[dispatch.NameError](err); isUnknown {
+		if _, isUnknown := errors.AsType[toolset.NameError](err); isUnknown {
 			// Only the allowed tools may be suggested, or make a name ambiguous.
 			allowed, allowedErr := findAllowed(ctx, name)
 			if allowedErr != nil {

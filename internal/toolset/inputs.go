@@ -1,4 +1,4 @@
-package dispatch
+package toolset
 
 import (
 	"encoding/json"
@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
 )
@@ -20,15 +21,15 @@ func Inputs(request *codemode.Request, nesting int) (map[string]json.RawMessage,
 		shown := names.Shorten(name)
 		switch {
 		case names.Reserved(name):
-			return nil, Invalid("Input name %q is reserved", shown)
+			return nil, fault.Invalid("Input name %q is reserved", shown)
 		case !names.IsIdentifier(name):
-			return nil, Invalid("Input name %q is not a valid JavaScript identifier", shown)
+			return nil, fault.Invalid("Input name %q is not a valid JavaScript identifier", shown)
 		case slices.ContainsFunc(request.Providers, func(p codemode.Provider) bool { return p.Name == name }):
-			return nil, Invalid("Input name %q is also that of a provider", shown)
+			return nil, fault.Invalid("Input name %q is also that of a provider", shown)
 		}
 		value, err := checkValue(request.Inputs[name], nesting)
 		if err != nil {
-			return nil, Invalid("Input %q cannot be passed on: %v", shown, err)
+			return nil, fault.Invalid("Input %q cannot be passed on: %v", shown, err)
 		}
 		inputs[name] = value
 	}
@@ -41,7 +42,7 @@ func Arguments(args []json.RawMessage, nesting int) (all []json.RawMessage, err 
 	for i, arg := range args {
 		all[i], err = checkValue(arg, nesting)
 		if err != nil {
-			return nil, Invalid("an argument cannot be passed on: %v", err)
+			return nil, fault.Invalid("an argument cannot be passed on: %v", err)
 		}
 	}
 	return all, nil

@@ -21,7 +21,7 @@ import (
 	"sync"
 
 	"github.com/codemode/codemode/internal/jsonx"
-	"github.com/codemode/codemode/internal/toolkit/schemaref"
+	"github.com/codemode/codemode/internal/schema/schemaref"
 )
 
 type object = jsonx.Object

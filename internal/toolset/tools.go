@@ -1,4 +1,5 @@
-package dispatch
+// Package toolset checks what a request puts in a program's scope, and finds the tool that a program means by a name.
+package toolset
 
 import (
 	"context"
@@ -9,14 +10,15 @@ import (
 	"sync"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/names"
 )
 
-// Tools are a request's providers, checked and indexed, with its stages and its Dispatch.
-type Tools struct {
+// A Set is a request's providers, checked and indexed, with its stages and its Dispatch.
+type Set struct {
 	providers []provider
-	stages    []codemode.Stage
-	dispatch  codemode.Handler
+	Stages    []codemode.Stage
+	Dispatch  codemode.Handler
 }
 
 type provider struct {
@@ -24,22 +26,22 @@ type provider struct {
 	*nameIndex
 }
 
-// NewTools checks a request's providers. The error is an INVALID_REQUEST.
-func NewTools(request *codemode.Request) (*Tools, error) {
-	tools := &Tools{stages: request.Stages, dispatch: request.Dispatch}
-	if slices.ContainsFunc(tools.stages, func(stage codemode.Stage) bool { return stage == nil }) {
-		return nil, Invalid("a stage of the request is nil")
+// New checks a request's providers. The error is an INVALID_REQUEST.
+func New(request *codemode.Request) (*Set, error) {
+	tools := &Set{Stages: request.Stages, Dispatch: request.Dispatch}
+	if slices.ContainsFunc(tools.Stages, func(stage codemode.Stage) bool { return stage == nil }) {
+		return nil, fault.Invalid("a stage of the request is nil")
 	}
 	for i := range request.Providers {
 		switch name := request.Providers[i].Name; {
 		case names.Reserved(name):
-			return nil, Invalid("Provider name %q is reserved", name)
+			return nil, fault.Invalid("Provider name %q is reserved", name)
 		case !names.IsIdentifier(name):
-			return nil, Invalid("Provider name %q is not a valid JavaScript identifier", name)
+			return nil, fault.Invalid("Provider name %q is not a valid JavaScript identifier", name)
 		case tools.provider(name) != nil:
-			return nil, Invalid("Duplicate provider name %q", name)
+			return nil, fault.Invalid("Duplicate provider name %q", name)
 		}
-		indexed, err := index(&request.Providers[i], tools.dispatch == nil && request.Providers[i].Find == nil)
+		indexed, err := index(&request.Providers[i], tools.Dispatch == nil && request.Providers[i].Find == nil)
 		if err != nil {
 			return nil, err
 		}
@@ -55,13 +57,13 @@ func index(declared *codemode.Provider, needsCall bool) (provider, error) {
 	}
 	for i := 0; needsCall && i < len(declared.Tools); i++ {
 		if declared.Tools[i].Call == nil {
-			return provider{}, Invalid("Tool %q of provider %q has no Call, and the request has no Dispatch", declared.Tools[i].Name, declared.Name)
+			return provider{}, fault.Invalid("Tool %q of provider %q has no Call, and the request has no Dispatch", declared.Tools[i].Name, declared.Name)
 		}
 	}
 	return provider{declared, x}, nil
 }
 
-func (t *Tools) provider(name string) *provider {
+func (t *Set) provider(name string) *provider {
 	if i := slices.IndexFunc(t.providers, func(p provider) bool { return p.Name == name }); i >= 0 {
 		return &t.providers[i]
 	}
@@ -72,7 +74,7 @@ func (t *Tools) provider(name string) *provider {
 //
 // If they are long, the JSON begins with a space, and its last line is one more item of the last provider. That has
 // each provider's name and the offsets of its two lists, so that the guest can leave a list unread until it is needed.
-func (t *Tools) Declarations() string {
+func (t *Set) Declarations() string {
 	const long = 2 << 10
 	if len(t.providers) == 0 {
 		return ""
@@ -108,6 +110,20 @@ func (t *Tools) Declarations() string {
 	return text.String()
 }
 
+// Lookup returns a provider, and the one tool of its list that answers to a name. Either may be nil.
+func (t *Set) Lookup(providerName, name string) (*codemode.Provider, *codemode.Tool) {
+	p := t.provider(providerName)
+	if p == nil {
+		return nil, nil
+	}
+	return p.Provider, p.only(name)
+}
+
+// NotFound returns the error for a name that [Set.Lookup] finds no tool for.
+func (t *Set) NotFound(providerName, name string) error {
+	return t.Respell(providerName, name, t.explain(providerName, name))
+}
+
 // only returns the one tool that answers to a name, or nil.
 func (p *provider) only(name string) *codemode.Tool {
 	if sharing := p.reach[name]; len(sharing) == 1 {
@@ -117,7 +133,7 @@ func (p *provider) only(name string) *codemode.Tool {
 }
 
 // explain says why no one tool answers to a name.
-func (t *Tools) explain(providerName, name string) NameError {
+func (t *Set) explain(providerName, name string) NameError {
 	if p := t.provider(providerName); p != nil {
 		return p.explain(name)
 	}
@@ -156,20 +172,4 @@ func Finder(declared codemode.Provider) func(ctx context.Context, name string) (
 		}
 		return codemode.Tool{}, p.explain(name)
 	}
-}
-
-// Spell returns a tool as a program can write it.
-func Spell(provider, tool string) string {
-	provider, tool = names.Shorten(provider), names.Shorten(tool)
-	if names.IsIdentifier(tool) {
-		return provider + "." + tool
-	}
-	return fmt.Sprintf("%s[%q]", provider, tool)
-}
-
-// Dispatch serves one call by itself.
-func (t *Tools) Dispatch(ctx context.Context, call codemode.Call) (json.RawMessage, error) {
-	ticket := (&Pipeline{Tools: t}).Admit(call)
-	defer ticket.Finish(false)
-	return ticket.Serve(ctx)
 }

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/codemode/codemode/internal/toolkit/argcheck"
+	"github.com/codemode/codemode/internal/schema/argcheck"
 )
 
 // Each schema is followed by arguments, with what is wrong with them after =>, or what is sent in their place after ->.

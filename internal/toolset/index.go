@@ -1,4 +1,4 @@
-package dispatch
+package toolset
 
 import (
 	"fmt"
@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/toolkit/recent"
 )
@@ -68,9 +69,9 @@ func newIndex(declared *codemode.Provider) (*nameIndex, error) {
 		name := declared.Tools[i].Name
 		switch {
 		case name == "" || !utf8.ValidString(name):
-			return nil, Invalid("Provider %q has a tool whose name is empty or not UTF-8", declared.Name)
+			return nil, fault.Invalid("Provider %q has a tool whose name is empty or not UTF-8", declared.Name)
 		case x.reach[name] != nil:
-			return nil, Invalid("Duplicate tool name %q in provider %q", name, declared.Name)
+			return nil, fault.Invalid("Duplicate tool name %q in provider %q", name, declared.Name)
 		}
 		x.names[i], positions[i] = name, i
 		x.reach[name] = positions[i : i+1 : i+1]

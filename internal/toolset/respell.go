@@ -1,4 +1,4 @@
-package dispatch
+package toolset
 
 import (
 	"errors"
@@ -9,9 +9,9 @@ import (
 	"github.com/codemode/codemode/internal/names"
 )
 
-// respell returns an error that gives a tool's right spelling, if err says that the tool was not found, and it is
+// Respell returns an error that gives a tool's right spelling, if err says that the tool was not found, and it is
 // another provider's or has its provider's name joined to its own. Otherwise it returns err.
-func (t *Tools) respell(providerName, name string, err error) error {
+func (t *Set) Respell(providerName, name string, err error) error {
 	notFound := fmt.Sprintf("Tool %q not found", names.Shorten(name))
 	unknown, isUnknown := errors.AsType[NameError](err)
 	if !isUnknown || !strings.HasPrefix(string(unknown), notFound) {
@@ -32,3 +32,8 @@ func (t *Tools) respell(providerName, name string, err error) error {
 	}
 	return NameError(fmt.Sprintf("%s in %s. Call it as %s", notFound, providerName, calls))
 }
+
+// A NameError says that no tool, or more than one, answers to a name.
+type NameError string
+
+func (e NameError) Error() string { return string(e) }

@@ -1,4 +1,4 @@
-package dispatch
+package limits
 
 import (
 	"reflect"
@@ -9,11 +9,11 @@ import (
 
 func TestTheTableHasEachLimitOnce(t *testing.T) {
 	var all codemode.Limits
-	for i := range AllLimits {
-		if AllLimits[i].Get(&all) != 0 {
-			t.Errorf("%s is the field of an earlier row", AllLimits[i].Name)
+	for i := range All {
+		if All[i].Get(&all) != 0 {
+			t.Errorf("%s is the field of an earlier row", All[i].Name)
 		}
-		AllLimits[i].Set(&all, 1)
+		All[i].Set(&all, 1)
 	}
 	for field, value := range reflect.ValueOf(all).Fields() {
 		if value.IsZero() {
