@@ -16,11 +16,8 @@ type Call struct {
 	// Args are the positional arguments, each valid JSON.
 	Args []json.RawMessage
 
-	// Index counts from zero the calls that this process gets from one Execute or Invoke, in the order in which the
-	// guest made them. Calls run side by side and may begin in any order: see [Provider.OrderWrites].
-	Index int
-
 	// Place counts all the tool calls of the execution from zero, on through its invocations and across a pause.
+	// Calls run side by side and may begin in any order: see [Provider.OrderWrites].
 	Place int
 
 	// Run identifies the execution. It is the [Result.RunID] if the run is kept.
@@ -61,7 +58,8 @@ type Stage func(ctx context.Context, call Call, next Handler) (json.RawMessage, 
 // call comes again with [Call.Approved] set. It is as if the tool had [Tool.NeedsApproval] for this call alone.
 var ErrPause = errors.New("the call needs approval")
 
-// A ToolError is an error of a tool that tells the program more than a message. It may be wrapped.
+// A ToolError is a tool's deliberate error. It says that the tool did not act, so a mended run calls it again. After any
+// other error, and after a panic, the outcome of a write is unknown. It may be wrapped.
 type ToolError struct {
 	Message string
 

@@ -13,7 +13,8 @@ type Limits struct {
 	// Grace is how long a worker that was told to stop has before it is killed. The caller does not wait for it.
 	Grace time.Duration
 
-	// Drain is how long a program that succeeded with calls still in flight may keep running, inside Timeout.
+	// Drain is how long a program that has its value may keep running for calls still in flight, inside Timeout. It
+	// counts from the reply to the last write, since a run does not succeed before its writes have.
 	Drain time.Duration
 
 	// Memory is the bytes of the isolate's heap and buffers together, at least 8 MiB. On Linux the worker as a whole

@@ -11,7 +11,7 @@ type Outcome string
 // The outcomes of calls.
 const (
 	OutcomeOK      Outcome = "ok"      // the tool replied
-	OutcomeError   Outcome = "error"   // the tool failed, or the call was wrong or could not be sent
+	OutcomeError   Outcome = "error"   // it did not act: it was never sent, or its receiver refused it
 	OutcomeDenied  Outcome = "denied"  // a policy or a decision kept it from being sent
 	OutcomeReused  Outcome = "reused"  // it was answered from the record of the run in [Request.RetryOf]
 	OutcomeUnknown Outcome = "unknown" // it was sent, and nobody knows whether the tool acted

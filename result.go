@@ -26,6 +26,10 @@ type Result struct {
 	// Calls are the run's tool calls in the order made, if [Request.RecordCalls] asked for them.
 	Calls []CallRecord `json:"calls,omitzero"`
 
+	// Fetches are the same for the run's fetches. Each has its method as Tool, its URL and body as Args, and the status
+	// before the body of its Reply. Index counts the fetches from zero.
+	Fetches []CallRecord `json:"fetches,omitempty"`
+
 	// RunID is the id under which a [Resumer] keeps the run, or "" if it is not kept.
 	RunID string `json:"runId,omitempty"`
 

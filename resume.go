@@ -36,6 +36,10 @@ type Decision struct {
 
 	// Reason is in the error that the program gets for a denial.
 	Reason string `json:"reason,omitempty"`
+
+	// ForRun, with Approve, also approves every other call of this tool in this run that nobody has decided on,
+	// whatever its arguments.
+	ForRun bool `json:"forRun,omitempty"`
 }
 
 type identityKey struct{}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/codemode/codemode/internal/callctx"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/schema"
 )
@@ -59,9 +58,15 @@ type Tool struct {
 	// executor refuses the call.
 	NeedsApproval bool
 
+	// Acquire, if not nil, waits for what a call needs before it can be sent, such as a lock that all runs share. It
+	// must change nothing: if it fails, or the run ends meanwhile, the call counts as never sent. release is called
+	// once Call has returned.
+	Acquire func(ctx context.Context) (release func(), err error)
+
 	// Call serves the tool. Calls run side by side, off the caller's goroutine, and ctx ends when the run does. The
 	// arguments are positional, each valid JSON, and chosen by the guest. A nil reply is undefined. An error or a panic
-	// reaches the guest as an Error that it can catch, with the message unchanged. A [ToolError] adds data to it.
+	// reaches the guest as an Error that it can catch, with the message unchanged. Only a [ToolError] says that a write
+	// did not act.
 	// [CallFrom] returns the call's run, place and key.
 	//
 	// A program run from inside Call must be given ctx, or one derived from it: that is how the executor knows to
@@ -102,8 +107,8 @@ func NewTool[In, Out any](name, description string, serve func(ctx context.Conte
 		OutputSchema: output.JSON(),
 		Call: func(ctx context.Context, args []json.RawMessage) (json.RawMessage, error) {
 			var in In
-			if err := decodeArgument(ctx, args, &in, input.Decode); err != nil {
-				return nil, fmt.Errorf("Invalid argument for tool %q: %w", name, err)
+			if err := decodeArgument(args, &in, input.Decode); err != nil {
+				return nil, &ToolError{Message: fmt.Sprintf("Invalid argument for tool %q: %v", name, err)}
 			}
 			out, err := serve(ctx, in)
 			if err != nil {
@@ -115,12 +120,12 @@ func NewTool[In, Out any](name, description string, serve func(ctx context.Conte
 }
 
 // decodeArgument reads an argument that may have the tags of [Request.RichValues]. They are kept only for a tool that
-// takes them, and whose own request asked for them.
-func decodeArgument[In any](ctx context.Context, args []json.RawMessage, in *In, decode func([]json.RawMessage, any) error) error {
+// takes them.
+func decodeArgument[In any](args []json.RawMessage, in *In, decode func([]json.RawMessage, any) error) error {
 	if !jsonx.HasRichTags(args) {
 		return decode(args, in)
 	}
-	if ctx.Value(callctx.PlainKey{}) == nil && decode(args, in) == nil {
+	if decode(args, in) == nil {
 		return nil
 	}
 	*in = *new(In)

@@ -11,6 +11,8 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/daemonproto"
 	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/httpx"
+	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/size"
 )
@@ -34,33 +36,27 @@ func (c *connection) callTool(message daemonproto.Message) error {
 	}
 	e.mu.Lock()
 	ticket := e.pipeline.Admit(codemode.Call{
-		Provider: params.Provider, Tool: params.Tool, Args: params.Args, Index: e.toolCalls,
+		Provider: params.Provider, Tool: params.Tool, Args: params.Args,
 		Place: params.Index, Run: params.RunID, Key: params.Key, Approved: params.Approved, Raw: params.Raw,
 	})
 	e.toolCalls++
 	e.mu.Unlock()
-	limits := e.settings.limits(c)
-	c.serve(e, message.ID, params.Trace, func() { ticket.Finish(false) }, func(ctx context.Context) (any, error) {
-		reply, err := ticket.Serve(ctx)
+	c.serve(e, message.ID, params.Trace, ticket, func(ctx context.Context) (any, *journal.Entry) {
+		reply, pause := ticket.Serve(ctx)
 		switch {
-		case errors.Is(err, codemode.ErrPause) && c.has(daemonproto.FeatureCalls):
+		case pause != nil:
 			return daemonproto.Reply{Pause: true}, nil
-		case err != nil && ticket.Done():
-			return nil, unusable(fmt.Sprint(err))
-		case err != nil || len(reply) == 0:
-			return daemonproto.Reply{}, err
+		case reply.Failure() != nil:
+			return nil, reply
+		case reply.Outcome == codemode.OutcomeOK:
+			return daemonproto.Reply{Value: reply.Body}, nil
+		case reply.Outcome == codemode.OutcomeDenied: // and a stage has answered in its place
+			reply.Outcome = codemode.OutcomeError
 		}
-		checked, err := jsonx.Check(reply, limits.Nesting)
-		if err != nil {
-			return nil, unusable("The reply cannot be passed on: " + err.Error())
-		}
-		return daemonproto.Reply{Value: checked.Text}, nil
+		return daemonproto.Reply{Value: reply.Body, Outcome: reply.Outcome}, nil
 	})
 	return nil
 }
-
-// unusable is the error of a call whose tool has done its work, but whose reply the guest cannot have.
-func unusable(message string) error { return &codemode.ToolError{Message: message, Unknown: true} }
 
 func (c *connection) fetch(message daemonproto.Message) error {
 	var params daemonproto.Fetch
@@ -71,16 +67,24 @@ func (c *connection) fetch(message daemonproto.Message) error {
 	if e == nil {
 		return nil
 	}
-	c.serve(e, message.ID, params.Trace, func() {}, func(ctx context.Context) (any, error) {
-		if e.settings.fetch == nil {
-			return nil, errors.New("Network access is disabled for this execution")
+	ticket := e.pipeline.AdmitFetch(httpx.IsSafe(params.Request.Method))
+	c.serve(e, message.ID, params.Trace, ticket, func(ctx context.Context) (any, *journal.Entry) {
+		var response codemode.FetchResponse
+		reply := ticket.ServeFetch(ctx, func(ctx context.Context, _ dispatch.Sender) (_ string, _ []byte, err error) {
+			if e.settings.fetch == nil {
+				return "", nil, dispatch.NotSent("Network access is disabled for this execution")
+			}
+			response, err = e.settings.fetch(ctx, params.Request)
+			return "", nil, err
+		})
+		if reply.Failure() != nil {
+			return nil, reply
 		}
-		response, err := e.settings.fetch(ctx, params.Request)
 		response.StatusText, response.Headers = asText(response.StatusText), slices.Clone(response.Headers)
 		for i, header := range response.Headers {
 			response.Headers[i][1] = asText(header[1])
 		}
-		return response, err
+		return response, nil
 	})
 	return nil
 }
@@ -93,8 +97,8 @@ func asText(header string) string {
 	return jsonx.Widen(header)
 }
 
-// serve answers a request of the daemon's on a goroutine of its own, and then calls finish.
-func (c *connection) serve(e *exchange, id json.RawMessage, trace daemonproto.Trace, finish func(), work func(context.Context) (any, error)) {
+// serve answers a request of the daemon's on a goroutine of its own. work returns either the result or the failure.
+func (c *connection) serve(e *exchange, id json.RawMessage, trace daemonproto.Trace, ticket *dispatch.Ticket, work func(context.Context) (any, *journal.Entry)) {
 	ctx, cancel := context.WithCancel(context.WithValue(trace.Continue(e.ctx), parentKey{c.client}, parentCall{c, number(id)}))
 	c.mu.Lock()
 	c.calls[number(id)] = cancel
@@ -103,46 +107,49 @@ func (c *connection) serve(e *exchange, id json.RawMessage, trace daemonproto.Tr
 	e.calls++
 	e.mu.Unlock()
 	go func() {
-		defer finish()
+		defer ticket.Finish(false)
 		var result any
-		err := errors.New("The call ended without a reply")
+		var failed *journal.Entry
 		defer func() { // even if a tool calls runtime.Goexit
 			if cause := recover(); cause != nil {
-				err = fmt.Errorf("%v", cause)
+				failed = ticket.Fail(fmt.Errorf("%v", cause))
+			} else if result == nil && failed == nil {
+				failed = ticket.Fail(errors.New("The call ended without a reply"))
 			}
 			// After a cancellation the guest must not hear of it first, and turn it into a result.
 			c.takeCall(number(id))
 			if ctx.Err() == nil {
-				c.post(ctx, c.reply(e, id, result, err))
+				c.post(ctx, c.reply(e, ticket, id, result, failed))
 			}
 		}()
-		if ctx.Err() == nil {
-			result, err = work(ctx)
-		}
+		result, failed = work(ctx)
 	}()
 }
 
-func (c *connection) reply(e *exchange, id json.RawMessage, result any, err error) []byte {
-	limits := e.settings.limits(c)
-	failed := func(err error) []byte {
-		failure, _ := dispatch.FailureOf(err, limits.Nesting)
-		return daemonproto.ErrorResponse(id, daemonproto.Error{
-			Code: daemonproto.CodeFailed, Message: failure.Message, Data: failure.Data, ToolCode: failure.Code, Outcome: failure.Outcome,
-		})
-	}
+// reply encodes an answer, or why the daemon would not read it.
+func (c *connection) reply(e *exchange, ticket *dispatch.Ticket, id json.RawMessage, result any, failed *journal.Entry) []byte {
 	var message []byte
-	if err != nil {
-		message = failed(err)
+	if failed != nil {
+		message = errorResponse(id, failed)
 	} else {
 		message = daemonproto.Response(id, result)
 	}
-	switch {
-	case int64(len(message)) <= c.daemon.MaxMessageBytes:
+	limit := c.daemon.MaxMessageBytes
+	if int64(len(message)) <= limit {
 		return message
-	case int64(len(message)) > limits.Payload:
-		return failed(unusable("The reply is over the payload limit of " + size.Format(limits.Payload)))
 	}
-	return failed(unusable("The reply is over the daemon's message limit of " + size.Format(c.daemon.MaxMessageBytes)))
+	tooLarge := errors.New("The reply is over the daemon's message limit of " + size.Format(limit))
+	if payload := e.pipeline.Limits.Payload; int64(len(message)) > payload {
+		tooLarge = errors.New("The reply is over the payload limit of " + size.Format(payload))
+	}
+	return errorResponse(id, ticket.Fail(tooLarge))
+}
+
+func errorResponse(id json.RawMessage, failed *journal.Entry) []byte {
+	failure := failed.Failure()
+	return daemonproto.ErrorResponse(id, daemonproto.Error{
+		Code: daemonproto.CodeFailed, Message: failure.Message, Data: failure.Data, ToolCode: failure.Code, Outcome: failed.Outcome,
+	})
 }
 
 // takeCall forgets a call, and returns what cancels it if it was still being served.

@@ -129,7 +129,12 @@ func (a *attempt) isSpent() bool {
 type notBegun struct{ *codemode.Fault }
 
 // send makes a request on a connection that takes it, and tries again for as long as that is safe and allowed.
-func (c *Client) send(ctx context.Context, try func(on *connection, parent int64) error) error {
+func (c *Client) send(ctx context.Context, try func(on *connection, parent int64) error) (err error) {
+	defer func() {
+		if tooLarge, ok := errors.AsType[errTooLarge](err); ok {
+			err = tooLarge.Fault
+		}
+	}()
 	if c.ctx.Err() != nil {
 		return errClosed()
 	}

@@ -58,7 +58,7 @@ func (c *connection) exchange(ctx context.Context, method string, params any, gr
 	defer stopTools()
 	defer context.AfterFunc(c.ctx, stopTools)()
 	e := &exchange{settings: granted, ctx: tools, response: make(chan daemonproto.Message, 1), news: make(chan struct{}, 1), logs: result.Logs}
-	e.pipeline.Tools, e.pipeline.Ordered = granted.tools, c.has(daemonproto.FeatureCalls)
+	e.pipeline = dispatch.Pipeline{Tools: granted.tools, Limits: granted.limits(c), CanPause: true, WritesArriveInOrder: true}
 	e.pipeline.Warn = func(text string) { e.log([]codemode.Log{{Level: "warn", Text: text}}) }
 	c.mu.Lock()
 	c.exchanges[id] = e
@@ -137,7 +137,7 @@ func (c *connection) decode(ctx context.Context, response daemonproto.Message, r
 		return nil
 	}
 	failure := failureOf(response.Error)
-	result.Calls, result.RunID = failure.Calls, failure.Fault.RunID
+	result.Calls, result.Fetches, result.RunID = failure.Calls, failure.Fetches, failure.Fault.RunID
 	if failure.Stats.Engine != "" {
 		result.Stats = failure.Stats
 	}
@@ -146,7 +146,7 @@ func (c *connection) decode(ctx context.Context, response daemonproto.Message, r
 		return ctx.Err()
 	case fault.Code == daemonproto.FaultCancelled: // it was nested in a run that has ended
 		return context.Canceled
-	case fault.Code == codemode.FaultUnavailable && fault.CallsDispatched == 0 && failure.Stats.Duration == 0 && c.draining.Load():
+	case failure.Resend:
 		return notBegun{fault}
 	}
 	return failure.Fault

@@ -41,13 +41,11 @@ func (g *settings) limits(on *connection) codemode.Limits {
 // If ctx has an OpenTelemetry span, the daemon continues its trace. A run started from inside a tool ends, at the
 // latest, with the run that called the tool.
 func (c *Client) Execute(ctx context.Context, req codemode.Request) (codemode.Result, error) {
-	return c.run(ctx, &req, func(on *connection, params daemonproto.Execute) (string, any, error) {
-		return daemonproto.MethodExecute, params, on.needToKeep(&req)
-	})
+	return c.run(ctx, &req, func(params daemonproto.Execute) (string, any) { return daemonproto.MethodExecute, params })
 }
 
 // run sends a request for a run, and serves its calls. message makes the method and its parameters of those of execute.
-func (c *Client) run(ctx context.Context, req *codemode.Request, message func(*connection, daemonproto.Execute) (string, any, error)) (codemode.Result, error) {
+func (c *Client) run(ctx context.Context, req *codemode.Request, message func(daemonproto.Execute) (string, any)) (codemode.Result, error) {
 	result := codemode.Result{Logs: []codemode.Log{}}
 	granted, err := newSettings(req)
 	if err != nil {
@@ -59,21 +57,15 @@ func (c *Client) run(ctx context.Context, req *codemode.Request, message func(*c
 			return err
 		}
 		params.Delivery = daemonproto.Delivery{StreamLogs: true, Parent: parent, Trace: daemonproto.TraceOf(ctx)}
-		method, sent, err := message(on, params)
-		if err != nil {
-			return err
-		}
+		method, sent := message(params)
 		result, err = on.exchange(ctx, method, sent, granted, req.OnLog)
 		if result.Execution != "" {
 			c.retained.keep(result.Execution, granted, on.daemon.RetainTimeoutMs.Duration())
 		}
-		tooLarge, isTooLarge := errors.AsType[errTooLarge](err)
-		switch payload := granted.limits(on).Payload; {
-		case isTooLarge && source > payload:
+		_, isTooLarge := errors.AsType[errTooLarge](err)
+		if payload := granted.limits(on).Payload; isTooLarge && source > payload {
 			result.Error = &codemode.Error{Kind: codemode.KindPayload, Name: "RangeError", Message: "The source is over the payload limit of " + size.Format(payload)}
 			return nil
-		case isTooLarge:
-			return tooLarge.Fault
 		}
 		return err
 	})
@@ -95,9 +87,6 @@ func (c *Client) Invoke(ctx context.Context, invocation codemode.Invocation) (co
 			return err
 		}
 		result, err = on.exchange(ctx, daemonproto.MethodInvoke, params, granted, invocation.OnLog)
-		if tooLarge, ok := errors.AsType[errTooLarge](err); ok {
-			return tooLarge.Fault
-		}
 		return err
 	})
 	if fault, ok := errors.AsType[*codemode.Fault](err); err == nil && result.Execution == "" || ok && fault.Code == codemode.FaultUnknownExecution {
@@ -120,9 +109,6 @@ func (c *Client) Adopt(execution string, req codemode.Request) error {
 func (c *Client) Release(ctx context.Context, execution string) error {
 	err := c.send(ctx, func(on *connection, _ int64) error {
 		_, err := on.exchange(ctx, daemonproto.MethodRelease, daemonproto.Release{Execution: execution}, noSettings(), nil)
-		if tooLarge, ok := errors.AsType[errTooLarge](err); ok {
-			return tooLarge.Fault
-		}
 		return err
 	})
 	if err == nil {

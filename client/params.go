@@ -1,26 +1,12 @@
 package client
 
 import (
-	"cmp"
 	"encoding/json"
-	"slices"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/daemonproto"
-	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/toolset"
 )
-
-// has reports whether the daemon has a feature.
-func (c *connection) has(feature string) bool { return slices.Contains(c.daemon.Features, feature) }
-
-// need refuses a request that uses a feature which the daemon lacks.
-func (c *connection) need(feature string, used bool) error {
-	if used && !c.has(feature) {
-		return fault.Invalid("the daemon, of version %s, lacks the feature %q: upgrade it", c.daemon.Version, feature)
-	}
-	return nil
-}
 
 // executeParams also returns the bytes of source. The error is an INVALID_REQUEST.
 func (c *connection) executeParams(req *codemode.Request, granted *settings) (params daemonproto.Execute, source int64, err error) {
@@ -37,11 +23,8 @@ func (c *connection) executeParams(req *codemode.Request, granted *settings) (pa
 	params.Inputs, err = toolset.Inputs(req, granted.limits(c).Nesting)
 	source = int64(len(req.Code))
 	for _, provider := range req.Providers {
-		params.Providers = append(params.Providers, c.declare(&provider, len(req.Stages) > 0))
+		params.Providers = append(params.Providers, declare(&provider, len(req.Stages) > 0))
 		source += int64(len(provider.Prelude))
-		if provider.Find != nil && !c.has(daemonproto.FeatureCalls) {
-			params.RawDispatch = true
-		}
 	}
 	for name, text := range req.Modules {
 		source += int64(len(name) + len(text))
@@ -49,24 +32,19 @@ func (c *connection) executeParams(req *codemode.Request, granted *settings) (pa
 	for name, value := range params.Inputs {
 		source += int64(len(name) + len(value))
 	}
-	return params, source, cmp.Or(err, c.need(daemonproto.FeatureInputs, len(req.Inputs) > 0), c.need(daemonproto.FeatureRecordCalls, req.RecordCalls))
+	return params, source, err
 }
 
 // declare tells the daemon only what it needs to order a provider's calls, and to pause for them.
 //
 // If it knows which tools need approval, one pause covers all their calls. But stages and Find come before approval,
 // and run here. So with either, this side's pipeline finds that out, and answers with a pause.
-func (c *connection) declare(provider *codemode.Provider, hasStages bool) daemonproto.Provider {
+func declare(provider *codemode.Provider, hasStages bool) daemonproto.Provider {
 	declared := daemonproto.Provider{Name: provider.Name, Prelude: provider.Prelude, Tools: make([]daemonproto.Tool, len(provider.Tools))}
-	for i, tool := range provider.Tools {
-		declared.Tools[i].Name = tool.Name
-	}
-	if !c.has(daemonproto.FeatureCalls) {
-		return declared
-	}
 	declared.OrderWrites, declared.Dynamic = provider.OrderWrites, provider.Find != nil
 	for i := range provider.Tools {
 		tool, told := &provider.Tools[i], &declared.Tools[i]
+		told.Name = tool.Name
 		if tool.ReadOnly {
 			told.ReadOnly = &tool.ReadOnly
 		}

@@ -68,7 +68,7 @@ func (d *Daemon) scrape() *metrics.Page {
 	p.Gauge("codemode_workers_max", "The number of runs that may compute at once.", int64(stats.MaxWorkers))
 	p.Counter("codemode_moves_total", "Times that a waiting guest left its worker.", stats.Moves)
 	p.Gauge("codemode_memory_budget_bytes", "What the daemon and its workers may hold together.", stats.MemoryBudget)
-	p.Gauges("codemode_memory_used_bytes", "What counts against the budget.", "use", d.capacity.Budget.ByUse())
+	p.Gauges("codemode_memory_used_bytes", "What counts against the budget.", "use", d.pool.Runner().Budget().ByUse())
 	p.Counter("codemode_worker_starts_total", "Workers that were started.", stats.Started)
 	p.Counters("codemode_worker_exits_total", "Workers that ended.", "reason", exits)
 	p.Gauge("codemode_connections", "WebSockets, streams and POSTs that are open.", int64(connections))

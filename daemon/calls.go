@@ -3,11 +3,13 @@ package daemon
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"strconv"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/daemonproto"
 	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/httpx"
 )
 
 // A call is a request of the daemon's that a caller has yet to answer.
@@ -17,8 +19,8 @@ type call struct {
 	answer chan daemonproto.Message
 }
 
-// callTool sends a tool call to the run's caller. The next call may begin once this one is written.
-func (r *run) callTool(ctx context.Context, call codemode.Call) (json.RawMessage, error) {
+// callTool sends a tool call to the run's caller.
+func (r *run) callTool(ctx context.Context, call codemode.Call, onWritten func()) (json.RawMessage, error) {
 	params := daemonproto.CallTool{
 		Run: r.id, Provider: call.Provider, Tool: call.Tool, Args: call.Args, Trace: daemonproto.TraceOf(ctx),
 		Index: call.Place, Key: call.Key, RunID: call.Run, Approved: call.Approved, Raw: call.Raw,
@@ -27,9 +29,15 @@ func (r *run) callTool(ctx context.Context, call codemode.Call) (json.RawMessage
 		params.Args = []json.RawMessage{}
 	}
 	var reply daemonproto.Reply
-	err := r.ask(ctx, daemonproto.MethodCallTool, params, func() { dispatch.PassTurn(ctx) }, &reply)
-	if reply.Pause {
+	err := r.ask(ctx, daemonproto.MethodCallTool, params, onWritten, &reply)
+	switch {
+	case err != nil:
+	case reply.Pause:
 		return nil, codemode.ErrPause
+	case reply.Outcome == codemode.OutcomeError, reply.Outcome == codemode.OutcomeUnknown:
+		dispatch.RemoteSender(ctx).Report(reply.Outcome)
+	case reply.Outcome != "" && reply.Outcome != codemode.OutcomeOK:
+		return nil, errUnusable(`its outcome is not "ok", "error" or "unknown"`)
 	}
 	return reply.Value, err
 }
@@ -50,7 +58,7 @@ func (r *run) ask(ctx context.Context, method string, params any, onSent func(),
 	c.mu.Lock()
 	if r.ended {
 		c.mu.Unlock()
-		return context.Canceled
+		return dispatch.Failed(context.Canceled, false)
 	}
 	c.calls[id], r.calls[id] = pending, pending
 	c.outbox.post(&message{data: request, onSent: onSent})
@@ -63,16 +71,28 @@ func (r *run) ask(ctx context.Context, method string, params any, onSent func(),
 		c.withdrawLocked(id)
 		return ctx.Err()
 	case answer := <-pending.answer:
-		if told := answer.Error; told != nil && told.Outcome == codemode.OutcomeDenied {
-			return dispatch.Denied(told.Message)
-		} else if told != nil {
-			return &codemode.ToolError{Message: told.Message, Data: told.Data, Code: told.ToolCode, Unknown: told.Outcome == codemode.OutcomeUnknown}
+		if answer.Error != nil {
+			fetch, isFetch := params.(daemonproto.Fetch)
+			return callersError(answer.Error, isFetch && !httpx.IsSafe(fetch.Request.Method))
 		}
 		if err := daemonproto.Decode("the result of "+method, answer.Result, result); err != nil {
 			return errUnusable(faultOf(err, 0).Message)
 		}
 		return nil
 	}
+}
+
+// callersError returns the error that a caller has answered with. A tool's is taken as deliberate unless it says otherwise.
+// That of a fetch mostly comes from a network, so a write is then refused only if it says so.
+func callersError(told *daemonproto.Error, isFetchThatWrites bool) error {
+	switch {
+	case told.Outcome == codemode.OutcomeDenied:
+		return dispatch.Denied(told.Message)
+	case told.Unexpected:
+		return errors.New(told.Message)
+	}
+	isUnknown := told.Outcome == codemode.OutcomeUnknown || told.Outcome == "" && isFetchThatWrites
+	return &codemode.ToolError{Message: told.Message, Data: told.Data, Code: told.ToolCode, Unknown: isUnknown}
 }
 
 // errUnusable has an unknown outcome, since the tool has most likely done its work.

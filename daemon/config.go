@@ -29,12 +29,10 @@ type Config struct {
 	// sets its Store closes that, after the daemon.
 	Durable durable.Config
 
-	// Grant, if not nil, gives each run providers that the daemon serves itself. It gets a request with nothing but
-	// the caller's Providers, and appends to those. It may set Dispatch, which then gets the calls to the providers
-	// that it appended, with an Index that counts only those, on through an execution's invocations. It may set
-	// Stages, which see all calls. No other field that it sets has an effect.
-	// [Identity] works on ctx, and on that of the calls. Grant is also called when a caller
-	// initializes its connection, to name those providers.
+	// Grant, if not nil, gives each run providers that the daemon serves itself. It gets a request with nothing but the
+	// caller's Providers, and appends to those. It may set Stages, which see all calls, and may not set Dispatch. No other
+	// field that it sets has an effect. [codemode.Identity] works on ctx, and on that of the calls. Grant is also called
+	// when a caller initializes its connection, to name those providers.
 	Grant func(ctx context.Context, request *codemode.Request)
 
 	// OnConnection, if not nil, returns the identity behind a WebSocket or a POST. Its error rejects the caller with
@@ -128,6 +126,3 @@ func (c Config) settled() (_ Config, err error) {
 func TokenFile(path string) (func(*http.Request) (string, error), error) {
 	return identity.TokenFile(path)
 }
-
-// Identity returns the identity of the caller behind a context of [Config.Grant], or of a tool that it granted.
-func Identity(ctx context.Context) string { return identity.From(ctx) }

@@ -150,7 +150,8 @@ func (c *connection) handle(data []byte) {
 		c.notice(message)
 	default:
 		if err := c.request(message); err != nil {
-			c.send(daemonproto.ErrorResponse(message.ID, daemonproto.Failure{Fault: faultOf(err, 0)}.AsError()))
+			failure := daemonproto.Failure{Fault: faultOf(err, 0), Resend: fault.Is(err, codemode.FaultUnavailable)}
+			c.send(daemonproto.ErrorResponse(message.ID, failure.AsError()))
 		}
 	}
 }
@@ -217,23 +218,14 @@ func (c *connection) request(message daemonproto.Message) error {
 	return nil
 }
 
-var features = []string{
-	daemonproto.FeatureCalls, daemonproto.FeatureInputs, daemonproto.FeatureRecordCalls,
-	daemonproto.FeatureResume, daemonproto.FeatureRunID, daemonproto.FeatureRetryOf, daemonproto.FeatureSessions, daemonproto.FeatureToolkit,
-}
-
 func (c *connection) describe() daemonproto.Description {
 	d := c.daemon
-	description := daemonproto.Description{
+	return daemonproto.Description{
 		Protocol: daemonproto.Version, Version: d.config.Version, Engine: string(d.config.Pool.Engine), Identity: c.identity,
-		Features: features, Limits: daemonproto.Ceilings(d.ceilings()), MaxMessageBytes: d.config.MaxMessage, MaxResponseBytes: d.config.MaxResponse,
-		RetainTimeoutMs: daemonproto.MillisOf(d.config.Pool.RetainTimeout), NativeOutbound: d.allowsNative(), Providers: []string{},
-		Packages: append([]string{}, d.pool.Packages()...),
+		Features: daemonproto.Features, Limits: daemonproto.Ceilings(d.ceilings()), MaxMessageBytes: d.config.MaxMessage, MaxResponseBytes: d.config.MaxResponse,
+		RetainTimeoutMs: daemonproto.MillisOf(d.config.Pool.RetainTimeout), NativeOutbound: d.allowsNative(),
+		Providers: providerNames(d.grant(c.ctx, nil).Providers), Packages: append([]string{}, d.pool.Packages()...),
 	}
-	for _, provider := range d.grant(c.ctx, nil).Providers {
-		description.Providers = append(description.Providers, provider.Name)
-	}
-	return description
 }
 
 // start performs a run on a goroutine of its own.

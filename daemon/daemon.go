@@ -12,7 +12,6 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/durable"
-	"github.com/codemode/codemode/internal/capacity"
 	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/pool"
 )
@@ -22,7 +21,6 @@ type Daemon struct {
 	config   Config
 	pool     *pool.Pool
 	executor *durable.Executor // the pool, keeping its runs
-	capacity capacity.Shared
 	backlog  *backlog
 	owners   *owners
 	observer *observer
@@ -72,15 +70,21 @@ func New(config Config) (*Daemon, error) {
 		_ = d.pool.Close()
 		return nil, err
 	}
-	d.capacity = capacity.Of(d.pool)
-	d.capacity.Queue.LimitBytes(config.MaxBacklog)
-	d.backlog = &backlog{limit: config.MaxBacklog, budget: d.capacity.Budget, accounts: map[*account]struct{}{}, onCatchUp: d.capacity.Queue.Reconsider}
+	queue, budget := d.pool.Runner().Queue(), d.pool.Runner().Budget()
+	queue.LimitBytes(config.MaxBacklog)
+	d.backlog = &backlog{limit: config.MaxBacklog, budget: budget, accounts: map[*account]struct{}{}, onCatchUp: queue.Reconsider}
 	d.owners = &owners{timeout: config.Pool.RetainTimeout, executions: map[string]*owner{}}
 	return d, nil
 }
 
 func errDraining() *codemode.Fault {
 	return fault.New(codemode.FaultUnavailable, "the daemon is draining")
+}
+
+func (d *Daemon) isRefusing() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.refusing
 }
 
 // join counts a caller in, so that a drain waits for it.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"sync/atomic"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/daemonproto"
@@ -18,20 +17,11 @@ import (
 // maxProviders bounds the work of checking their names, which is done outside any limit.
 const maxProviders = 1024
 
-// A scope says whose each provider of a request is. A nil *scope has only the caller's.
-type scope struct {
-	own      []string // the names of those that the daemon granted
-	dispatch bool     // the daemon's own calls go to the Dispatch that Config.Grant set
-}
-
-func (s *scope) isOwn(provider string) bool { return s != nil && slices.Contains(s.own, provider) }
-
-// passesTurn is true of the calls that must be seen in order: those sent to the caller, and those that are numbered
-// for the daemon's own Dispatch.
-func (s *scope) passesTurn(provider string) bool { return !s.isOwn(provider) || s.dispatch }
+// A scope reports whether a provider is the caller's, and not one that the daemon has granted.
+type scope func(provider string) bool
 
 // request turns what a caller asks for into what the pool is asked for, if the operator allows it. A retained
-// execution outlives its connection, so nothing in the outcome refers to one: each call finds its run in its context.
+// execution outlives its connection, so nothing in the outcome refers to one: calls take the way that each run's host has.
 func (r *run) request(ctx context.Context, params *daemonproto.Execute) (req codemode.Request, err error) {
 	d := r.daemon
 	if params.Code == nil {
@@ -60,31 +50,29 @@ func (r *run) request(ctx context.Context, params *daemonproto.Execute) (req cod
 	if !slices.EqualFunc(granted.Providers[:min(len(granted.Providers), len(params.Providers))], params.Providers, declared) {
 		return req, fault.Invalid("this daemon dropped a provider of the request: its Config.Grant may only append to them")
 	}
-	r.scope = &scope{dispatch: granted.Dispatch != nil}
-	for _, own := range granted.Providers[len(params.Providers):] {
-		r.scope.own = append(r.scope.own, own.Name)
+	if granted.Dispatch != nil {
+		return req, fault.Invalid("this daemon's Config.Grant sets Dispatch: give each tool a Call, or use Stages")
 	}
-	req.Providers, req.Stages = granted.Providers, granted.Stages
-	if params.RawDispatch || granted.Dispatch != nil {
-		req.Dispatch = route(r.scope, granted.Dispatch, params.RawDispatch)
+	own := providerNames(granted.Providers[len(params.Providers):])
+	isCallers := func(provider string) bool { return !slices.Contains(own, provider) }
+	r.scope, req.Providers, req.Stages = isCallers, granted.Providers, granted.Stages
+	if params.RawDispatch {
+		req.Dispatch = func(ctx context.Context, call codemode.Call) (json.RawMessage, error) {
+			if isCallers(call.Provider) {
+				return dispatch.CallRemote(ctx, call)
+			}
+			return dispatch.CallTool(ctx)
+		}
 	}
 	return req, nil
 }
 
-// route returns the Dispatch of a request for which the daemon, its caller or both have one of their own.
-func route(s *scope, serveOwn codemode.Handler, raw bool) codemode.Handler {
-	var ownCalls atomic.Int64
-	return func(ctx context.Context, call codemode.Call) (json.RawMessage, error) {
-		switch own := s.isOwn(call.Provider); {
-		case own && serveOwn != nil:
-			call.Index = int(ownCalls.Add(1)) - 1
-			dispatch.PassTurn(ctx)
-			return serveOwn(ctx, call)
-		case !own && raw:
-			return runOf(ctx).callTool(ctx, call)
-		}
-		return dispatch.CallTool(ctx)
+func providerNames(providers []codemode.Provider) []string {
+	all := []string{}
+	for _, provider := range providers {
+		all = append(all, provider.Name)
 	}
+	return all
 }
 
 // grant returns a request with the caller's providers, followed by the daemon's own.
@@ -118,7 +106,7 @@ func remoteProvider(declared daemonproto.Provider) codemode.Provider {
 
 func callRemote(ctx context.Context, _ []json.RawMessage) (json.RawMessage, error) {
 	call, _ := codemode.CallFrom(ctx)
-	return runOf(ctx).callTool(ctx, call)
+	return dispatch.CallRemote(ctx, call)
 }
 
 func (d *Daemon) ceilings() codemode.Limits {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/daemonproto"
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/fault"
 )
 
@@ -23,8 +24,8 @@ func (d *Daemon) outbound(asked daemonproto.Outbound) (mode codemode.Outbound, e
 	case "", daemonproto.OutboundDisabled:
 		return mode, nil
 	case daemonproto.OutboundCaller:
-		mode.Fetch = func(ctx context.Context, req codemode.FetchRequest) (codemode.FetchResponse, error) {
-			return runOf(ctx).fetch(ctx, req)
+		mode.Fetch = func(context.Context, codemode.FetchRequest) (codemode.FetchResponse, error) {
+			return codemode.FetchResponse{}, dispatch.NotSent("the caller is gone") // each run's host has one that takes its place
 		}
 		return mode, nil
 	case daemonproto.OutboundNative:

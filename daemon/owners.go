@@ -21,7 +21,7 @@ type owners struct {
 
 type owner struct {
 	identity string
-	scope    *scope
+	scope    scope
 	users    int // calls of use in progress
 	lastUsed time.Time
 }
@@ -32,7 +32,7 @@ func errUnknownExecution() *codemode.Fault {
 		"no such execution is retained for this identity: it was released, idled too long, made room for a newer one, or met a bound")
 }
 
-func (o *owners) add(execution, identity string, began *scope) {
+func (o *owners) add(execution, identity string, began scope) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if len(o.executions) >= o.sweepAt {
@@ -45,7 +45,7 @@ func (o *owners) add(execution, identity string, began *scope) {
 }
 
 // use does work on an execution, if it is that identity's. work reports whether the execution has ended.
-func (o *owners) use(execution, identity string, work func(*scope) (ended bool, err error)) error {
+func (o *owners) use(execution, identity string, work func(scope) (ended bool, err error)) error {
 	o.mu.Lock()
 	e := o.executions[execution]
 	if e == nil || e.identity != identity {

@@ -42,13 +42,9 @@ func (r *run) resume(ctx context.Context, params *daemonproto.Resume) (codemode.
 		return codemode.Result{}, fault.Invalid("resume takes no code, modules, inputs, session or retryOf, since the run has its own; " +
 			"to run mended code, use execute with retryOf")
 	}
-	var decisions []codemode.Decision
-	for _, sent := range params.Decisions {
-		decision, err := sent.Native()
-		if err != nil {
-			return codemode.Result{}, err
-		}
-		decisions = append(decisions, decision)
+	decisions, err := daemonproto.NativeDecisions(params.Decisions)
+	if err != nil {
+		return codemode.Result{}, err
 	}
 	params.Code = new("")
 	req, err := r.request(ctx, &params.Execute)
@@ -56,7 +52,7 @@ func (r *run) resume(ctx context.Context, params *daemonproto.Resume) (codemode.
 		return codemode.Result{}, err
 	}
 	req.OnLog = r.onLog()
-	result, err := r.daemon.executor.Resume(ctx, req, decisions...)
+	result, err := r.executor().Resume(ctx, req, decisions...)
 	if result.Execution != "" {
 		r.daemon.owners.add(result.Execution, r.caller.identity, r.scope)
 	}

@@ -7,9 +7,11 @@ import (
 	"slices"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/durable"
 	"github.com/codemode/codemode/internal/daemonproto"
 	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/fault"
+	"github.com/codemode/codemode/internal/runner"
 	"github.com/codemode/codemode/internal/size"
 )
 
@@ -33,7 +35,7 @@ type run struct {
 	response any
 
 	// scope says whose each provider is. It is set before the run begins, and is nil until then.
-	scope *scope
+	scope scope
 
 	// These are for a run on a connection. Its lock guards calls and ended, and that of its outbox guards logs.
 	id     json.RawMessage
@@ -42,10 +44,6 @@ type run struct {
 	logs   *message // the latest log notification
 	ended  bool
 }
-
-type runKey struct{}
-
-func runOf(ctx context.Context) *run { return ctx.Value(runKey{}).(*run) }
 
 // An outcome is what a caller is told: a result, or a failure if that has a fault.
 type outcome struct {
@@ -65,13 +63,16 @@ func (r *run) perform(ctx context.Context, work func(context.Context) (codemode.
 		return
 	}
 	ctx, finish := d.observer.startRun(r.delivery.Trace.Continue(ctx), r)
-	result, err := work(dispatch.WithHost(context.WithValue(ctx, runKey{}, r), r.host()))
+	result, err := work(ctx)
 	if r.delivery.StreamLogs {
 		result.Logs = []codemode.Log{}
 	}
 	o := outcome{result: r.fit(result)}
 	if err != nil {
-		o.failure = daemonproto.Failure{Fault: faultOf(err, result.Stats.ToolCalls), Logs: o.result.Logs, Stats: result.Stats, Calls: o.result.Calls}
+		o.failure = daemonproto.Failure{Fault: faultOf(err, result.Stats.ToolCalls), Logs: o.result.Logs, Stats: result.Stats}
+		o.failure.Calls, o.failure.Fetches = o.result.Calls, o.result.Fetches
+		hasBegun := result.Stats.Duration > 0 || o.failure.Fault.CallsDispatched > 0
+		o.failure.Resend = o.failure.Fault.Code == codemode.FaultUnavailable && !hasBegun && d.isRefusing()
 		if result.RunID != "" {
 			o.failure.Fault.RunID = result.RunID
 		}
@@ -92,24 +93,25 @@ func (r *run) answer(o outcome) any {
 	return o.result
 }
 
-// host returns what the pool needs to know of the run's caller.
-func (r *run) host() *dispatch.Host {
+// executor returns the daemon's, with what it needs to know of the run's caller. The run's scope must be set.
+func (r *run) executor() *durable.Executor {
 	d, account := r.daemon, &r.caller.account
-	return &dispatch.Host{
-		RequestBytes: int64(r.bytes),
-		IsBehind:     account.isBehind,
-		OnAdmitted:   d.observer.admitted,
-		OnCall:       d.observer.toolCallEnded,
-		OnQueued:     d.backlog.expect,
-		Grants:       func(provider string) bool { return r.scope.isOwn(provider) },
-		PassesTurn:   func(provider string) bool { return r.scope.passesTurn(provider) },
-
-		// The queue must see this output before it gives the run's slot to the same caller again.
-		OnEnded: func(resultBytes int) {
-			r.unsent += resultBytes
-			d.backlog.charge(account, resultBytes)
+	return d.executor.For(runner.Host{
+		Admission: runner.Admission{
+			RequestBytes: int64(r.bytes),
+			IsBehind:     account.isBehind,
+			OnAdmitted:   d.observer.admitted,
+			// The queue must see this output before it gives the run's slot to the same caller again.
+			OnEnded: func(resultBytes int) {
+				r.unsent += resultBytes
+				d.backlog.charge(account, resultBytes)
+			},
 		},
-	}
+		Remote:  &dispatch.Remote{Serves: r.scope, Call: r.callTool, OnQueued: d.backlog.expect},
+		Fetch:   r.fetch,
+		OnCall:  d.observer.toolCallEnded,
+		HasSpan: true,
+	})
 }
 
 func faultOf(err error, calls int) *codemode.Fault {
@@ -141,7 +143,7 @@ func (r *run) execute(ctx context.Context, params *daemonproto.Execute) (codemod
 		return codemode.Result{}, err
 	}
 	req.OnLog = r.onLog()
-	result, err := d.executor.Execute(ctx, req)
+	result, err := r.executor().Execute(ctx, req)
 	if result.Execution != "" {
 		d.owners.add(result.Execution, r.caller.identity, r.scope)
 	}
@@ -150,16 +152,16 @@ func (r *run) execute(ctx context.Context, params *daemonproto.Execute) (codemod
 
 func (r *run) invoke(ctx context.Context, params *daemonproto.Invoke) (result codemode.Result, err error) {
 	invocation := codemode.Invocation{Execution: params.Execution, Handle: codemode.Handle{ID: params.Handle}, Args: params.Args, OnLog: r.onLog()}
-	err = r.daemon.owners.use(params.Execution, r.caller.identity, func(began *scope) (bool, error) {
+	err = r.daemon.owners.use(params.Execution, r.caller.identity, func(began scope) (bool, error) {
 		r.scope = began
-		result, err = r.daemon.pool.Invoke(ctx, invocation)
+		result, err = r.executor().Invoke(ctx, invocation)
 		return err == nil && result.Execution == "", err
 	})
 	return result, err
 }
 
 func (d *Daemon) release(execution, identity string) error {
-	return d.owners.use(execution, identity, func(*scope) (bool, error) { return true, d.pool.Release(context.Background(), execution) })
+	return d.owners.use(execution, identity, func(scope) (bool, error) { return true, d.pool.Release(context.Background(), execution) })
 }
 
 // fit makes a result's JSON fit the response limit. The value or the error comes first, and logs get what is left.
@@ -175,14 +177,14 @@ func (r *run) fit(result codemode.Result) codemode.Result {
 		result.Logs = []codemode.Log{marker}
 	}
 	if !fits() {
-		result.Calls = withoutPreviews(result.Calls)
+		result.Calls, result.Fetches = withoutPreviews(result.Calls), withoutPreviews(result.Fetches)
 	}
 	if !fits() {
 		what := "The answer"
 		if result.Error != nil {
 			what = "What the program threw"
 		}
-		result.Value, result.Calls, result.Pending = nil, nil, nil
+		result.Value, result.Calls, result.Fetches, result.Pending = nil, nil, nil, nil
 		result.Error = &codemode.Error{Kind: codemode.KindPayload, Name: "RangeError", Message: what + " is over the daemon's response limit of " + limitText}
 		if r.method != daemonproto.MethodInvoke && result.Execution != "" { // nobody will learn its handles
 			_ = r.daemon.release(result.Execution, r.caller.identity) // it may have ended already
@@ -219,7 +221,7 @@ func atMost(result codemode.Result) int64 {
 	for _, log := range result.Logs {
 		n += 32 + escaped*int64(len(log.Text))
 	}
-	for _, call := range result.Calls {
+	for _, call := range slices.Concat(result.Calls, result.Fetches) {
 		n += 256 + escaped*int64(len(call.Provider)+len(call.Tool)+len(call.Args)+len(call.Reply))
 	}
 	for _, call := range result.Pending {

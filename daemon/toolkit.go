@@ -10,7 +10,6 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/daemonproto"
-	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/limits"
 	"github.com/codemode/codemode/internal/size"
@@ -189,45 +188,31 @@ func (grantedSource) Changed() <-chan struct{} {
 	return changed
 }
 
-// toolkitOption returns what makes a toolkit's request that of this run.
-func (r *run) toolkitOption(ctx context.Context, kit *preparedToolkit, lowered daemonproto.Limits) (toolkit.Option, error) {
+// useToolkit returns a prepared toolkit that runs programs for this run's caller, and the option that lowers their limits.
+func (r *run) useToolkit(ctx context.Context, id string, lowered codemode.Limits) (*toolkit.Toolkit, toolkit.Option, error) {
 	d := r.daemon
-	if err := limits.CheckCeilings(codemode.Limits(lowered), d.ceilings()); err != nil {
-		return nil, err
+	kit, err := r.caller.connection.toolkits.find(id)
+	if err == nil {
+		err = limits.CheckCeilings(lowered, d.ceilings())
 	}
+	if err != nil {
+		return nil, nil, err
+	}
+	r.scope = func(provider string) bool { return slices.Contains(kit.callers, provider) }
 	granted := d.grant(ctx, nil)
-	return func(request *codemode.Request) {
+	return kit.On(r.executor()), func(request *codemode.Request) {
 		for _, limit := range limits.All {
-			if asked := limit.Get((*codemode.Limits)(&lowered)); asked != 0 {
+			if asked := limit.Get(&lowered); asked != 0 {
 				limit.Set(&request.Limits, asked)
 			}
 		}
 		request.OnLog = r.onLog()
 		request.Stages = append(request.Stages, granted.Stages...)
-		r.scope = &scope{dispatch: granted.Dispatch != nil}
-		for _, provider := range request.Providers {
-			if !slices.Contains(kit.callers, provider.Name) {
-				r.scope.own = append(r.scope.own, provider.Name)
-			}
-		}
-		if granted.Dispatch == nil {
-			return
-		}
-		request.Dispatch = route(r.scope, func(ctx context.Context, call codemode.Call) (json.RawMessage, error) {
-			if call.Provider == catalog.Builtin {
-				return dispatch.CallTool(ctx)
-			}
-			return granted.Dispatch(ctx, call)
-		}, false)
 	}, nil
 }
 
 func (r *run) callToolkit(ctx context.Context, params *daemonproto.CallToolkit) (codemode.Result, error) {
-	kit, err := r.caller.connection.toolkits.find(params.Toolkit)
-	if err != nil {
-		return codemode.Result{}, err
-	}
-	ofRun, err := r.toolkitOption(ctx, kit, params.Limits)
+	kit, ofRun, err := r.useToolkit(ctx, params.Toolkit, codemode.Limits(params.Limits))
 	if err != nil {
 		return codemode.Result{}, err
 	}
@@ -237,21 +222,13 @@ func (r *run) callToolkit(ctx context.Context, params *daemonproto.CallToolkit) 
 }
 
 func (r *run) resumeToolkit(ctx context.Context, params *daemonproto.ResumeToolkit) (codemode.Result, error) {
-	kit, err := r.caller.connection.toolkits.find(params.Toolkit)
+	kit, ofRun, err := r.useToolkit(ctx, params.Toolkit, codemode.Limits(params.Limits))
 	if err != nil {
 		return codemode.Result{}, err
 	}
-	ofRun, err := r.toolkitOption(ctx, kit, params.Limits)
+	decisions, err := daemonproto.NativeDecisions(params.Decisions)
 	if err != nil {
 		return codemode.Result{}, err
-	}
-	var decisions []toolkit.Decision
-	for _, sent := range params.Decisions {
-		native, err := sent.Native()
-		if err != nil {
-			return codemode.Result{}, err
-		}
-		decisions = append(decisions, toolkit.Decision{Index: native.Index, Approve: native.Approve, Reason: native.Reason, ForRun: sent.ForRun})
 	}
 	output, err := kit.Resume(ctx, params.RunID, decisions, ofRun)
 	if err == nil && output.Fault != nil && output.Fault.CallsDispatched == 0 {

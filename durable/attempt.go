@@ -3,11 +3,11 @@ package durable
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/journal"
+	"github.com/codemode/codemode/internal/runner"
 	"github.com/codemode/codemode/internal/runstore"
 )
 
@@ -18,10 +18,11 @@ type attempt struct {
 	request  *codemode.Request
 	run      *runstore.Run
 	isNew    bool
-	turn     *turn // nil unless the run is of a session
+	session  *sessionLock // nil unless the run is of a session
 
-	// stored is the journal as the attempt found it, and before and pinBefore are the run's state and pin then.
+	// stored is the journal as the attempt found it, and past its fold. before and pinBefore are the run's state and pin then.
 	stored    []journal.Entry
+	past      *journal.Run
 	before    runstore.State
 	pinBefore int64
 
@@ -40,6 +41,7 @@ func (a *attempt) claimNew(ctx context.Context) error {
 			return err
 		}
 		a.stored = inherited
+		a.past, _ = journal.Fold(inherited) // these cannot contradict each other
 		run.Summary.RetryOf, mended.Summary.MendedBy = mended.Name, run.Name
 		if mended.IsFinished() {
 			others = append(others, runstore.Change{Record: &mended.Record})
@@ -47,8 +49,8 @@ func (a *attempt) claimNew(ctx context.Context) error {
 			others = append(others, mended.Abandon("run "+run.Name+" mends it"))
 		}
 	}
-	if a.turn != nil {
-		changes, err := a.turn.claim(ctx, run.Name, run.Summary.RetryOf)
+	if a.session != nil {
+		changes, err := a.session.claim(ctx, run.Name, run.Summary.RetryOf)
 		if err != nil {
 			return err
 		}
@@ -60,45 +62,33 @@ func (a *attempt) claimNew(ctx context.Context) error {
 	return e.putLeased(ctx, &a.lease, change, others...)
 }
 
-// claimStored takes the lease of a paused or interrupted run, and stores the decisions that came with the request. It
-// reads the journal first, so that a damaged one is left as it is.
-func (a *attempt) claimStored(ctx context.Context, hasProgram bool) error {
-	e, run := a.executor, a.run
-	var err error
-	a.stored, err = run.Journal(ctx, e.store)
-	if err != nil {
-		return err
-	}
-	if !hasProgram && !slices.ContainsFunc(a.stored, func(entry journal.Entry) bool { return entry.Kind == journal.KindStart }) {
-		return fault.New(codemode.FaultUnknownRun, "run %q was interrupted before its program was stored, and called nothing: execute it again", run.Name)
-	}
+// claimStored takes the lease of a paused or interrupted run, and in the same step stores new decisions on its calls.
+func (a *attempt) claimStored(ctx context.Context, decisions []journal.Entry) error {
+	run := a.run
 	a.before, a.pinBefore = run.State, run.Pin
 	run.State = runstore.StateRunning
 	if run.Summary.Awaiting == 0 {
 		run.Pin = 0
 	}
-	change := runstore.Change{Record: &run.Record}
-	if run.Result != nil {
-		change.Data = run.EncodeEnding()
-	}
-	return e.putLeased(ctx, &a.lease, change)
+	a.stored = append(a.stored, decisions...)
+	return a.executor.putLeased(ctx, &a.lease, runstore.Change{Record: &run.Record, Append: runstore.EncodeChunks(&run.Record, decisions)})
 }
 
-// takeTurn waits for the run's session, if it has one. The caller must call endTurn.
-func (a *attempt) takeTurn(ctx context.Context) (err error) {
+// lockSession waits for the run's session, if it has one. The caller must call unlockSession.
+func (a *attempt) lockSession(ctx context.Context) (err error) {
 	switch {
 	case a.run.Summary.Session == "":
 		return nil
 	case a.request.RetainHandles:
 		return fault.Invalid("a session's run cannot retain handles: keep the function in a variable of the session")
 	}
-	a.turn, err = a.executor.takeTurn(ctx, runstore.SessionKey(a.run.Identity, a.run.Summary.Session))
+	a.session, err = a.executor.lockSession(ctx, runstore.SessionKey(a.run.Identity, a.run.Summary.Session))
 	return err
 }
 
-func (a *attempt) endTurn() {
-	if a.turn != nil {
-		a.turn.end()
+func (a *attempt) unlockSession() {
+	if a.session != nil {
+		a.session.unlock()
 	}
 }
 
@@ -116,11 +106,11 @@ func (a *attempt) execute(ctx context.Context) (result codemode.Result, err erro
 	returned = true
 
 	result, err = a.conclude(result, err)
-	if fault, ok := errors.AsType[*codemode.Fault](err); ok {
-		own := *fault // the store may have given the same fault to other runs
+	if told, ok := errors.AsType[*codemode.Fault](err); ok {
+		own := *told // the store may have given the same fault to other runs
 		own.RunID = result.RunID
 		own.CallsDispatched = max(own.CallsDispatched, a.recorder.sent)
-		if a.isNew && isStoreFault(err) {
+		if a.isNew && fault.Is(err, codemode.FaultStoreUnavailable, codemode.FaultStoreFull) {
 			own.CallsDispatched = a.recorder.sent // the pool also counts the call that the store held back
 		}
 		err = &own
@@ -130,21 +120,14 @@ func (a *attempt) execute(ctx context.Context) (result codemode.Result, err erro
 
 func (a *attempt) executeOnPool(ctx context.Context) (codemode.Result, error) {
 	e := a.executor
-	mends, err := earlierClock(a.stored)
+	mends, err := earlierClock(a.past)
 	if err != nil {
 		return e.emptyResult(), runstore.Damaged("the journal of run %q cannot be read: %v", a.run.Name, err)
 	}
-	tape := journal.Tape{RunID: a.run.Name, Past: poolEntries(a.stored), Mends: mends, Recorder: &a.recorder, Lines: !e.inMemory}
-	a.stored = nil
-	request := *a.request
-	request.RunID, request.Session, request.RetryOf = "", "", ""
-	if a.turn != nil {
-		return a.turn.execute(ctx, request, tape)
+	spec := runner.Spec{Request: *a.request, Host: e.host, RunID: a.run.Name, Past: a.stored, Mends: mends, Recorder: &a.recorder, Lines: !e.inMemory}
+	a.stored, a.past = nil, nil
+	if a.session != nil {
+		return a.session.execute(ctx, spec)
 	}
-	return e.pool.Execute(journal.With(ctx, &tape), request)
-}
-
-// poolEntries returns the entries that a pool wrote. It reuses the memory of entries.
-func poolEntries(entries []journal.Entry) []journal.Entry {
-	return slices.DeleteFunc(entries, func(entry journal.Entry) bool { return !entry.Kind.IsPools() })
+	return e.pool.Run(ctx, spec)
 }

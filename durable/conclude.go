@@ -11,9 +11,12 @@ import (
 	"github.com/codemode/codemode/internal/runstore"
 )
 
-// finalRetries is for how long an ending is offered to a store that is unavailable. Without its last replies, a run's
-// writes would be of unknown outcome.
-const finalRetries = 3 * time.Second
+// A store that is unavailable is offered a run's ending again after retryEvery. A result that no lease covers is offered
+// for leastPatience.
+const (
+	retryEvery    = 200 * time.Millisecond
+	leastPatience = 3 * time.Second
+)
 
 // conclude stores how an attempt ended, and returns what its caller gets.
 func (a *attempt) conclude(result codemode.Result, err error) (codemode.Result, error) {
@@ -21,7 +24,7 @@ func (a *attempt) conclude(result codemode.Result, err error) (codemode.Result, 
 	r.close()
 	defer r.freeMemory()
 	var isolate string
-	if a.turn != nil {
+	if a.session != nil {
 		isolate, result.Execution = result.Execution, ""
 	}
 	isPaused := err == nil && result.Error != nil && result.Error.Kind == codemode.KindPaused
@@ -48,7 +51,7 @@ func (a *attempt) conclude(result codemode.Result, err error) (codemode.Result, 
 	if err == nil && !isPaused {
 		a.warn(&result, r.earlier.unmatched(a.run.Summary.RetryOf))
 	}
-	if err == nil && a.turn != nil && isolate == "" && r.hasStarted && !isPaused && !saysItWasStopped(result.Error) {
+	if err == nil && a.session != nil && isolate == "" && r.hasStarted && !isPaused && !saysItWasStopped(result.Error) {
 		a.warn(&result, "The program had to be stopped, so its session is back to where it was before this run.")
 	}
 	result.RunID = a.run.Name
@@ -67,7 +70,7 @@ func (a *attempt) conclude(result codemode.Result, err error) (codemode.Result, 
 		return result, err
 	}
 	if result.Execution != "" {
-		_ = a.executor.pool.Release(context.Background(), result.Execution) // it may be gone already
+		_ = a.executor.pool.Executor().Release(context.Background(), result.Execution) // it may be gone already
 	}
 	return codemode.Result{Logs: result.Logs, Stats: result.Stats, RunID: result.RunID}, storeErr
 }
@@ -77,20 +80,10 @@ func saysItWasStopped(failure *codemode.Error) bool {
 	return failure != nil && (failure.Kind == codemode.KindTimeout || failure.Kind == codemode.KindMemory)
 }
 
-// isRefusal reports whether an error says that the pool did not take a run.
-func isRefusal(err error) bool {
-	return fault.Is(err, codemode.FaultInvalidRequest) || fault.Is(err, codemode.FaultQueueOverflow) ||
-		fault.Is(err, codemode.FaultUnavailable)
-}
-
-func isStoreFault(err error) bool {
-	return fault.Is(err, codemode.FaultStoreUnavailable) || fault.Is(err, codemode.FaultStoreFull)
-}
-
 // forgetIsolate drops a session's isolate after an attempt that is not stored, unless nothing ran in it.
 func (a *attempt) forgetIsolate(isolate string, err error) {
-	if a.turn != nil && !isRefusal(err) {
-		a.turn.keep(isolate, false)
+	if a.session != nil && !isRefusal(err) {
+		a.session.keep(isolate, false)
 	}
 }
 
@@ -110,7 +103,7 @@ func (a *attempt) warn(result *codemode.Result, text string) {
 // storeEnding stores the rest of the journal with the result, and gives up the lease. With runErr the run has no result,
 // and stays as one that was interrupted. isolate is the session's, if the run has left it whole.
 func (a *attempt) storeEnding(result codemode.Result, runErr error, isolate string) error {
-	e, run, r := a.executor, a.run, &a.recorder
+	run, r := a.run, &a.recorder
 	run.State = runstore.StateRunning
 	unfinished := run.Record
 	change := runstore.Change{Record: &run.Record}
@@ -121,24 +114,34 @@ func (a *attempt) storeEnding(result codemode.Result, runErr error, isolate stri
 	r.fill(&change, r.buffer)
 	change.Owner = a.lease.owner
 	changes := []runstore.Change{change}
-	if a.turn != nil && run.IsFinished() {
-		changes = append(changes, a.turn.finish(run, isolate != "" && r.hasStarted))
+	if a.session != nil && run.IsFinished() {
+		changes = append(changes, a.session.finish(run, isolate != "" && r.hasStarted))
 	}
 
-	deadline := time.Now().Add(finalRetries)
-	err := e.putFenced(changes...)
-	for runErr == nil && fault.Is(err, codemode.FaultStoreUnavailable) && time.Now().Before(deadline) {
-		time.Sleep(finalRetries / 10)
-		err = e.putFenced(changes...)
-	}
-	if a.turn != nil {
-		a.turn.keep(isolate, err == nil)
+	err := a.offer(changes, runErr == nil)
+	if a.session != nil {
+		a.session.keep(isolate, err == nil)
 	}
 	if fault.Is(err, codemode.FaultStoreFull) {
 		run.Record = unfinished
 		a.release()
 	}
 	return err
+}
+
+// offer stores a run's last changes. It waits for the store for as long as the lease holds: without its last replies, the
+// run's writes would be of unknown outcome, and nobody could take it before the lease had run out.
+func (a *attempt) offer(changes []runstore.Change, hasResult bool) error {
+	began := time.Now()
+	for {
+		err := a.executor.putFenced(changes...)
+		waited := time.Since(began)
+		mayWait := a.lease.holds() && waited < leaseTTL || hasResult && waited < leastPatience
+		if !mayWait || !fault.Is(err, codemode.FaultStoreUnavailable) {
+			return err
+		}
+		time.Sleep(retryEvery)
+	}
 }
 
 // release gives up the lease, and stores nothing more. If that fails, the lease runs out.
@@ -168,4 +171,9 @@ func (a *attempt) discard() {
 		}
 	}
 	e.report(e.putFenced(changes...))
+}
+
+// isRefusal reports whether an error says that the pool did not take a run.
+func isRefusal(err error) bool {
+	return fault.Is(err, codemode.FaultInvalidRequest, codemode.FaultQueueOverflow, codemode.FaultUnavailable)
 }

@@ -15,12 +15,12 @@ import (
 
 // callDigest is the same for two calls of one tool whose arguments are equal as JSON values, and for two fetches with
 // the same method, URL, headers and body.
-func callDigest(call *journal.Entry) string {
+func callDigest(call *journal.Call) string {
 	hash := sha256.New()
-	if call.Kind == journal.KindFetch {
-		fmt.Fprintf(hash, "fetch %s %x", valueDigest([]byte(call.Head)), sha256.Sum256(call.Body))
+	if call.IsFetch {
+		fmt.Fprintf(hash, "fetch %s %x", valueDigest([]byte(call.Head)), sha256.Sum256(call.Args))
 	} else {
-		fmt.Fprintf(hash, "call %q %q %s", call.Provider, call.ToolName(), valueDigest(call.Body))
+		fmt.Fprintf(hash, "call %q %q %s", call.Provider, call.ToolName(), valueDigest(call.Args))
 	}
 	return hex.EncodeToString(hash.Sum(nil))
 }

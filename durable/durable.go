@@ -5,19 +5,21 @@
 // Without a store it keeps paused runs, failed runs that wrote, and sessions in bounded memory. With one, from package
 // store/sqlite or store/postgres, it records every run, and any process on that store can resume it.
 //
-// No lock of this package is taken while another is held, but for a session's turn, which is taken first.
+// No lock of this package is taken while another is held, but for a session's lock, which is taken first.
 package durable
 
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/capacity"
 	"github.com/codemode/codemode/internal/fault"
-	"github.com/codemode/codemode/internal/journal"
+	"github.com/codemode/codemode/internal/runner"
 	"github.com/codemode/codemode/internal/runstore"
 )
 
@@ -58,15 +60,18 @@ type Config struct {
 
 // An Executor is a [codemode.Resumer]. Runs and sessions belong to the [codemode.Identity] of their context.
 type Executor struct {
-	pool     codemode.Executor
-	engine   string
-	memory   *journal.Memory // the pool's budget, which counts what is held here too
+	*keeper
+	host runner.Host
+}
+
+// A keeper is what all the Executors of one call of New share.
+type keeper struct {
+	pool     runner.Runner
 	config   Config
 	store    runstore.Store
 	inMemory bool
-
 	leases   leases
-	sessions sessions
+	sessions *sessions
 
 	// unstored is the bytes of the journals that are held only by their runs.
 	unstored atomic.Int64
@@ -80,29 +85,23 @@ type Executor struct {
 
 var _ codemode.Resumer = (*Executor)(nil)
 
-// New returns an Executor that runs programs on executor, which must be a pool or pass its requests on to one in this
-// process. Its error is a *[codemode.Fault].
+// New returns an Executor that runs programs on executor, which must be a pool. Its error is a *[codemode.Fault].
 func New(executor codemode.Executor, config Config) (*Executor, error) {
 	if config.MaxAge < 0 || config.MaxSize < 0 || config.MaxJournal < 0 {
 		return nil, fault.Invalid("MaxAge, MaxSize and MaxJournal may not be negative")
 	}
-	var memory *journal.Memory
-	if executor != nil {
-		memory = journal.MemoryOf(executor)
+	pool := runner.Of(executor)
+	if pool == nil {
+		return nil, fault.Invalid("durable.New needs a pool, and %T cannot record a run: wrap what durable.New returns, and not its pool. "+
+			"A client of a daemon can resume runs as it is", executor)
 	}
-	if memory == nil {
-		return nil, fault.Invalid("durable.New needs a pool, and %T cannot record a run; a client of a daemon can resume runs as it is", executor)
-	}
-	e := &Executor{pool: executor, engine: engineOf(executor), memory: memory, config: config, store: config.Store}
+	e := &Executor{keeper: &keeper{pool: pool, config: config, sessions: &sessions{pool: executor}}}
 	e.closing, e.beginClose = context.WithCancel(context.Background())
 	e.config.MaxJournal = cmp.Or(config.MaxJournal, defaultMaxJournal)
-	e.sessions.pool = executor
-	e.leases.ttl = leaseTTL
 	if config.Store == nil {
-		e.config.MaxSize = cmp.Or(config.MaxSize, min(defaultMemorySize, memory.Budget/budgetShare))
-		e.store, e.inMemory = runstore.NewMemory(e.config.MaxSize, memory.Count), true
-		e.leases.ttl = forever
+		e.keepInMemory()
 	} else {
+		e.store, e.leases.ttl = config.Store, leaseTTL
 		e.busy.Go(e.renewLeases)
 	}
 	if config.MaxAge > 0 || config.MaxSize > 0 && !e.inMemory {
@@ -112,33 +111,37 @@ func New(executor codemode.Executor, config Config) (*Executor, error) {
 	return e, nil
 }
 
-// engineOf asks a pool for its engine. Even a run that is cancelled from the start says that.
-func engineOf(pool codemode.Executor) string {
-	ctx, cancel := context.WithCancel(context.Background())
-	cancel()
-	result, _ := pool.Execute(ctx, codemode.Request{})
-	return result.Stats.Engine
+// keepInMemory makes a store that counts against the pool's budget. A toolkit's executor is never closed, since that would
+// close its pool. So the memory is also given back once nothing refers to the executor.
+func (k *keeper) keepInMemory() {
+	budget := k.pool.Budget()
+	k.config.MaxSize = cmp.Or(k.config.MaxSize, min(defaultMemorySize, budget.Limit()/budgetShare))
+	store := runstore.NewMemory(k.config.MaxSize, func(growth int64) { budget.Charge(capacity.Journals, growth) })
+	k.store, k.inMemory, k.leases.ttl = store, true, forever
+	runtime.AddCleanup(k, func(open *sessions) {
+		open.forgetAll()
+		size, _ := store.Size(context.Background()) // memory cannot fail
+		budget.Release(capacity.Journals, size)
+	}, k.sessions)
 }
+
+// For returns the same executor, for the runs that a server asks for. It is not for use outside this module.
+func (e *Executor) For(host runner.Host) *Executor { return &Executor{e.keeper, host} }
 
 // Store returns where the runs are kept: the Store of the Config, or the one in memory.
 func (e *Executor) Store() Store { return e.store }
 
 // Packages returns the npm packages that the pool lets programs import.
-func (e *Executor) Packages() []string {
-	if pool, ok := e.pool.(interface{ Packages() []string }); ok {
-		return pool.Packages()
-	}
-	return nil
-}
+func (e *Executor) Packages() []string { return e.pool.Packages() }
 
 // Invoke calls a retained function. An invocation is not journalled, so it cannot pause. See [codemode.Executor].
 func (e *Executor) Invoke(ctx context.Context, invocation codemode.Invocation) (codemode.Result, error) {
-	return e.pool.Invoke(ctx, invocation)
+	return e.pool.Invoke(ctx, invocation, e.host)
 }
 
 // Release ends a retained execution. See [codemode.Executor].
 func (e *Executor) Release(ctx context.Context, execution string) error {
-	return e.pool.Release(ctx, execution)
+	return e.pool.Executor().Release(ctx, execution)
 }
 
 // Close closes the pool, and returns once the runs that this ended are stored. They can be resumed. It leaves the Store
@@ -147,7 +150,7 @@ func (e *Executor) Close() error {
 	e.mu.Lock()
 	e.beginClose()
 	e.mu.Unlock()
-	err := e.pool.Close()
+	err := e.pool.Executor().Close()
 	e.busy.Wait()
 	e.sessions.forgetAll()
 	return err
@@ -171,7 +174,7 @@ func errClosed() error { return fault.New(codemode.FaultClosed, "the executor is
 
 // emptyResult is the result that goes with an error when nothing has run.
 func (e *Executor) emptyResult() codemode.Result {
-	return codemode.Result{Logs: []codemode.Log{}, Stats: codemode.Stats{Engine: e.engine}}
+	return codemode.Result{Logs: []codemode.Log{}, Stats: codemode.Stats{Engine: e.pool.Engine()}}
 }
 
 func (e *Executor) report(err error) {

@@ -14,13 +14,15 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
+	"github.com/codemode/codemode/internal/journal"
+	"github.com/codemode/codemode/internal/runner"
 	"github.com/codemode/codemode/internal/runstore"
 )
 
 // Execute runs a program, or goes on with the run that request.RunID names. See [codemode.Executor].
 func (e *Executor) Execute(ctx context.Context, request codemode.Request) (codemode.Result, error) {
 	if e.inMemory && !isNamed(&request) && !reachesOutside(&request) && ctx.Err() == nil {
-		return e.pool.Execute(ctx, request) // it can neither pause nor write, so nothing of it would be kept
+		return e.pool.Run(ctx, runner.Spec{Request: request, Host: e.host}) // it can neither pause nor write, so nothing of it would be kept
 	}
 	if err := checkNames(&request); err != nil {
 		return e.emptyResult(), err
@@ -95,14 +97,14 @@ func (e *Executor) start(ctx context.Context, request *codemode.Request, id stri
 	run := &runstore.Run{}
 	run.Key = runstore.RunKey(codemode.Identity(ctx), id)
 	run.Summary = runstore.Summary{Title: runstore.Excerpt(request.Code), Session: request.Session, RetryOf: request.RetryOf}
-	a := &attempt{executor: e, request: request, run: run, isNew: true}
+	a := &attempt{executor: e, request: request, run: run, isNew: true, past: &journal.Run{}}
 	if !isNamed(request) {
 		return a.execute(ctx) // nobody else knows its id, so it need not be claimed before it has something to store
 	}
-	if err := a.takeTurn(ctx); err != nil {
+	if err := a.lockSession(ctx); err != nil {
 		return e.emptyResult(), err
 	}
-	defer a.endTurn()
+	defer a.unlockSession()
 	if err := a.claimNew(ctx); err != nil {
 		return e.emptyResult(), err
 	}
@@ -117,18 +119,33 @@ func (e *Executor) resume(ctx context.Context, request *codemode.Request, run *r
 	if run.Leased {
 		return e.emptyResult(), runstore.InProgress(run.Name)
 	}
-	if err := run.AddDecisions(codemode.Identity(ctx), decisions, true); err != nil {
+	// With nothing decided, a replay would only pause there again.
+	isStuck := run.State == runstore.StatePaused && run.Summary.Awaiting == len(run.Result.Pending)
+	if isStuck && len(decisions) == 0 {
+		return storedResult(run, request), nil
+	}
+
+	// The journal is read before anything is changed, so that a damaged one is left as it is.
+	stored, past, err := run.Journal(ctx, e.store)
+	if err != nil {
 		return e.emptyResult(), err
 	}
-	if run.State == runstore.StatePaused && run.Summary.Awaiting == len(run.Result.Pending) {
-		return storedResult(run, request), nil // with nothing decided, a replay would only pause there again
+	decided, err := run.AddDecisions(past, codemode.Identity(ctx), decisions, true)
+	switch {
+	case err != nil:
+		return e.emptyResult(), err
+	case isStuck && decided == nil:
+		return storedResult(run, request), nil
+	case past.Program == nil && !hasProgram:
+		return e.emptyResult(), fault.New(codemode.FaultUnknownRun, "run %q was interrupted before its program was stored, and called nothing: execute it again", run.Name)
 	}
-	a := &attempt{executor: e, request: request, run: run}
-	if err := a.takeTurn(ctx); err != nil {
+
+	a := &attempt{executor: e, request: request, run: run, stored: stored, past: past}
+	if err := a.lockSession(ctx); err != nil {
 		return e.emptyResult(), err
 	}
-	defer a.endTurn()
-	if err := a.claimStored(ctx, hasProgram); err != nil {
+	defer a.unlockSession()
+	if err := a.claimStored(ctx, decided); err != nil {
 		return e.emptyResult(), err
 	}
 	return a.execute(ctx)

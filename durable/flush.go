@@ -1,6 +1,7 @@
 package durable
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -175,7 +176,8 @@ func toolNames(entry *journal.Entry) []string {
 	case journal.KindFetch:
 		return []string{"fetch"}
 	case journal.KindCall:
-		name, form := entry.ToolName(), names.Identifier(entry.ToolName()) // people copy the form from a program
+		name := cmp.Or(entry.Name, entry.Tool)
+		form := names.Identifier(name) // people copy the form from a program
 		return []string{name, entry.Provider + "." + name, form, entry.Provider + "." + form}
 	}
 	return nil

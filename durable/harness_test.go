@@ -90,7 +90,7 @@ func (w *world) serve(ctx context.Context, _ []json.RawMessage) (json.RawMessage
 	w.mu.Unlock()
 	switch call.Tool {
 	case "fail":
-		return nil, errors.New("it failed")
+		return nil, &codemode.ToolError{Message: "it failed"}
 	case "lose":
 		return nil, &codemode.ToolError{Message: "the connection was lost", Unknown: true}
 	case "crash":

@@ -19,13 +19,13 @@ const maxSessionUsers = 1024
 // of the session's journals.
 type localSession struct {
 	key  runstore.Key
-	turn chan struct{} // holds a token during a turn
+	lock chan struct{} // holds a token while a caller has the session
 
-	// These belong to the turn, or to the lock of sessions while there is no user. The isolate has the state of the
-	// session's record with that seq after so many turns.
+	// These belong to that caller, or to the lock of sessions while there is no user. The isolate has the state of the
+	// session's record with that seq after so many runs.
 	isolate string
 	seq     int64
-	turns   int
+	runs    int
 
 	// The lock of sessions guards these.
 	users int
@@ -48,7 +48,7 @@ func (s *sessions) use(key runstore.Key) *localSession {
 		if s.byKey == nil {
 			s.byKey = map[runstore.Key]*localSession{}
 		}
-		local = &localSession{key: key, turn: make(chan struct{}, 1)}
+		local = &localSession{key: key, lock: make(chan struct{}, 1)}
 		s.byKey[key] = local
 	}
 	if local.users > maxSessionUsers {
@@ -91,13 +91,16 @@ func (s *sessions) release(isolate string) {
 	}
 }
 
-// forgetAll is for when the pool is closed, and its isolates with it.
+// forgetAll releases the isolates that no run has.
 func (s *sessions) forgetAll() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, local := range s.byKey {
 		if local.idle != nil {
 			local.idle.Stop()
+		}
+		if local.users == 0 {
+			s.release(local.isolate)
 		}
 	}
 	clear(s.byKey)

@@ -2,7 +2,6 @@ package durable
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/journal"
-	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/runstore"
 )
 
@@ -24,16 +22,16 @@ func (e *Executor) readMended(ctx context.Context, key runstore.Key) (*runstore.
 	if run.Leased {
 		return nil, nil, runstore.InProgress(run.Name)
 	}
-	entries, err := run.Journal(ctx, e.store)
+	_, past, err := run.Journal(ctx, e.store)
 	if err != nil {
 		return nil, nil, err
 	}
-	clock, err := latestClock(entries)
+	clock, err := latestClock(past)
 	if err != nil {
 		return nil, nil, runstore.Damaged("the journal of run %q cannot be read: %v", run.Name, err)
 	}
-	inherited := []journal.Entry{{Kind: journal.KindEarlierClock, Body: runstore.AppendEntries(nil, clock)}}
-	return run, append(inherited, writesOf(entries)...), nil
+	inherited := []journal.Entry{{Kind: journal.KindEarlierClock, Body: clock}}
+	return run, append(inherited, writesOf(past)...), nil
 }
 
 // latestMend returns the last in the chain of runs that have mended a run, or that run. Only the last has all their
@@ -59,56 +57,46 @@ func (e *Executor) latestMend(ctx context.Context, key runstore.Key) (*runstore.
 	return run, nil
 }
 
-// earlierClock returns the entries from which a mended run has its seed and its clock readings, or nil.
-func earlierClock(entries []journal.Entry) ([]journal.Entry, error) {
-	if len(entries) == 0 || entries[0].Kind != journal.KindEarlierClock {
+// earlierClock returns the fold from which a mended run has its seed and its clock readings, or nil.
+func earlierClock(past *journal.Run) (*journal.Run, error) {
+	if past.EarlierClock == nil {
 		return nil, nil
 	}
-	return runstore.DecodeEntries(nil, entries[0].Body)
-}
-
-// latestClock returns what a run hands on of its seed and its clock. A mended run repeats the readings of the one
-// before it, but may fail sooner, so the longer of the two lists has them all.
-func latestClock(entries []journal.Entry) ([]journal.Entry, error) {
-	earlier, err := earlierClock(entries)
+	entries, err := runstore.DecodeEntries(nil, past.EarlierClock)
 	if err != nil {
 		return nil, err
 	}
-	var own []journal.Entry
-	for _, entry := range entries {
-		switch {
-		case entry.Kind == journal.KindStart && entry.Program != nil:
-			own = append(own, journal.Entry{Kind: journal.KindStart, Program: &journal.Program{Seed: entry.Program.Seed}})
-		case entry.Kind == journal.KindTrace:
-			own = append(own, entry)
-		}
+	return journal.Fold(entries)
+}
+
+// latestClock returns what a run hands on of its seed and its clock, encoded. A mended run repeats the readings of the one
+// before it, but may fail sooner, so the longer of the two lists has them all.
+func latestClock(past *journal.Run) ([]byte, error) {
+	earlier, err := earlierClock(past)
+	if err != nil || past.Program == nil || earlier != nil && earlier.ClockReadings() >= past.ClockReadings() {
+		return past.EarlierClock, err
 	}
-	if len(earlier) > 0 && journal.ClockReadings(earlier) >= journal.ClockReadings(own) {
-		return earlier, nil
-	}
-	return own, nil
+	return runstore.AppendEntries(nil, []journal.Entry{
+		{Kind: journal.KindStart, Program: &journal.Program{Seed: past.Program.Seed}},
+		{Kind: journal.KindTrace, Body: past.Trace},
+	}), nil
 }
 
 // writesOf returns the writes that a run and those before it completed or left unknown, in the order made.
-func writesOf(entries []journal.Entry) []journal.Entry {
-	var writes []journal.Entry
-	for _, entry := range entries {
-		if entry.Kind == journal.KindEarlierWrite {
-			writes = append(writes, entry)
-		}
-	}
-	for _, call := range journal.Calls(entries) {
+func writesOf(past *journal.Run) []journal.Entry {
+	writes := slices.Clip(past.EarlierWrites)
+	for _, call := range past.Calls {
 		reply := call.Reply
-		switch {
+		switch outcome := call.Outcome(journal.Finished); {
 		case !call.Wrote:
 			continue
-		case reply == nil || reply.Outcome == codemode.OutcomeUnknown:
-			reply = unknownOutcome(call.Call, "was sent by the run that this one mends, and got no clear answer")
-		case reply.Outcome != codemode.OutcomeOK:
-			continue // the tool said that it failed, so it may be tried again
+		case outcome == codemode.OutcomeUnknown:
+			reply = call.UnknownOutcome("was sent by the run that this one mends, and got no clear answer")
+		case outcome != codemode.OutcomeOK:
+			continue // it did not act, so it may be tried again
 		}
 		writes = append(writes, journal.Entry{
-			Kind: journal.KindEarlierWrite, Tool: callDigest(call.Call), Name: describeCall(call.Call),
+			Kind: journal.KindEarlierWrite, Tool: callDigest(call), Name: call.String(),
 			Status: reply.Status, Outcome: reply.Outcome, Head: reply.Head, Body: reply.Body,
 		})
 	}
@@ -122,23 +110,19 @@ type earlierWrites struct {
 	byDigest map[string][]int // the indexes of those that have not been matched
 }
 
-func newEarlierWrites(entries []journal.Entry) *earlierWrites {
-	w := &earlierWrites{byDigest: map[string][]int{}}
-	for _, entry := range entries {
-		if entry.Kind == journal.KindEarlierWrite {
-			w.byDigest[entry.Tool] = append(w.byDigest[entry.Tool], len(w.all))
-			w.all = append(w.all, entry)
-		}
-	}
-	if len(w.all) == 0 {
+func newEarlierWrites(writes []journal.Entry) *earlierWrites {
+	if len(writes) == 0 {
 		return nil
 	}
-	w.matched = make([]bool, len(w.all))
+	w := &earlierWrites{all: writes, matched: make([]bool, len(writes)), byDigest: map[string][]int{}}
+	for i, write := range writes {
+		w.byDigest[write.Tool] = append(w.byDigest[write.Tool], i)
+	}
 	return w
 }
 
 // match uses up the first earlier write that is the same as a call, and returns its reply, or nil.
-func (w *earlierWrites) match(call *journal.Entry) *journal.Entry {
+func (w *earlierWrites) match(call *journal.Call) *journal.Entry {
 	if w == nil {
 		return nil
 	}
@@ -176,34 +160,4 @@ func (w *earlierWrites) unmatched(mended string) string {
 		left = append(slices.Clip(left[:shown]), fmt.Sprintf("and %d more", count-shown))
 	}
 	return fmt.Sprintf("This run made no call that matches %d of the writes completed by run %s. They were not undone: %s.", count, mended, strings.Join(left, ", "))
-}
-
-// callName is how a message names the tool of a call.
-func callName(call *journal.Entry) string {
-	if call.Kind == journal.KindFetch {
-		return "fetch (" + names.Shorten(call.Name) + ")"
-	}
-	return names.Shorten(call.Provider) + "." + names.Shorten(call.ToolName())
-}
-
-// describeCall is a call's name with the beginning of its arguments.
-func describeCall(call *journal.Entry) string {
-	if call.Kind == journal.KindFetch {
-		var head struct{ URL string }
-		_ = json.Unmarshal([]byte(call.Head), &head) // a request that was sent has a URL
-		return "fetch(" + names.Shorten(call.Name) + " " + preview([]byte(head.URL)) + ")"
-	}
-	arguments := call.Body
-	if len(arguments) >= len("[]") {
-		arguments = arguments[1 : len(arguments)-1]
-	}
-	return callName(call) + "(" + preview(arguments) + ")"
-}
-
-func preview(text []byte) string {
-	const shown = 120
-	if len(text) <= shown {
-		return string(text)
-	}
-	return string(names.Cut(text, shown)) + "…"
 }

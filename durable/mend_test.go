@@ -39,7 +39,7 @@ func TestWhatAMendedRunReuses(t *testing.T) {
 			await shop.add_credit("other"), await shop.add_credit("a"), await shop.add_credit("a"), await shop.add_credit("a"),
 			await shop.get(), await tell(shop.fail()), await tell(shop.lose())]`))
 		w.wantValue(mended, `[7,1,2,8,9,"error","unknown"]`)
-		if warned := warnings(mended); !strings.Contains(warned, `shop.add-credit("left")`) || strings.Contains(warned, `"a"`) {
+		if warned := warnings(mended); !strings.Contains(warned, `shop["add-credit"]("left")`) || strings.Contains(warned, `"a"`) {
 			w.Errorf("the warning is %q", warned)
 		}
 		if len(w.sent()) != 10 {

@@ -6,13 +6,13 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
-	"github.com/codemode/codemode/internal/journal"
+	"github.com/codemode/codemode/internal/runner"
 	"github.com/codemode/codemode/internal/runstore"
 )
 
-// A turn is one caller's use of a session. Other callers in this process wait for it to end. Those in other processes
+// A sessionLock is one caller's hold on a session. Other callers in this process wait for it to end. Those in other processes
 // are kept out by the lease of its run.
-type turn struct {
+type sessionLock struct {
 	executor *Executor
 	local    *localSession
 	record   runstore.Record
@@ -26,8 +26,8 @@ func (b busyError) Error() string { return b.fault.Error() }
 // insideKey marks the context of the tools that a session's run calls.
 type insideKey struct{ session *localSession }
 
-// takeTurn waits for the callers ahead in this process, and reads the session.
-func (e *Executor) takeTurn(ctx context.Context, key runstore.Key) (*turn, error) {
+// lockSession waits for the callers ahead in this process, and reads the session.
+func (e *Executor) lockSession(ctx context.Context, key runstore.Key) (*sessionLock, error) {
 	local := e.sessions.use(key)
 	if local == nil {
 		return nil, fault.New(codemode.FaultQueueOverflow, "%d requests already wait for session %q", maxSessionUsers, key.Name)
@@ -37,41 +37,41 @@ func (e *Executor) takeTurn(ctx context.Context, key runstore.Key) (*turn, error
 		return nil, fault.Invalid("session %q cannot be used from inside its own tool call", key.Name)
 	}
 	select {
-	case local.turn <- struct{}{}:
+	case local.lock <- struct{}{}:
 	case <-ctx.Done():
 		e.sessions.leave(local)
 		return nil, ctx.Err()
 	}
-	t := &turn{executor: e, local: local}
+	s := &sessionLock{executor: e, local: local}
 	var err error
-	t.record, err = e.store.Get(ctx, key)
+	s.record, err = e.store.Get(ctx, key)
 	if errors.Is(err, runstore.ErrNotFound) {
-		t.record, err = runstore.Record{Key: key, State: runstore.StateOpen}, nil
+		s.record, err = runstore.Record{Key: key, State: runstore.StateOpen}, nil
 	}
 	if err != nil {
-		t.end()
+		s.unlock()
 		return nil, err
 	}
-	if local.seq != t.record.Seq || local.turns != t.record.Chunks { // another process went on with it, or it has ended
-		t.dropIsolate()
+	if local.seq != s.record.Seq || local.runs != s.record.Chunks { // another process went on with it, or it has ended
+		s.dropIsolate()
 	}
-	return t, nil
+	return s, nil
 }
 
-func (t *turn) end() {
-	<-t.local.turn
-	t.executor.sessions.leave(t.local)
+func (s *sessionLock) unlock() {
+	<-s.local.lock
+	s.executor.sessions.leave(s.local)
 }
 
 // claim returns the changes that give the session to a new run. mended is the run that the new one mends, if any, which
 // the caller abandons itself.
-func (t *turn) claim(ctx context.Context, id, mended string) ([]runstore.Change, error) {
-	name := t.record.Name
-	if t.record.State == runstore.StateExpired {
+func (s *sessionLock) claim(ctx context.Context, id, mended string) ([]runstore.Change, error) {
+	name := s.record.Name
+	if s.record.State == runstore.StateExpired {
 		return nil, fault.New(codemode.FaultSessionExpired, "session %q has expired, and its variables are gone: use a new name, or close it to start again under this one", name)
 	}
-	current, err := runstore.CurrentRun(ctx, t.executor.store, &t.record)
-	changes := []runstore.Change{{Record: &t.record}}
+	current, err := runstore.CurrentRun(ctx, s.executor.store, &s.record)
+	changes := []runstore.Change{{Record: &s.record}}
 	switch {
 	case err != nil:
 		return nil, err
@@ -85,7 +85,7 @@ func (t *turn) claim(ctx context.Context, id, mended string) ([]runstore.Change,
 	default:
 		changes = append(changes, current.Abandon("its session went on with run "+id))
 	}
-	t.record.Summary.Current = id
+	s.record.Summary.Current = id
 	return changes, nil
 }
 
@@ -93,68 +93,66 @@ func sessionBusy(name string, current *runstore.Run) error {
 	return busyError{fault.New(codemode.FaultRunInProgress, "session %q is busy with run %s in another process", name, current.Name)}
 }
 
-// execute runs the turn's run in the session's isolate, which it rebuilds if that is gone.
-func (t *turn) execute(ctx context.Context, request codemode.Request, tape journal.Tape) (codemode.Result, error) {
+// execute runs a run in the session's isolate, which it rebuilds if that is gone.
+func (s *sessionLock) execute(ctx context.Context, spec runner.Spec) (codemode.Result, error) {
 	const maxRebuilds = 4
-	e := t.executor
-	ctx = context.WithValue(ctx, insideKey{t.local}, true)
+	e := s.executor
+	ctx = context.WithValue(ctx, insideKey{s.local}, true)
 	for range maxRebuilds {
-		failure, err := t.rebuild(ctx)
+		failure, err := s.rebuild(ctx)
 		result := e.emptyResult()
 		result.Error = failure
 		if failure == nil && err == nil {
-			own := tape
-			own.Session, own.Execution = true, t.local.isolate
-			result, err = e.pool.Execute(journal.With(ctx, &own), request)
+			spec.Session, spec.Execution = true, s.local.isolate
+			result, err = e.pool.Run(ctx, spec)
 		}
 		if !fault.Is(err, codemode.FaultUnknownExecution) {
 			return result, err
 		}
-		t.local.isolate = ""
+		s.local.isolate = ""
 	}
-	return e.emptyResult(), fault.New(codemode.FaultUnavailable, "the pool is too busy to keep the isolate of session %q while it is rebuilt", t.record.Name)
+	return e.emptyResult(), fault.New(codemode.FaultUnavailable, "the pool is too busy to keep the isolate of session %q while it is rebuilt", s.record.Name)
 }
 
 // rebuild replays the session's runs, one journal at a time, unless the isolate is there.
-func (t *turn) rebuild(ctx context.Context) (*codemode.Error, error) {
-	if t.local.isolate != "" || t.record.Chunks == 0 {
+func (s *sessionLock) rebuild(ctx context.Context) (*codemode.Error, error) {
+	if s.local.isolate != "" || s.record.Chunks == 0 {
 		return nil, nil
 	}
-	ids, err := runstore.Turns(ctx, t.executor.store, &t.record)
+	ids, err := runstore.SessionRuns(ctx, s.executor.store, &s.record)
 	if err != nil {
 		return nil, err
 	}
 	for _, id := range ids {
-		failure, err := t.replay(ctx, id)
+		failure, err := s.replay(ctx, id)
 		if failure != nil || err != nil {
-			t.dropIsolate()
+			s.dropIsolate()
 			return failure, err
 		}
 	}
-	t.local.seq, t.local.turns = t.record.Seq, t.record.Chunks
+	s.local.seq, s.local.runs = s.record.Seq, s.record.Chunks
 	return nil, nil
 }
 
-func (t *turn) replay(ctx context.Context, id string) (*codemode.Error, error) {
-	e, name := t.executor, t.record.Name
-	run, err := runstore.GetRun(ctx, e.store, runstore.RunKey(t.record.Identity, id))
+func (s *sessionLock) replay(ctx context.Context, id string) (*codemode.Error, error) {
+	e, name := s.executor, s.record.Name
+	run, err := runstore.GetRun(ctx, e.store, runstore.RunKey(s.record.Identity, id))
 	if fault.Is(err, codemode.FaultUnknownRun) {
 		return nil, runstore.Damaged("session %q cannot be rebuilt: its run %q is missing from the store", name, id)
 	}
 	if err != nil {
 		return nil, err
 	}
-	entries, err := run.Journal(ctx, e.store)
+	entries, _, err := run.Journal(ctx, e.store)
 	if err != nil {
 		return nil, err
 	}
-	tape := &journal.Tape{RunID: id, Past: poolEntries(entries), Session: true, Execution: t.local.isolate}
-	result, err := e.pool.Execute(journal.With(ctx, tape), codemode.Request{})
+	result, err := e.pool.Run(ctx, runner.Spec{Host: e.host, RunID: id, Past: entries, ReplayOnly: true, Session: true, Execution: s.local.isolate})
 	if err != nil {
 		return nil, err
 	}
 	if result.Execution != "" {
-		t.local.isolate = result.Execution
+		s.local.isolate = result.Execution
 		return nil, nil
 	}
 	message := "Session \"" + name + "\" could not be rebuilt, since its run " + id + " did not replay"
@@ -166,30 +164,30 @@ func (t *turn) replay(ctx context.Context, id string) (*codemode.Error, error) {
 
 // finish returns the change that frees the session of a finished run. If the run counts, it becomes part of the
 // session's state. Otherwise the session is as it was before.
-func (t *turn) finish(run *runstore.Run, counts bool) runstore.Change {
-	t.record.Summary.Current = ""
-	change := runstore.Change{Record: &t.record}
+func (s *sessionLock) finish(run *runstore.Run, counts bool) runstore.Change {
+	s.record.Summary.Current = ""
+	change := runstore.Change{Record: &s.record}
 	if counts {
-		change.Append = [][]byte{runstore.EncodeTurn(&t.record, run.Name)}
-		run.Pin = t.record.Seq
+		change.Append = [][]byte{runstore.EncodeSessionRun(&s.record, run.Name)}
+		run.Pin = s.record.Seq
 	}
 	return change
 }
 
 // keep notes the isolate that a run left, if any. It is of use only if the store has that run too.
-func (t *turn) keep(isolate string, isStored bool) {
-	if isolate != t.local.isolate {
-		t.dropIsolate()
+func (s *sessionLock) keep(isolate string, isStored bool) {
+	if isolate != s.local.isolate {
+		s.dropIsolate()
 	}
-	t.local.isolate, t.local.seq, t.local.turns = isolate, t.record.Seq, t.record.Chunks
+	s.local.isolate, s.local.seq, s.local.runs = isolate, s.record.Seq, s.record.Chunks
 	if !isStored {
-		t.dropIsolate()
+		s.dropIsolate()
 	}
 }
 
-func (t *turn) dropIsolate() {
-	t.executor.sessions.release(t.local.isolate)
-	t.local.isolate = ""
+func (s *sessionLock) dropIsolate() {
+	s.executor.sessions.release(s.local.isolate)
+	s.local.isolate = ""
 }
 
 // CloseSession ends a session, once its run in progress has ended. A run that is paused in it can no longer be resumed.
@@ -205,16 +203,16 @@ func (e *Executor) CloseSession(ctx context.Context, session string) error {
 }
 
 func (e *Executor) closeSession(ctx context.Context, key runstore.Key) error {
-	t, err := e.takeTurn(ctx, key)
+	s, err := e.lockSession(ctx, key)
 	if err != nil {
 		return err
 	}
-	defer t.end()
-	if t.record.Seq == 0 {
+	defer s.unlock()
+	if s.record.Seq == 0 {
 		return nil
 	}
-	changes := []runstore.Change{{Record: &t.record, Delete: true}}
-	current, err := runstore.CurrentRun(ctx, e.store, &t.record)
+	changes := []runstore.Change{{Record: &s.record, Delete: true}}
+	current, err := runstore.CurrentRun(ctx, e.store, &s.record)
 	switch {
 	case fault.Is(err, codemode.FaultStoreDamaged): // it cannot be resumed, and must not keep the name
 	case err != nil:
@@ -224,6 +222,6 @@ func (e *Executor) closeSession(ctx context.Context, key runstore.Key) error {
 	case current != nil:
 		changes = append(changes, current.Abandon("its session was closed"))
 	}
-	t.dropIsolate()
+	s.dropIsolate()
 	return e.put(ctx, changes)
 }

@@ -77,7 +77,7 @@ func TestAnIntentIsOnDiskWhenTheToolRuns(t *testing.T) {
 		ended := w.begin(w.onDisk(), w.named("r", "await shop.get();\nawait shop.hang(7)"))
 		run, err := runstore.Inspect(w.Context(), w.store(), "", "r")
 		w.must(err)
-		if len(run.Calls) != 2 || !run.Calls[1].Wrote || run.Calls[1].Line != 2 || string(run.Calls[0].Reply) != "1" || run.Outcome != "running" {
+		if calls := run.Journal.Calls; len(calls) != 2 || !calls[1].Wrote || calls[1].Line != 2 || string(calls[0].Reply.Body) != "1" || run.Outcome != "running" {
 			w.Errorf("the write was sent with this stored: %+v", run)
 		}
 		close(w.proceed)
@@ -162,7 +162,7 @@ func TestAMismatchCallsNoTool(t *testing.T) {
 		// It is as if the program depended on something that the journal lacks.
 		run, err := runstore.GetRun(w.Context(), e.Store(), runstore.RunKey("", "r"))
 		w.must(err)
-		entries, err := run.Journal(w.Context(), e.Store())
+		entries, _, err := run.Journal(w.Context(), e.Store())
 		w.must(err)
 		if entries[0].Kind != journal.KindStart {
 			w.Fatalf("the journal begins with %+v", entries[0])

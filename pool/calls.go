@@ -5,19 +5,19 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/capacity"
 	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/display"
+	"github.com/codemode/codemode/internal/httpx"
 	"github.com/codemode/codemode/internal/journal"
-	"github.com/codemode/codemode/internal/names"
+	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/outbound"
 	"github.com/codemode/codemode/internal/workerproto"
 )
@@ -27,16 +27,15 @@ type calls struct {
 	ctx      context.Context // of the tools; nil before the first call
 	stop     context.CancelFunc
 	pipeline dispatch.Pipeline
-	records  *callRecords
 
 	arguments, replies capacity.Share
 
 	made      int           // tool calls and fetches
 	toolCalls int           // those that have a place
-	admitted  int           // those that have entered the pipeline in this attempt
 	written   int           // the replies that this isolate has been sent
 	backlog   int           // the calls that wait in the isolate, by the worker's word
 	inFlight  map[int]*call // by id, until it has a reply
+	wroteLast bool          // the latest reply was to a write
 
 	held    int // those in flight that get no reply before the run is resumed
 	pending []codemode.PendingCall
@@ -45,35 +44,67 @@ type calls struct {
 
 // A call is a tool call or a fetch that is in flight.
 type call struct {
-	entry   journal.Entry
-	args    []json.RawMessage
-	unfit   error            // why the arguments cannot be passed on
-	bytes   int              // in the run's share of the budget
-	ticket  *dispatch.Ticket // nil for a fetch, and for a call that is unfit
+	journal.Call
+	state  callState
+	args   []json.RawMessage
+	unfit  error            // why the arguments cannot be passed on
+	bytes  int              // in the run's share of the budget
+	ticket *dispatch.Ticket // nil until it is admitted, and for a call that is unfit
+
+	// These are for a fetch, which the guest can abort.
 	abort   context.CancelFunc
 	aborted bool
-	held    bool
-	shown   []byte // the arguments that a decision is about, if it has needed one
 }
 
-func (c *call) isFetch() bool { return c.entry.Kind == journal.KindFetch }
+// A callState says whether a call in flight can still get a reply in this attempt.
+type callState int
 
-func (c *call) name() string {
-	if c.isFetch() {
-		return "fetch"
+const (
+	recorded        callState = iota // an earlier attempt made it, and the guest has not caught up
+	served                           // it is on its way, or with its tool
+	held                             // it awaits approval, or comes behind a write that does
+	withdrawn                        // the run ended before it was sent
+	withdrawnQueued                  // the same, while it waited for an earlier write
+)
+
+func (c *call) mayWrite() bool { return c.ticket != nil && c.ticket.MayWrite() }
+
+// inOrder returns the calls in flight, in the order made.
+func (c *calls) inOrder() []*call {
+	return slices.SortedFunc(maps.Values(c.inFlight), func(a, b *call) int { return cmp.Compare(a.ID, b.ID) })
+}
+
+func (c *calls) hasWritesInFlight() bool {
+	for _, made := range c.inFlight {
+		if made.state == served && made.mayWrite() {
+			return true
+		}
 	}
-	return callName(c.entry.Provider, cmp.Or(c.entry.Name, c.entry.Tool))
+	return false
 }
 
-func callName(provider, tool string) string {
-	return names.Shorten(provider) + "." + names.Shorten(tool)
+// hasUnfinishedWrites also counts the calls that still wait in the isolate, since any of them may be a write. Behind a
+// pause they are not lost, and might never get a place.
+func (r *run) hasUnfinishedWrites() bool {
+	c := &r.calls
+	return c.hasWritesInFlight() || c.backlog > 0 && len(c.pending) == 0 && (r.mayFetch() || r.tools.MayWrite())
+}
+
+// isBetweenWrites reports whether the guest has just had the reply to a write, and may be about to make the next.
+func (c *calls) isBetweenWrites() bool { return c.wroteLast && len(c.inFlight) == 0 }
+
+// split reads a tool call's arguments.
+func (c *call) split(nesting int) {
+	if !c.IsFetch {
+		c.args, c.unfit = jsonx.Split(c.Args, nesting)
+	}
 }
 
 // awaitsCaller reports whether a waiting guest waits only for the caller. A native fetch is the executor's own work.
 func (r *run) awaitsCaller() bool {
 	if r.outbound.Native {
 		for _, made := range r.calls.inFlight {
-			if made.isFetch() {
+			if made.IsFetch {
 				return false
 			}
 		}
@@ -91,9 +122,9 @@ func (r *run) receiveCall(from *worker, frame workerproto.Frame) error {
 		return errors.New("a call over the payload limit")
 	}
 	made := &call{bytes: len(frame.Body)}
-	made.entry = journal.Entry{Kind: journal.KindCall, Provider: text(head.Provider), Tool: text(head.Tool), Line: head.Line, Body: arguments}
+	made.Call = journal.Call{ID: int(frame.ID), Provider: display.Valid(head.Provider), Spelt: display.Valid(head.Tool), Line: head.Line, Args: arguments}
 	made.split(r.limits.Nesting)
-	return r.whileRunning(func() error { return r.take(from, int(frame.ID), made) })
+	return r.whileRunning(func() error { return r.take(from, made) })
 }
 
 func (r *run) receiveFetch(from *worker, frame workerproto.Frame) error {
@@ -106,129 +137,73 @@ func (r *run) receiveFetch(from *worker, frame workerproto.Frame) error {
 		return errors.New("a fetch that is disabled, or over the payload limit")
 	}
 	made := &call{bytes: len(frame.Body)}
-	made.entry = journal.Entry{Kind: journal.KindFetch, Name: outbound.Method(head.JSON), Head: head.JSON, Body: body}
-	return r.whileRunning(func() error { return r.take(from, int(frame.ID), made) })
+	made.Call = journal.Call{ID: int(frame.ID), IsFetch: true, Tool: outbound.Method(head.JSON), Head: head.JSON, Args: body}
+	return r.whileRunning(func() error { return r.take(from, made) })
 }
 
 // take handles a call that the guest has just made.
-func (r *run) take(from *worker, id int, made *call) error {
+func (r *run) take(from *worker, made *call) error {
 	c := &r.calls
 	r.guest.stopWaiting()
 	switch {
-	case r.replay != nil:
+	case r.state == replaying:
 		c.arguments.Release(made.bytes)
-		r.replayCall(id, &made.entry)
+		r.replayCall(&made.Call)
 		return nil
 	case r.replayOnly:
-		r.mismatch("it called "+describe(&made.entry), made.entry.Line)
+		r.mismatch("it called "+made.String(), made.Line)
 		return nil
-	case id != c.made+1 || c.made >= r.limits.Calls || c.made-c.written >= r.limits.CallsInFlight:
-		return errors.New("a call out of turn, or past the limits")
+	case made.ID != c.made+1 || c.made >= r.limits.Calls || c.made-c.written >= r.limits.CallsInFlight:
+		return errors.New("a call out of order, or past the limits")
 	}
 	if c.inFlight == nil {
 		c.inFlight = map[int]*call{}
 	}
 	c.made++
-	c.inFlight[id] = made
-	made.entry.ID = id
-	if !made.isFetch() && made.unfit == nil { // an unfit call gets no place, so that the others' leave no gap
-		made.entry.Place = r.places
+	c.inFlight[made.ID] = made
+	if !made.IsFetch && made.unfit == nil { // an unfit call gets no place, so that the others' leave no gap
+		made.Place = r.places
 		r.places++
 		c.toolCalls++
 	}
 	r.admit(made)
-	r.record(&made.entry)
-	if made.ticket != nil {
-		c.records.made(&made.entry)
-	}
-	if !r.ended {
+	r.record(new(made.Entry()))
+	if !r.isOver() {
 		r.start(made, from)
 	}
 	return nil
 }
 
-// admit gives a tool call its place in the pipeline's order.
+// admit gives a call its place in the pipeline's order.
 func (r *run) admit(made *call) {
 	c := &r.calls
 	if c.ctx == nil {
-		c.ctx, c.stop = context.WithCancel(context.WithValue(r.ctx, depthKey{r.pool}, r.depth+1))
-		c.pipeline = dispatch.Pipeline{Tools: r.tools, Tracer: r.pool.tracer, Warn: r.warn, HoldClock: r.holdClock, Host: r.host}
+		r.openPipeline()
 	}
-	if made.isFetch() || made.unfit != nil {
-		return
+	made.state = served
+	switch {
+	case made.unfit != nil:
+	case made.IsFetch:
+		made.ticket = c.pipeline.AdmitFetch(httpx.IsSafe(made.Tool))
+	default:
+		if r.runID == "" {
+			r.runID = newID()
+		}
+		key := cmp.Or(r.program.KeyPrefix, r.runID) + "-" + strconv.Itoa(made.Place)
+		made.ticket = c.pipeline.Admit(codemode.Call{
+			Provider: made.Provider, Tool: made.Spelt, Args: made.args, Place: made.Place, Run: r.runID, Key: key,
+		})
+		made.Tool = cmp.Or(made.Tool, made.ticket.Call.Tool, `""`) // only an unfit call has no name
 	}
-	if r.runID == "" {
-		r.runID = newID()
-	}
-	made.ticket = c.pipeline.Admit(codemode.Call{
-		Provider: made.entry.Provider, Tool: made.entry.Tool, Args: made.args, Index: c.admitted, Place: made.entry.Place,
-		Run: r.runID, Key: cmp.Or(r.program.KeyPrefix, r.runID) + "-" + strconv.Itoa(made.entry.Place),
-	})
-	c.admitted++
-	made.entry.Name = cmp.Or(made.entry.Name, made.ticket.Call.Tool, `""`) // only an unfit call has none
 }
 
-// cancelCalls ends the tools' context, and warns of the calls that are left. Those that are held for a pause are not lost.
-func (r *run) cancelCalls(paused bool) {
+func (r *run) openPipeline() {
 	c := &r.calls
-	if c.stop != nil {
-		c.stop()
+	c.ctx, c.stop = context.WithCancel(context.WithValue(r.ctx, depthKey{r.pool}, r.depth+1))
+	c.pipeline = dispatch.Pipeline{
+		Tools: r.tools, Limits: r.limits, CanPause: r.recorder != nil, Remote: r.host.Remote,
+		Tracer: r.pool.tracer, OnCall: r.host.OnCall, Warn: r.warn, HoldClock: r.holdClock, Replies: &c.replies,
 	}
-	c.arguments.Close()
-	c.replies.Close()
-	if len(c.inFlight)+c.backlog == 0 || r.replayOnly || r.replay != nil && r.replay.resumes {
-		return
-	}
-	var sent, queued, held []string
-	for _, id := range slices.Sorted(maps.Keys(c.inFlight)) {
-		switch left := c.inFlight[id]; {
-		case left.held && paused:
-		case left.held:
-			held = append(held, left.name())
-		case left.ticket != nil && left.ticket.IsQueued():
-			queued = append(queued, left.name())
-		default:
-			sent = append(sent, left.name())
-			c.records.ended(id, r.now(), codemode.OutcomeUnknown, nil)
-		}
-	}
-	var warning strings.Builder
-	list := func(what string, calls []string) {
-		if len(calls) > 0 {
-			fmt.Fprintf(&warning, " %s: %s.", what, countNames(calls))
-		}
-	}
-	list("Cancelled, with unknown outcome", sent)
-	list("Not sent, because calls of tools that are not marked read-only queue, and go one at a time", queued)
-	list("Not sent, for want of approval", held)
-	if c.backlog > 0 && !paused {
-		fmt.Fprintf(&warning, " Never started: %d more.", c.backlog)
-	}
-	if warning.Len() > 0 {
-		r.log("warn", "The run ended with calls unfinished."+warning.String(), 0)
-	}
-}
-
-// countNames lists each name once, with how often it comes.
-func countNames(all []string) string {
-	const shown = 20
-	var order []string
-	counts := map[string]int{}
-	for _, name := range all {
-		counts[name]++
-		if counts[name] == 1 {
-			order = append(order, name)
-		}
-	}
-	for i, name := range order {
-		if counts[name] > 1 {
-			order[i] = fmt.Sprintf("%s (%d calls)", name, counts[name])
-		}
-	}
-	if len(order) > shown {
-		order = append(order[:shown], fmt.Sprintf("%d more tools", len(order)-shown))
-	}
-	return strings.Join(order, ", ")
 }
 
 // warn adds a tool's warning to the logs. Together they get as much room as the console has.
@@ -236,8 +211,8 @@ func (r *run) warn(warning string) {
 	r.guest.mu.Lock()
 	defer r.guest.mu.Unlock()
 	r.warned += int64(len(warning)) + 1
-	if !r.ended && r.warned <= r.limits.Console {
-		r.log("warn", text(warning), 0)
+	if r.state != ended && r.warned <= r.limits.Console {
+		r.log("warn", display.Valid(warning), 0)
 	}
 }
 
@@ -246,7 +221,7 @@ func (r *run) holdClock() (release func()) {
 	change := func(do func()) {
 		r.guest.mu.Lock()
 		defer r.guest.mu.Unlock()
-		if !r.ended {
+		if r.state != ended {
 			do()
 		}
 	}

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -49,17 +50,17 @@ func (c *clock) wallEnd() time.Duration {
 	return c.timeout - c.ahead
 }
 
-// end returns when the run ends if nothing changes.
-func (c *clock) end() time.Duration {
+// limit returns when the wall clock or the compute clock runs out, if nothing changes.
+func (c *clock) limit() time.Duration {
 	end := c.wallEnd()
 	if c.compute > 0 && c.pausedAt == 0 && c.compute < end-c.paused {
-		end = c.compute + c.paused
-	}
-	if c.drainEnd > 0 {
-		end = min(end, c.drainEnd)
+		return c.compute + c.paused
 	}
 	return end
 }
+
+// end returns when the timer is due.
+func (c *clock) end() time.Duration { return min(c.limit(), cmp.Or(c.drainEnd, never)) }
 
 func (c *clock) set() { c.timer.Reset(c.end() - c.elapsed()) }
 
@@ -90,7 +91,7 @@ func (c *clock) pause() {
 	if c.compute == 0 || c.pausedAt != 0 {
 		return
 	}
-	if now := c.elapsed(); now < c.end() {
+	if now := c.elapsed(); now < c.limit() {
 		c.pausedAt = now
 		c.set()
 	}
@@ -104,18 +105,19 @@ func (c *clock) resume() {
 	}
 }
 
-func (c *clock) drain(limit time.Duration) {
-	c.drainEnd = max(c.elapsed()+min(limit, c.left()), 1)
+// drain has the timer ring after that long, unless a clock runs out first.
+func (c *clock) drain(wait time.Duration) {
+	c.drainEnd = c.elapsed() + min(wait, c.timeout)
 	c.set()
 }
 
-func (c *clock) draining() bool { return c.drainEnd > 0 }
+func (c *clock) ranOut() bool { return c.elapsed() >= c.limit() }
 
 func (c *clock) expired() bool { return c.elapsed() >= c.end() }
 
 // timedOut returns the message for a clock that has expired.
 func (c *clock) timedOut() string {
-	if c.end() < c.wallEnd() {
+	if c.limit() < c.wallEnd() {
 		return fmt.Sprintf("Execution timed out after %v of computing", c.compute)
 	}
 	return fmt.Sprintf("Execution timed out after %v", c.timeout)

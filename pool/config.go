@@ -70,9 +70,6 @@ type Config struct {
 
 	// MaxWorkers is the number of runs that compute at once, each in its own process. The default is as many as fit in
 	// the budget, from 1 to 256. A run that waits gives up its worker when another needs it.
-	//
-	// If MaxWorkers is set and neither MemoryBudget nor MaxRuns is, it is the number of runs in progress, and each
-	// keeps its worker.
 	MaxWorkers int
 
 	// MinWorkers are started by New, and kept however long they idle. Others start on demand.

@@ -6,7 +6,7 @@ package pool
 
 // Three things have lives of their own here:
 //
-//   - A run is one call of Execute or Invoke: its clocks, its calls and its result.
+//   - A run is one call of Execute or Invoke: its clocks, its calls and its result. state.go has its states.
 //   - A guest is one isolate, wherever that is: in a worker, or parked while it waits. It outlives its first run if it
 //     is retained, or is a session's.
 //   - A worker is one child process. It has one guest at a time.

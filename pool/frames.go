@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/display"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/size"
@@ -53,7 +54,7 @@ func (r *run) whileRunning(work func() error) error {
 	switch {
 	case !g.running:
 		return errors.New("a frame outside the run")
-	case r.ended:
+	case r.isOver():
 		return nil
 	case g.state == parked:
 		return errors.New("a frame of a guest that is parked")
@@ -87,22 +88,22 @@ func (r *run) receiveDone(from *worker, kept bool) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	mayKeep := r.session || r.retain && (r.invoked || said.failure == nil)
-	if !g.running || !r.ended && !said.answered && said.failure == nil || kept && !mayKeep {
-		return errors.New("done out of turn")
+	if !g.running || !r.isOver() && !said.answered && said.failure == nil || kept && !mayKeep {
+		return errors.New("done out of order")
 	}
 	g.running = false
 	switch {
 	case !kept:
 		g.forget()
 		from.awaitReady()
-	case r.ended: // it finished just as it was being stopped
+	case r.isOver(): // it finished just as it was being stopped
 		from.release(g.lastRun)
 	default:
 		said.kept = true
 	}
 	switch {
-	case r.ended:
-	case r.replay != nil && (said.failure == nil || said.failure.Kind != codemode.KindMemory):
+	case r.isOver():
+	case r.state == replaying && (said.failure == nil || said.failure.Kind != codemode.KindMemory):
 		r.mismatch("it "+said.ending(), 0)
 	default:
 		r.conclude()
@@ -118,7 +119,7 @@ func (s *workerSaid) ending() string {
 	case s.failure.Kind == codemode.KindStalled:
 		return "waits for something else"
 	}
-	return "failed with " + preview(s.failure.Error())
+	return "failed with " + display.Preview(s.failure.Error(), journal.PreviewBytes)
 }
 
 func (r *run) receiveSmall(frame workerproto.Frame) error {
@@ -129,7 +130,7 @@ func (r *run) receiveSmall(frame workerproto.Frame) error {
 		if said.cut || said.logged > r.limits.Console || int(frame.ID) >= len(workerproto.Levels) {
 			return errors.New("a log past the limit, or of no level")
 		}
-		r.receiveLog(workerproto.Levels[frame.ID], text(string(frame.Body)))
+		r.receiveLog(workerproto.Levels[frame.ID], display.Valid(string(frame.Body)))
 	case workerproto.TypeCut:
 		if said.cut {
 			return errors.New("the console was cut twice")
@@ -137,13 +138,13 @@ func (r *run) receiveSmall(frame workerproto.Frame) error {
 		said.cut = true
 		r.receiveLog("warn", fmt.Sprintf("[console output truncated: the limit is %s]", size.Format(r.limits.Console)))
 	case workerproto.TypeTrace:
-		if r.replay != nil {
+		if r.state == replaying {
 			return errors.New("a trace during a replay")
 		}
 		r.record(&journal.Entry{Kind: journal.KindTrace, Body: frame.Body})
 	case workerproto.TypeCaughtUp:
-		if r.replay == nil {
-			return errors.New("caught up out of turn")
+		if r.state != replaying {
+			return errors.New("caught up out of order")
 		}
 		r.caughtUp()
 	case workerproto.TypeIdle:
@@ -156,14 +157,10 @@ func (r *run) receiveSmall(frame workerproto.Frame) error {
 		r.guest.stopWaiting()
 		r.clock.resume()
 	case workerproto.TypeDrain:
-		if !said.answered || r.clock.draining() {
-			return errors.New("a drain out of turn")
+		if !said.answered || !r.moveTo(draining) {
+			return errors.New("a drain out of order")
 		}
-		if r.retain || r.session { // the worker ends that drain itself, to keep the isolate
-			r.clock.drain(min(r.limits.Drain, r.limits.Timeout) + r.limits.Grace)
-		} else {
-			r.clock.drain(r.limits.Drain)
-		}
+		r.clock.drain(r.limits.Drain)
 	default:
 		return fmt.Errorf("a frame of type %d", frame.Type)
 	}
@@ -173,7 +170,7 @@ func (r *run) receiveSmall(frame workerproto.Frame) error {
 // receiveLog leaves out what the guest has written before, in an earlier attempt or in an isolate that was dropped.
 func (r *run) receiveLog(level, line string) {
 	r.said.logs++
-	if r.said.logs > r.logsSeen && r.replay == nil && !r.replayOnly {
+	if r.said.logs > r.logsSeen && r.state != replaying && !r.replayOnly {
 		r.logsSeen = r.said.logs
 		r.log(level, line, r.said.logs)
 	}
@@ -187,7 +184,7 @@ func (r *run) receiveIdle(frame workerproto.Frame) error {
 		}
 	}
 	// If a reply is on its way, the guest has work again.
-	if int(frame.ID) == r.calls.written && len(r.guest.outbox) == 0 && r.replay == nil {
+	if int(frame.ID) == r.calls.written && len(r.guest.outbox) == 0 && r.state != replaying {
 		r.guest.startWaiting(told.Timer)
 		r.idle()
 	}
@@ -196,7 +193,7 @@ func (r *run) receiveIdle(frame workerproto.Frame) error {
 
 // idle is told that the guest has begun to wait.
 func (r *run) idle() {
-	if r.ended {
+	if r.isOver() {
 		return
 	}
 	if r.awaitsCaller() {
@@ -208,7 +205,7 @@ func (r *run) idle() {
 // abortFetch cancels a fetch that the guest no longer wants. If that is during a replay, it is never started again.
 func (r *run) abortFetch(id int) {
 	made := r.calls.inFlight[id]
-	if made == nil || !made.isFetch() {
+	if made == nil || !made.IsFetch {
 		return
 	}
 	made.aborted = true
@@ -233,7 +230,7 @@ func (r *run) receiveFailure(body []byte) error {
 		return errors.New("a failure of no known kind, or without a message")
 	default:
 		r.said.failure = &codemode.Error{
-			Kind: kind, Name: text(told.Name), Message: text(told.Message), Line: told.Line, Column: told.Column, Stack: text(told.Stack),
+			Kind: kind, Name: display.Valid(told.Name), Message: display.Valid(told.Message), Line: told.Line, Column: told.Column, Stack: display.Valid(told.Stack),
 		}
 	}
 	return nil

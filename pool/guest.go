@@ -140,7 +140,7 @@ func (g *guest) startWaiting(timer time.Duration) {
 	}
 	// Moving costs more than most quick tools take. So a guest gets a moment first, unless it is known to wait long.
 	movable := now.Add(shortWait)
-	if g.waitsLong || r.ended {
+	if g.waitsLong || r.isOver() {
 		movable = now
 	}
 	if timer == 0 || timer > 2*shortWait {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
+	"github.com/codemode/codemode/internal/runner"
 	"github.com/codemode/codemode/internal/size"
 	"github.com/codemode/codemode/internal/toolset"
 	"github.com/codemode/codemode/internal/workerproto"
@@ -13,9 +14,8 @@ import (
 // invokingKey marks the context of the tools that a kept guest calls.
 type invokingKey struct{ guest *keptGuest }
 
-// Invoke calls a retained function. See [codemode.Executor].
-func (p *Pool) Invoke(ctx context.Context, invocation codemode.Invocation) (result codemode.Result, err error) {
-	r, err := p.newRun(ctx)
+func (p poolRunner) Invoke(ctx context.Context, invocation codemode.Invocation, host runner.Host) (result codemode.Result, err error) {
+	r, err := p.newRun(ctx, host)
 	if err != nil {
 		return r.result, err
 	}
@@ -29,7 +29,7 @@ func (p *Pool) Invoke(ctx context.Context, invocation codemode.Invocation) (resu
 	}
 	r.settings, r.invoked = e.settings, true
 	if r.recordCalls {
-		r.calls.records = &callRecords{}
+		r.records = newRecords()
 	}
 	message, err := invocationMessage(&invocation, &e.settings.limits)
 	if err != nil {

@@ -1,11 +1,14 @@
 package pool
 
 import (
+	"cmp"
 	"time"
+	"unicode/utf8"
 
 	"github.com/codemode/codemode/internal/capacity"
 	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/journal"
+	"github.com/codemode/codemode/internal/runner"
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
@@ -21,107 +24,132 @@ const (
 	isolateCost = 2 * time.Millisecond
 )
 
-// recording is where a run's events go. It has two takers: the recorder of a tape, and on an engine that makes no
-// images the pool itself, which can then drop a waiting guest and replay it.
+// recording is where a run's events go. It has three takers, any of which may be nil.
 type recording struct {
-	recorder   journal.Recorder // nil if there is none
-	replayOnly bool
-	lines      bool
-	borrowed   []byte          // the trace of the run that this one mends
-	past       []journal.Entry // until the run starts
-	spent      time.Duration   // on the run's clock before this attempt
-	logsSeen   int             // of the guest's, which a replay does not write again
-
-	history      []journal.Entry // nil if it is not kept
+	recorder runner.Recorder
+	// records has the start of each call and reply, for Result.Calls.
+	records *journal.Run
+	// history is for an engine that makes no images. With it, the pool can drop a waiting guest and replay it.
+	history      *journal.Run
 	historyBytes int64
 	replayCost   time.Duration
+
+	replayOnly bool
+	lines      bool
+	borrowed   []byte             // the trace of the run that this one mends
+	spent      time.Duration      // on the run's clock before this attempt
+	logsSeen   int                // of the guest's, which a replay does not write again
+	allowed    journal.Allowances // by the decisions before this attempt
+}
+
+// newRecords keeps a little more of each payload than a record shows, which can then tell that there is more.
+func newRecords() *journal.Run { return &journal.Run{Keep: journal.PreviewBytes + utf8.UTFMax} }
+
+// readPast folds the journal that a run goes on from. It returns nil if that has no program yet.
+func readPast(entries []journal.Entry) (*journal.Run, error) {
+	if len(entries) == 0 {
+		return nil, nil
+	}
+	past, err := journal.Fold(entries)
+	if err == nil {
+		_, err = workerproto.ReadTrace(past.Trace)
+	}
+	if err != nil {
+		return nil, fault.Invalid("the run's journal is damaged: %v", err)
+	}
+	if past.Program == nil && len(past.Calls) > 0 {
+		return nil, fault.Invalid("the run's journal does not begin with its program")
+	}
+	if past.Program == nil {
+		return nil, nil
+	}
+	return past, nil
 }
 
 func (r *run) isRecorded() bool { return r.recorder != nil || r.history != nil || r.replayOnly }
 
-// loadJournal prepares the run for its tape, which may be nil.
-func (r *run) loadJournal(tape *journal.Tape) error {
-	if r.recordCalls {
-		r.calls.records = &callRecords{}
-	}
-	if r.needsHistory(tape) {
-		r.history = []journal.Entry{}
-	}
-	if tape == nil {
-		if r.history != nil {
-			r.seedProgram(nil)
+// loadJournal readies the run to be recorded, and to go on from its past, which may be nil.
+func (r *run) loadJournal(spec *runner.Spec, past *journal.Run) error {
+	r.recorder, r.replayOnly, r.lines = spec.Recorder, spec.ReplayOnly, spec.Lines
+	if spec.Mends != nil {
+		r.borrowed = spec.Mends.Trace
+		if _, err := workerproto.ReadTrace(r.borrowed); err != nil {
+			return fault.Invalid("the run to mend cannot be read: %v", err)
 		}
-		return nil
 	}
-	r.recorder, r.replayOnly, r.lines = tape.Recorder, tape.Recorder == nil, tape.Lines
-	r.borrowed = journal.Trace(tape.Mends)
-	if _, err := workerproto.ReadTrace(r.borrowed); err != nil {
-		return fault.Invalid("the run to mend cannot be read: %v", err)
+	if r.recordCalls {
+		r.records = newRecords()
+		for i := range spec.Past {
+			r.noteForResult(&spec.Past[i])
+		}
 	}
-	if len(tape.Past) == 0 {
-		r.seedProgram(tape.Mends)
-		return nil
+	if r.needsHistory() {
+		r.history = cmp.Or(past, &journal.Run{})
 	}
-	r.past, r.spent = tape.Past, tape.Past[len(tape.Past)-1].At
-	return r.loadPast(tape.Past)
+	if past != nil {
+		r.resumeFrom(past)
+	} else if r.isRecorded() {
+		r.seedProgram(spec.Mends)
+	}
+	return nil
 }
 
 // needsHistory reports whether the pool must keep the run's journal in order to move it. That slows each call a little, so
 // one run at a time goes without, and keeps its process if it waits. On an idle pool that is every run.
-func (r *run) needsHistory(tape *journal.Tape) bool {
+func (r *run) needsHistory() bool {
 	p := r.pool
 	switch {
 	case p.config.Engine != V8 || r.session:
 		return false
 	case r.movesAtEveryWait():
 		return true
-	case p.sizing.workerForEachRun:
-		return false
-	case tape != nil || p.sizing.maxProcesses <= p.sizing.usualWorkers:
+	case r.recorder != nil || p.sizing.maxProcesses <= p.sizing.usualWorkers:
 		return true
 	}
 	return !p.withoutHistory.CompareAndSwap(nil, r)
 }
 
-// startJournal records the program of a new run, or takes the past of a resumed one into its history.
+// startJournal records the program of a new run, or counts the past of a resumed one against the budget.
 func (r *run) startJournal() {
-	if r.past == nil && r.isRecorded() {
+	if r.state == running && r.recorder != nil {
 		r.record(&journal.Entry{Kind: journal.KindStart, Program: &r.program})
 	}
-	for i := range r.past {
-		r.remember(&r.past[i])
+	if r.history != nil {
+		r.growHistory(r.history.Size)
 	}
-	r.past = nil
 }
 
 // now returns the time on the run's clock, which goes on from its earlier attempts, and leaves out their replay.
 func (r *run) now() time.Duration { return max(r.clock.used(), r.spent) }
 
-// record adds an entry to the journal. If that fails, the run has ended.
+// record adds an entry to the journal. If that fails, the run is over.
 func (r *run) record(entry *journal.Entry) {
 	entry.At = r.now()
-	r.remember(entry)
+	r.noteForResult(entry)
+	if r.history != nil && entry.Kind != journal.KindStart && entry.Kind != journal.KindLog {
+		_ = r.history.Apply(*entry) // the run has checked the order of its events
+		r.growHistory(entry.Size())
+	}
 	if r.recorder == nil {
 		return
 	}
 	if err := r.recorder.Append(*entry); err != nil {
-		r.recorder = nil
-		r.endWith(err)
+		r.fail(err)
 	}
 }
 
-func (r *run) remember(entry *journal.Entry) {
-	if r.history == nil || entry.Kind == journal.KindStart || entry.Kind == journal.KindLog {
-		return
+func (r *run) noteForResult(entry *journal.Entry) {
+	if r.records != nil && (entry.Kind.IsCall() || entry.Kind == journal.KindReply) {
+		_ = r.records.Apply(*entry) // the run has checked the order of its events
 	}
-	r.history = append(r.history, *entry)
-	r.historyBytes += entry.Size()
-	if !r.ended {
-		r.charge(capacity.OnHeap(int(entry.Size())))
-	}
+}
+
+func (r *run) growHistory(bytes int64) {
+	r.historyBytes += bytes
+	r.charge(capacity.OnHeap(int(bytes)))
 	// A guest that may have been dropped needs all of it, however long it has become.
 	g := r.guest
-	if r.historyBytes > mostHistory && !g.parkAsked && g.worker != nil && r.replay == nil {
+	if r.historyBytes > mostHistory && !g.parkAsked && g.worker != nil && r.state != replaying {
 		r.charge(-capacity.OnHeap(int(r.historyBytes)))
 		r.history = nil
 	}
@@ -133,7 +161,7 @@ func (r *run) replayAllowance() time.Duration {
 	if r.movesAtEveryWait() {
 		credit = 5 * time.Second
 	}
-	if r.history == nil || r.ended || r.said.answered || r.historyBytes > mostHistory {
+	if r.history == nil || r.isOver() || r.said.answered || r.historyBytes > mostHistory {
 		return 0
 	}
 	return max(credit-r.replayCost-isolateCost, 0)
@@ -151,5 +179,6 @@ func (r *run) replayHistory() {
 	}
 	r.guest.outbox = nil
 	r.replay = newReplay(r.history)
+	r.moveTo(replaying)
 	r.said, r.calls.written = workerSaid{}, 0
 }

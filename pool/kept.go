@@ -17,7 +17,7 @@ type keptGuest struct {
 	id       string
 	guest    *guest
 	settings *settings
-	turn     chan struct{} // holds a token while it has a run
+	inUse    chan struct{} // holds a token while it has a run
 	ended    chan struct{}
 
 	// The lock of keptGuests guards these.
@@ -44,21 +44,16 @@ func (k *keptGuests) timeout(e *keptGuest) time.Duration {
 	return k.pool.config.RetainTimeout
 }
 
-// add keeps a guest. At the cap it ends the one of its sort that has been unused for longest. Sessions have a cap only
-// where they keep their workers, since otherwise the budget bounds them.
+// add keeps a guest. At the cap on retained executions it ends the one that has been unused for longest. Sessions have no
+// cap, since the budget bounds them.
 func (k *keptGuests) add(g *guest, s *settings) string {
-	e := &keptGuest{id: newID(), guest: g, settings: s, turn: make(chan struct{}, 1), ended: make(chan struct{}), lastUsed: time.Now()}
+	e := &keptGuest{id: newID(), guest: g, settings: s, inUse: make(chan struct{}, 1), ended: make(chan struct{}), lastUsed: time.Now()}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	full := len(k.byID)-k.sessions >= k.pool.config.MaxRetained
-	if s.session {
-		full = k.pool.sizing.workerForEachRun && k.sessions >= k.pool.config.MaxRetained
-	}
-	if full {
-		k.endLocked(k.leastUsed(func(other *keptGuest) bool { return other.settings.session == s.session }))
-	}
 	if s.session {
 		k.sessions++
+	} else if len(k.byID)-k.sessions >= k.pool.config.MaxRetained {
+		k.endLocked(k.leastUsed(func(other *keptGuest) bool { return !other.settings.session }))
 	}
 	k.byID[e.id] = e
 	e.idle = time.AfterFunc(k.timeout(e), func() {
@@ -142,13 +137,13 @@ func (k *keptGuests) errEnded() error {
 	return fault.New(codemode.FaultUnknownExecution, "no such execution is retained: it was released, idled too long, made room for a newer one, or met a bound")
 }
 
-// begin waits for a guest's turn.
+// begin waits until no other run has the guest.
 func (k *keptGuests) begin(ctx context.Context, e *keptGuest) error {
 	timeout := k.pool.config.QueueTimeout
 	patience := time.NewTimer(timeout)
 	defer patience.Stop()
 	select {
-	case e.turn <- struct{}{}:
+	case e.inUse <- struct{}{}:
 	case <-e.ended:
 		return k.errEnded()
 	case <-ctx.Done():
@@ -160,13 +155,13 @@ func (k *keptGuests) begin(ctx context.Context, e *keptGuest) error {
 	defer k.mu.Unlock()
 	e.active = k.byID[e.id] == e
 	if !e.active {
-		<-e.turn
+		<-e.inUse
 		return k.errEnded()
 	}
 	return nil
 }
 
-// finish ends a turn. kept says whether the guest has outlived that run too.
+// finish lets the next run have the guest. kept says whether the guest has outlived that run too.
 func (k *keptGuests) finish(e *keptGuest, kept bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -180,7 +175,7 @@ func (k *keptGuests) finish(e *keptGuest, kept bool) {
 		e.lastUsed = time.Now()
 		e.idle.Reset(k.timeout(e))
 	}
-	<-e.turn
+	<-e.inUse
 }
 
 func (k *keptGuests) close() {

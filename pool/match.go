@@ -163,7 +163,7 @@ func (s *workerSet) reservation(wanted *want) int64 {
 
 // mayCompute reports whether a want could be met, if there were that many more guests computing, and bytes set aside.
 func (s *workerSet) mayCompute(wanted *want, guests int, bytes int64) bool {
-	if wanted.probe || s.sizing.workerForEachRun {
+	if wanted.probe {
 		return true
 	}
 	return s.reservations+guests < s.config.MaxWorkers && s.budget.Fits(s.reservation(wanted)-wanted.credit+bytes)
@@ -230,10 +230,7 @@ func (s *workerSet) weighWait(met *want) {
 		return
 	}
 	s.waited = 0
-	most := s.config.MaxWorkers
-	if !s.sizing.workerForEachRun {
-		most = min(most, s.sizing.usualWorkers)
-	}
+	most := min(s.config.MaxWorkers, s.sizing.usualWorkers)
 	if s.count(starting) == 0 && s.count(resetting)+1 < s.cores && s.active() < most && s.hasRoomForProcess() {
 		s.spawn(met.memory)
 	}

@@ -23,7 +23,7 @@ func (g *guest) park(w *worker) {
 		g.pool.workers.stillBusy(w)
 		return
 	}
-	if !g.run.Load().ended {
+	if !g.run.Load().isOver() {
 		g.pool.workers.waitsAreLong.Store(true) // before any of a burst of new runs has had its reply
 	}
 	frame := g.askToPark()
@@ -41,16 +41,16 @@ func (g *guest) askToPark() outFrame {
 // for it along with them saves a trip to the worker and back.
 func (g *guest) isWorthParkingAfter(frames []outFrame) bool {
 	set := g.pool.workers
-	if len(frames) == 0 || !g.waitsLong || set.wanting.Load() == 0 || set.sizing.workerForEachRun || g.run.Load().replay != nil {
+	if len(frames) == 0 || !g.waitsLong || set.wanting.Load() == 0 || g.run.Load().state == replaying {
 		return false
 	}
 	last := frames[len(frames)-1].kind
 	return last == workerproto.TypeReply || last == workerproto.TypeRun
 }
 
-// parkAfterOneReply is for [dispatch.Host.MoveAtEveryWait]. It leaves the other frames in the outbox.
+// parkAfterOneReply is for [runner.Host.MoveAtEveryWait]. It leaves the other frames in the outbox.
 func (g *guest) parkAfterOneReply(frames []outFrame) []outFrame {
-	if g.run.Load().replay != nil {
+	if g.run.Load().state == replaying {
 		return frames
 	}
 	if i := slices.IndexFunc(frames, func(f outFrame) bool { return f.kind == workerproto.TypeReply }); i >= 0 {
@@ -71,8 +71,8 @@ func (g *guest) receiveParked(w *worker, body []byte) error {
 	r := g.run.Load()
 	switch {
 	case !g.parkAsked, told.How > workerproto.ParkedToReplay, (told.How == workerproto.ParkedAsImage) != (len(image) > 0):
-		return errors.New("parked out of turn")
-	case told.How == workerproto.ParkedToReplay && !g.mayDrop:
+		return errors.New("parked out of order")
+	case told.How == workerproto.ParkedToReplay && (!g.mayDrop || r.state == draining):
 		return errors.New("a guest dropped without leave")
 	}
 	g.parkAsked = false
@@ -109,7 +109,7 @@ func (g *guest) receiveParked(w *worker, body []byte) error {
 // setParked counts the guest at its real size. That comes before its reservation is given to another.
 func (g *guest) setParked(told *workerproto.Parked, image []byte) {
 	g.state, g.use = parked, capacity.Runs
-	if g.run.Load().ended {
+	if g.run.Load().isOver() {
 		g.use = capacity.Kept
 	}
 	switch told.How {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/runner"
 )
 
 func TestADamagedImageCostsItsOwnRunAlone(t *testing.T) {
@@ -20,7 +20,6 @@ func TestADamagedImageCostsItsOwnRunAlone(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer p.Close()
-	moving := dispatch.WithHost(t.Context(), &dispatch.Host{MoveAtEveryWait: true})
 
 	// run parks a guest, and has meanwhile called while it is an image.
 	run := func(meanwhile func(*guest)) (codemode.Result, error) {
@@ -37,11 +36,11 @@ func TestADamagedImageCostsItsOwnRunAlone(t *testing.T) {
 			}
 		})
 		request := codemode.Request{Code: "p.f()", Providers: []codemode.Provider{{Name: "p", Tools: []codemode.Tool{tool}}}}
-		r, _ := p.newRun(moving)
-		r.settings, _ = newSettings(&request, nil, &p.config)
+		r, _ := p.newRun(t.Context(), runner.Host{MoveAtEveryWait: true})
+		r.settings, _ = newSettings(&runner.Spec{Request: request}, nil, &p.config)
 		r.guest = &guest{pool: p, memory: r.limits.Memory}
 		guests <- r.guest
-		w, err := p.workers.take(moving, &want{memory: r.limits.Memory})
+		w, err := p.workers.take(t.Context(), &want{memory: r.limits.Memory})
 		if err != nil || !r.startIn(w) {
 			t.Error("it did not start", err)
 			return r.result, err

@@ -3,43 +3,55 @@ package pool
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/journal"
-	"github.com/codemode/codemode/internal/jsonx"
+	"github.com/codemode/codemode/internal/names"
 )
 
-// hold leaves a call without a reply in this attempt. If it is pending, it awaits a decision on the arguments in
-// made.shown. Otherwise it only comes behind one that does.
-func (r *run) hold(made *call, pending bool) {
+// awaitApproval takes a call whose ticket has returned a pause.
+func (r *run) awaitApproval(made *call, pause error) {
+	r.guest.mu.Lock()
+	defer r.guest.mu.Unlock()
+	if r.isOver() {
+		made.finish(true)
+		if r.state == settling && made.state == served {
+			r.markUnsent(made)
+		}
+		if !r.calls.hasWritesInFlight() {
+			r.finish()
+		}
+		return
+	}
+	if !errors.Is(pause, dispatch.ErrBehindPause) {
+		made.Wrote, made.Shown = false, made.Args
+		if shown := made.ticket.Shown; shown != nil {
+			made.Shown = jsonArray(shown)
+		}
+		made.state = held // before the record, whose failure ends the run
+		r.record(&journal.Entry{Kind: journal.KindPending, ID: made.ID, Body: made.Shown})
+	}
+	r.hold(made)
+}
+
+// hold leaves a call without a reply in this attempt. It awaits a decision, or only comes behind a write that does.
+func (r *run) hold(made *call) {
 	c := &r.calls
-	made.held = true
+	made.finish(true)
+	made.state = held
 	c.held++
-	if pending {
-		args, _ := jsonx.Split(made.shown, r.limits.Nesting) // if a stage has made them unfit, none are shown or sent
-		c.pending = append(c.pending, codemode.PendingCall{
-			Index: made.entry.Place, Provider: made.entry.Provider, Tool: made.entry.Name, Args: append([]json.RawMessage{}, args...),
-		})
+	if made.AwaitsDecision() {
+		c.pending = append(c.pending, made.Pending())
 	}
 	if c.pauseBy.IsZero() {
 		c.pauseBy = time.Now().Add(min(r.limits.Drain, r.clock.left()/2))
 	}
 	r.pauseIfStuck()
-}
-
-// awaitDecision holds a call that has just been found to need approval.
-func (r *run) awaitDecision(made *call) {
-	made.shown = made.entry.Body
-	if shown := made.ticket.Shown; shown != nil {
-		made.shown = jsonArray(shown)
-	}
-	r.record(&journal.Entry{Kind: journal.KindPending, ID: made.entry.ID, Body: made.shown})
-	if !r.ended {
-		r.hold(made, true)
-	}
 }
 
 // pauseIfStuck pauses a run that can get no further without a decision.
@@ -48,7 +60,7 @@ func (r *run) awaitDecision(made *call) {
 // or a heartbeat, or a timeout around the pending call, would keep the run from ever pausing.
 func (r *run) pauseIfStuck() {
 	c, g := &r.calls, r.guest
-	if r.ended || len(c.pending) == 0 || c.held < len(c.inFlight) || !g.isWaiting() {
+	if r.isOver() || len(c.pending) == 0 || c.held < len(c.inFlight) || !g.isWaiting() {
 		return
 	}
 	if g.timerDue.IsZero() || g.timerDue.After(c.pauseBy) {
@@ -61,7 +73,7 @@ func (r *run) pause() {
 	slices.SortFunc(pending, func(a, b codemode.PendingCall) int { return cmp.Compare(a.Index, b.Index) })
 	var called []string
 	for _, call := range pending {
-		called = append(called, callName(call.Provider, call.Tool))
+		called = append(called, names.Shorten(call.Provider)+"."+names.Shorten(call.Tool))
 	}
 	r.result.Pending, r.said.kept = pending, false
 	r.end(&codemode.Error{

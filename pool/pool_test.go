@@ -132,7 +132,7 @@ func TestRawDispatchGetsEveryNameInOrder(t *testing.T) {
 			Code:      `Promise.all([p.a_b(1, undefined, "x"), p.other(), __callTool("q", "any thing")])`,
 			Providers: providers(codemode.Tool{Name: "a-b"}),
 			Dispatch: func(_ context.Context, call codemode.Call) (json.RawMessage, error) {
-				return json.Marshal(fmt.Sprintf("%d %s/%s%s", call.Index, call.Provider, call.Tool, call.Args))
+				return json.Marshal(fmt.Sprintf("%d %s/%s%s", call.Place, call.Provider, call.Tool, call.Args))
 			},
 		})
 		testbed.WantValue(t, result, `["0 p/a-b[1 null \"x\"]", "1 p/other[]", "2 q/any thing[]"]`)
@@ -244,7 +244,7 @@ func TestComputeClockStopsOnlyForTheCaller(t *testing.T) {
 	})
 }
 
-func TestCallsLeftOverAreCancelledAndNamed(t *testing.T) {
+func TestReadsLeftOverAreCancelledAndNamed(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, engine pool.Engine) {
 		executor := testbed.New(t, pool.Config{Engine: engine})
 		for code, c := range map[string]struct {
@@ -255,11 +255,13 @@ func TestCallsLeftOverAreCancelledAndNamed(t *testing.T) {
 			`p.wait(); return 1`:                            {codemode.Limits{Drain: 50 * time.Millisecond}, "", "unknown outcome: p.wait."},
 			`p.wait(); p.wait(); return 1`:                  {codemode.Limits{Drain: time.Hour, Timeout: time.Second}, "", "p.wait (2 calls)"},
 			`p.wait(); p.wait(); p.wait(); return 1`:        {codemode.Limits{Drain: 50 * time.Millisecond, CallsInFlight: 1}, "", "Never started: 2"},
-			`p.wait(); throw 1`:                             {codemode.Limits{Drain: time.Hour}, codemode.KindThrow, "unknown outcome: p.wait."},
+			`p.wait(); throw 1`:                             {codemode.Limits{Drain: time.Hour}, codemode.KindThrow, ": p.wait."},
 			`p.wait(); p.wait(); p.wait(); throw 1`:         {codemode.Limits{CallsInFlight: 1}, codemode.KindThrow, "Never started: 2"},
 			`p.wait(); Promise.reject(new Error); return 1`: {codemode.Limits{Drain: 50 * time.Millisecond}, codemode.KindThrow, "p.wait"},
 		} {
-			result := testbed.Execute(t, executor, codemode.Request{Code: code, Providers: providers(waitTool(nil)), Limits: c.limits})
+			read := waitTool(nil)
+			read.ReadOnly = true
+			result := testbed.Execute(t, executor, codemode.Request{Code: code, Providers: providers(read), Limits: c.limits})
 			if c.kind == "" {
 				testbed.WantValue(t, result, "1")
 			} else {

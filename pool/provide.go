@@ -57,7 +57,7 @@ func (s *workerSet) provide() {
 			coming = slices.DeleteFunc(coming, func(w *worker) bool { return w == spare[0] })
 		}
 		mayStart = mayStart && s.hasRoomForProcess() && now.Sub(s.lastFailure) > stopPatience
-		hasFew := s.sizing.workerForEachRun || s.active() < s.sizing.usualWorkers
+		hasFew := s.active() < s.sizing.usualWorkers
 		switch {
 		case mayStart && hasFew:
 		case s.parkOne(now):

@@ -2,17 +2,13 @@ package pool
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"sync/atomic"
 	"time"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
-	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/outbound"
-	"github.com/codemode/codemode/internal/size"
+	"github.com/codemode/codemode/internal/runner"
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
@@ -27,28 +23,29 @@ type run struct {
 	guest   *guest
 	id      uint32
 	ctx     context.Context
-	host    *dispatch.Host // nil unless a daemon asks
+	host    runner.Host
 	depth   int
 	invoked bool
 	news    chan struct{}   // tells the caller of a log, or of the end
 	revoked <-chan struct{} // in a guest that was kept, closed if that is ended
 	charged atomic.Int64    // against the budget, until it leaves its slot
 
+	state runState
 	clock clock
 	calls calls
 	gate  *outbound.Gate // made for the first fetch
 	recording
-	replay *replay // nil unless the guest is catching up with its journal
+	replay *replay // what is left to catch up with, while it is replaying
 
-	said    workerSaid
-	warned  int64 // the bytes of its tools' warnings
-	waiting bool  // it counts in Stats.Waiting
+	said       workerSaid
+	warned     int64 // the bytes of its tools' warnings
+	waiting    bool  // the pool counts it among the runs that only wait for a tool or a timer
+	drainEnded bool  // its worker has been told to end the drain
 
-	// A timeout sets these, if a worker is to say where the program was.
+	// After a timeout, the worker with this process id is asked for the line that the program had reached.
 	stoppedAt  chan workerproto.Failure
 	stoppedPID int
 
-	ended  bool
 	result codemode.Result // once it has ended, nothing changes this
 	err    error
 }
@@ -111,8 +108,13 @@ func (r *run) startInKept(kind workerproto.Type, body []byte) bool {
 func (r *run) begin(kind workerproto.Type, body []byte) {
 	r.pool.workers.inProgress.Add(1)
 	r.clock.start(r.limits.Timeout, r.limits.ComputeTimeout, r.ring)
+	if r.replay != nil {
+		r.moveTo(replaying)
+	} else {
+		r.moveTo(running)
+	}
 	r.startJournal()
-	if r.ended {
+	if r.isOver() {
 		return
 	}
 	if body == nil {
@@ -130,9 +132,9 @@ func (r *run) wait(onLog func(codemode.Log)) (codemode.Result, error) {
 	for {
 		r.watch(r.news)
 		g.mu.Lock()
-		logs, ended := r.result.Logs, r.ended
+		logs, hasEnded := r.result.Logs, r.state == ended
 		g.mu.Unlock()
-		if onLog != nil && delivered == 0 && len(logs) > 0 && !ended { // from here on the caller may be busy in onLog
+		if onLog != nil && delivered == 0 && len(logs) > 0 && !hasEnded { // from here on the caller may be busy in onLog
 			returned := make(chan struct{})
 			defer close(returned)
 			go r.watch(returned)
@@ -140,7 +142,7 @@ func (r *run) wait(onLog func(codemode.Log)) (codemode.Result, error) {
 		for ; onLog != nil && delivered < len(logs); delivered++ {
 			onLog(logs[delivered])
 		}
-		if ended {
+		if hasEnded {
 			return r.located(), r.err
 		}
 	}
@@ -189,12 +191,12 @@ func (r *run) isQuietIn(w *worker) bool {
 	g := r.guest
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return !r.ended && g.worker == w && len(g.outbox) == 0 && len(r.calls.inFlight) == 0 && len(r.news) == 0
+	return !r.isOver() && g.worker == w && len(g.outbox) == 0 && len(r.calls.inFlight) == 0 && len(r.news) == 0
 }
 
 // countAsWaiting keeps the pool's count of the runs that wait.
 func (r *run) countAsWaiting(waiting bool) {
-	if r.ended || r.waiting == waiting {
+	if r.isOver() || r.waiting == waiting {
 		return
 	}
 	r.waiting = waiting
@@ -205,76 +207,14 @@ func (r *run) countAsWaiting(waiting bool) {
 	}
 }
 
-func (r *run) movesAtEveryWait() bool { return r.host != nil && r.host.MoveAtEveryWait }
+func (r *run) movesAtEveryWait() bool { return r.host.MoveAtEveryWait }
 
 // log adds a line to the result. number counts the guest's own from 1, and is zero for one of ours.
 func (r *run) log(level, text string, number int) {
 	r.result.Logs = append(r.result.Logs, codemode.Log{Level: level, Text: text})
 	r.tell()
-	if r.isRecorded() {
+	if r.recorder != nil {
 		r.record(&journal.Entry{Kind: journal.KindLog, ID: number, Name: level, Body: []byte(text)})
-	}
-}
-
-// ring is the clock's timer.
-func (r *run) ring() {
-	r.guest.mu.Lock()
-	defer r.guest.mu.Unlock()
-	switch {
-	case r.ended:
-	case !r.clock.expired():
-		r.clock.set()
-	case r.clock.draining():
-		if r.retain && r.said.failure == nil {
-			r.log("warn", "The program had to be stopped after its answer, so no handle in that answer can be invoked.", 0)
-		}
-		r.conclude()
-	default:
-		r.timeOut()
-	}
-}
-
-// conclude ends the run as the worker has said. But an answer does not stand while a call awaits approval.
-func (r *run) conclude() {
-	if r.said.failure == nil && len(r.calls.pending) > 0 {
-		r.pause()
-		return
-	}
-	r.end(r.said.failure, nil)
-}
-
-func (r *run) abort(err error) {
-	r.guest.mu.Lock()
-	defer r.guest.mu.Unlock()
-	r.endWith(err)
-}
-
-// endWith ends the run with an error that may be a program's failure.
-func (r *run) endWith(err error) {
-	if failure, ok := errors.AsType[*codemode.Error](err); ok {
-		r.end(failure, nil)
-	} else {
-		r.end(nil, err)
-	}
-}
-
-func (r *run) outOfMemory() *codemode.Error {
-	const costOfCompiling = 64 // times the source, at the worst
-	message := "Execution exceeded its memory limit of " + size.Format(r.limits.Memory)
-	if source := int64(len(r.program.Code)); source*costOfCompiling > r.limits.Memory {
-		message += fmt.Sprintf(". The source is %d bytes, and compiling it can take %d times that: pass data in a string for JSON.parse, in inputs or from a tool", source, costOfCompiling)
-	}
-	return &codemode.Error{Kind: codemode.KindMemory, Name: "Error", Message: message}
-}
-
-func (r *run) workerExited(exit WorkerExit) {
-	switch exit.Reason {
-	case ExitOutOfMemory:
-		r.end(r.outOfMemory(), nil)
-	case ExitClosed:
-		r.end(nil, errClosed())
-	default:
-		r.end(nil, fault.New(codemode.FaultWorkerCrashed, "the run's worker died: %s", exit.Detail))
 	}
 }
 
@@ -282,42 +222,4 @@ func (r *run) isKept() bool {
 	r.guest.mu.Lock()
 	defer r.guest.mu.Unlock()
 	return r.said.kept
-}
-
-// end settles the run, if nothing else has. With neither a failure nor an error, the worker's answer stands.
-func (r *run) end(failure *codemode.Error, err error) {
-	if r.ended {
-		return
-	}
-	r.countAsWaiting(false)
-	r.ended = true
-	r.pool.workers.inProgress.Add(-1)
-	r.clock.timer.Stop()
-
-	g := r.guest
-	g.outbox = nil
-	if r.said.kept {
-		g.stopWaiting()
-		g.startWaiting(0)
-	} else {
-		g.discard(r.limits.Grace)
-	}
-	r.cancelCalls(failure != nil && failure.Kind == codemode.KindPaused)
-	if r.gate != nil {
-		r.gate.Close()
-	}
-	r.recorder, r.history, r.replay = nil, nil, nil
-
-	if failure != nil || err != nil {
-		r.result.Value = nil
-	}
-	if fault, ok := err.(*codemode.Fault); ok { //nolint:errorlint // only a fault that was made for this run
-		counted := *fault
-		counted.CallsDispatched = r.calls.made
-		err = &counted
-	}
-	r.result.Error, r.err = failure, err
-	r.result.Calls = r.calls.records.list()
-	r.result.Stats.Duration, r.result.Stats.ToolCalls = r.clock.elapsed(), r.calls.toolCalls
-	r.tell()
 }

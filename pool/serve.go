@@ -3,55 +3,39 @@ package pool
 import (
 	"context"
 	"errors"
-	"net/http/httptrace"
-	"sync/atomic"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/display"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/outbound"
+	"github.com/codemode/codemode/internal/runner"
 	"github.com/codemode/codemode/internal/size"
-	"github.com/codemode/codemode/internal/telemetry/spans"
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
 // start has a call answered: from the record, by a pause, or by its tool. reading is the worker whose frames the
 // calling goroutine is reading, or nil.
 func (r *run) start(made *call, reading *worker) {
-	recorder := r.recorder
-	var verdict journal.Verdict
-	if recorder != nil {
-		verdict = recorder.Review(made.entry)
-	}
-	switch {
-	case verdict.Reply != nil:
-		recorded := *verdict.Reply
+	if reply := r.replyOnRecord(made); reply != nil {
 		made.finish(false)
-		r.deliver(made, &recorded)
+		r.deliver(made, reply)
 		go r.guest.flush()
 		return
-	case verdict.Pending && made.shown != nil:
-		made.finish(true)
-		r.hold(made, true)
+	}
+	if allowance := r.allowed.Of(&made.Call); allowance != nil && made.Decision == nil {
+		made.Decision = allowance.Extend(&made.Call)
+		r.record(new(made.Decision.Entry(made.ID)))
+	}
+	if made.AwaitsDecision() {
+		r.hold(made)
 		return
 	}
-	if verdict.Approved && made.ticket != nil {
-		made.ticket.Call.Approved = true
-		made.ticket.Shown, _ = jsonx.Split(made.shown, r.limits.Nesting)
-	}
-	ctx := r.calls.ctx
-	if made.isFetch() {
-		ctx, made.abort = context.WithCancel(ctx)
-		if made.aborted {
-			made.abort()
-		}
-		if r.gate == nil {
-			r.gate, _ = outbound.New(r.outbound, r.limits.Payload) // it was checked with the request
-		}
-	}
+
+	ctx := r.prepare(made)
 	serve := func() task {
-		r.serve(ctx, made, recorder)
+		r.serve(ctx, made)
 		r.guest.flush()
 		if reading == nil {
 			return nil
@@ -65,149 +49,167 @@ func (r *run) start(made *call, reading *worker) {
 	}
 }
 
+// replyOnRecord returns the reply to a call that must not be sent, or nil.
+func (r *run) replyOnRecord(made *call) *journal.Entry {
+	var reused *journal.Entry
+	if r.recorder != nil {
+		reused = r.recorder.Reuse(&made.Call)
+	}
+	switch {
+	case made.Wrote:
+		return made.UnknownOutcome("was in flight when the run was interrupted")
+	case reused != nil:
+		return reused
+	case made.Decision != nil && !made.Decision.Approve:
+		return made.Denial()
+	case made.unfit != nil:
+		return journal.Failure{Message: "The call cannot be made: " + display.Valid(made.unfit.Error())}.Reply(codemode.OutcomeError)
+	case made.IsFetch && !r.mayFetch(): // it was resumed without
+		return journal.Failure{Message: "Network access is disabled for this execution"}.Reply(codemode.OutcomeError)
+	}
+	return nil
+}
+
+// prepare gives a call all that it needs off the run's lock, and returns its context.
+func (r *run) prepare(made *call) context.Context {
+	ctx, ticket := r.calls.ctx, made.ticket
+	if made.Decision != nil {
+		ticket.Call.Approved = true
+		ticket.Shown, _ = jsonx.Split(made.Shown, r.limits.Nesting)
+	}
+	if recorder := r.recorder; recorder != nil {
+		ticket.BeforeSend = func(ctx context.Context, readOnly bool) error { return r.beforeSend(ctx, made, recorder, readOnly) }
+	}
+	if !made.IsFetch {
+		return ctx
+	}
+	ctx, made.abort = context.WithCancel(ctx)
+	if made.aborted {
+		made.abort()
+	}
+	if r.gate == nil {
+		mode := r.outbound
+		if mode.Fetch != nil && r.host.Fetch != nil {
+			mode.Fetch = r.host.Fetch
+		}
+		r.gate, _ = outbound.New(mode, r.limits.Payload) // it was checked with the request
+	}
+	return ctx
+}
+
 func (c *call) finish(paused bool) {
 	if c.ticket != nil {
 		c.ticket.Finish(paused)
 	}
 }
 
-// serve runs on a goroutine that nothing waits for. The recorder may be nil.
-func (r *run) serve(ctx context.Context, made *call, recorder journal.Recorder) {
-	returned := false
-	defer func() {
-		if !returned { // a tool has called runtime.Goexit
-			r.answer(made, refusal("The call ended without a reply"))
-			r.guest.flush()
-		}
-	}()
-	switch {
-	case made.unfit != nil:
-		r.answer(made, refusal("The call cannot be made: "+made.unfit.Error()))
-	case ctx.Err() != nil:
-		r.answer(made, refusal("The call ended without a reply"))
-	case made.isFetch():
-		r.serveFetch(ctx, made, recorder)
-	default:
-		r.serveTool(ctx, made, recorder)
-	}
-	returned = true
-}
-
 // beforeSend is the journal's step. Its failure ends the run, whatever a stage would make of the error.
-func (r *run) beforeSend(ctx context.Context, made *call, recorder journal.Recorder, readOnly bool) error {
-	err := recorder.BeforeSend(ctx, made.entry, readOnly)
+func (r *run) beforeSend(ctx context.Context, made *call, recorder runner.Recorder, readOnly bool) error {
+	if !readOnly && !r.recordIntent(made) {
+		return dispatch.ErrWithdrawn
+	}
+	err := recorder.BeforeSend(ctx, readOnly)
 	if err != nil && ctx.Err() == nil {
-		r.abort(err)
+		r.guest.mu.Lock()
+		defer r.guest.mu.Unlock()
+		r.fail(err)
 	}
 	return err
 }
 
-func (r *run) serveTool(ctx context.Context, made *call, recorder journal.Recorder) {
-	ticket := made.ticket
-	if recorder != nil {
-		ticket.BeforeSend = func(ctx context.Context, readOnly bool) error { return r.beforeSend(ctx, made, recorder, readOnly) }
+// recordIntent reports whether the write may go on.
+func (r *run) recordIntent(made *call) bool {
+	r.guest.mu.Lock()
+	defer r.guest.mu.Unlock()
+	if !r.isOver() && made.Reply == nil { // a stage may have answered, and left the call to go on behind it
+		made.Wrote = true
+		r.record(&journal.Entry{Kind: journal.KindIntent, ID: made.ID})
 	}
-	room := &replyRoom{share: &r.calls.replies}
-	defer room.release()
-	value, err := ticket.Serve(outbound.WithRoom(ctx, room.acquire))
-	behind := errors.Is(err, dispatch.ErrBehindPause)
-	switch {
-	case !errors.Is(err, codemode.ErrPause):
-	case ticket.Done():
-		err = errors.New(made.name() + " was called, and only then was approval asked for")
-	case recorder == nil:
-		err = dispatch.Denied(made.name() + " needs approval, and was not called: only a run of package durable or of a daemon can pause, and an invocation cannot")
-	case ticket.Call.Approved && !behind:
-		err = errors.New(made.name() + " asked for approval again, although the call was approved")
-	default:
-		r.guest.mu.Lock()
-		defer r.guest.mu.Unlock()
-		made.finish(true)
-		if r.ended {
-			return
-		}
-		if behind {
-			r.hold(made, false)
-		} else {
-			r.awaitDecision(made)
-		}
-		return
-	}
-	answer := toolReply(value, err, &r.limits)
-	if err != nil && ticket.Done() {
-		answer.Outcome = codemode.OutcomeUnknown
-	}
-	r.answer(made, answer)
+	return !r.isOver() && made.Reply == nil
 }
 
-func (r *run) serveFetch(ctx context.Context, made *call, recorder journal.Recorder) {
-	if r.gate == nil { // it was resumed without
-		r.answer(made, refusal("Network access is disabled for this execution"))
-		return
-	}
-	readOnly := outbound.IsSafe(made.entry.Name)
-	if recorder != nil {
-		if err := r.beforeSend(ctx, made, recorder, readOnly); err != nil {
-			r.answer(made, refusal("fetch failed: the request was cancelled"))
-			return
+// serve runs on a goroutine that nothing waits for. The caller must flush.
+func (r *run) serve(ctx context.Context, made *call) {
+	var reply *journal.Entry
+	var pause error
+	defer func() {
+		if reply == nil && pause == nil { // a tool has called runtime.Goexit, so there is no caller
+			r.answer(made, made.ticket.Fail(errors.New("The call ended without a reply")))
+			r.guest.flush()
 		}
+	}()
+	if made.IsFetch {
+		reply = made.ticket.ServeFetch(ctx, func(ctx context.Context, sender dispatch.Sender) (string, []byte, error) {
+			return r.gate.Exchange(ctx, sender, made.Head, made.Args)
+		})
+	} else {
+		reply, pause = made.ticket.Serve(ctx)
 	}
-	var sent atomic.Bool
-	sent.Store(!r.outbound.Native)
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { sent.Store(true) }})
-
-	room := &replyRoom{share: &r.calls.replies}
-	defer room.release()
-	traced, span := spans.StartFetch(ctx, r.pool.tracer)
-	head, body, err := r.gate.Exchange(outbound.WithRoom(traced, room.acquire), made.entry.Head, made.entry.Body)
-	spans.EndCall(span, err != nil)
-	answer := fetchReply(head, body, err, &r.limits)
-	if err != nil && !readOnly && sent.Load() {
-		answer.Outcome = codemode.OutcomeUnknown
+	if pause != nil {
+		r.awaitApproval(made, pause)
+	} else {
+		r.answer(made, reply)
 	}
-	r.answer(made, answer)
 }
 
 // answer takes the reply to a call that was served. The caller must flush.
-func (r *run) answer(made *call, answer *reply) {
+func (r *run) answer(made *call, reply *journal.Entry) {
 	g := r.guest
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	defer made.finish(false)
-	if err := r.ctx.Err(); err != nil { // or the guest might hear of the cancellation first, and turn it into a result
-		r.end(nil, err)
+
+	// The guest must not hear of a cancellation first, and turn it into a result. Nor may a resumed one get the error that
+	// the cancellation has caused.
+	cancelled := r.ctx.Err()
+	if cancelled != nil {
+		r.stopGuest(nil, cancelled)
 	}
-	if !r.ended {
-		r.deliver(made, answer)
+	if r.state != ended && made.state == served && (cancelled == nil || reply.Outcome == codemode.OutcomeOK) {
+		r.deliver(made, reply)
+	}
+	if r.state == settling && (cancelled != nil || !r.calls.hasWritesInFlight()) {
+		r.finish()
 	}
 }
 
 // deliver records a reply, and queues it for the guest. The order of its calls is the order in which the guest gets them.
-func (r *run) deliver(made *call, answer *reply) {
+func (r *run) deliver(made *call, reply *journal.Entry) {
 	c := &r.calls
 	if made.abort != nil {
 		made.abort() // frees its context
 	}
-	delete(c.inFlight, made.entry.ID)
+	delete(c.inFlight, made.ID)
 	c.arguments.Release(made.bytes)
-	answer.Kind, answer.ID = journal.KindReply, made.entry.ID
-	r.record(answer)
-	c.records.replied(answer)
+	reply.ID, made.Reply, c.wroteLast = made.ID, reply, made.mayWrite()
+	r.record(reply)
+	if r.state == draining && c.wroteLast && !r.drainEnded {
+		r.clock.drain(r.limits.Drain)
+	}
+
 	switch {
-	case r.ended:
-	case r.replay != nil:
-		r.replay.replies = append(r.replay.replies, answer)
+	case r.isOver():
+	case r.state == replaying:
+		r.replay.replies = append(r.replay.replies, reply)
 		r.feed()
-	case !c.replies.Charge(len(answer.Body)):
+	case !c.replies.Charge(len(reply.Body)):
 		r.end(&codemode.Error{
 			Kind: codemode.KindMemory, Name: "Error",
 			Message: "The replies that wait for the program do not fit in the executor's memory budget of " + size.Format(r.pool.budget.Limit()),
 		}, nil)
 	default:
-		frame := replyFrame(answer)
-		frame.run, frame.charged = r, len(answer.Body)
+		frame := replyFrame(reply)
+		frame.run, frame.charged = r, len(reply.Body)
 		r.guest.post(frame)
 	}
+}
+
+func replyFrame(reply *journal.Entry) outFrame {
+	head := []byte{byte(reply.Status)}
+	if reply.Status == workerproto.ReplyResponse {
+		head = append(head, workerproto.Encode(&workerproto.Head{JSON: reply.Head})...)
+	}
+	return outFrame{kind: workerproto.TypeReply, id: uint32(reply.ID), parts: [][]byte{head, reply.Body}}
 }
 
 // awaitRoom comes before the body of a worker's frame is read. A guest whose calls hold too much waits here, since its

@@ -14,6 +14,7 @@ import (
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/limits"
 	"github.com/codemode/codemode/internal/outbound"
+	"github.com/codemode/codemode/internal/runner"
 	"github.com/codemode/codemode/internal/toolset"
 	"github.com/codemode/codemode/internal/workerproto"
 )
@@ -34,12 +35,10 @@ type settings struct {
 	places int    // the execution's tool calls so far
 }
 
-// newSettings takes the program from the tape if that has a past. The tape may be nil.
-func newSettings(req *codemode.Request, tape *journal.Tape, config *Config) (_ *settings, err error) {
-	if tape == nil && (req.RunID != "" || req.Session != "" || req.RetryOf != "") {
-		return nil, fault.Invalid("a pool keeps no runs: for RunID, Session or RetryOf, wrap it with durable.New")
-	}
-	s := &settings{outbound: req.Outbound, retain: req.RetainHandles, recordCalls: req.RecordCalls}
+// newSettings takes the program from the run's past, unless that is nil.
+func newSettings(spec *runner.Spec, past *journal.Run, config *Config) (_ *settings, err error) {
+	req := &spec.Request
+	s := &settings{outbound: req.Outbound, retain: req.RetainHandles, recordCalls: req.RecordCalls, session: spec.Session, runID: spec.RunID}
 	s.limits, err = limits.Settle(req.Limits, config.Limits)
 	if err != nil {
 		return nil, err
@@ -51,13 +50,10 @@ func newSettings(req *codemode.Request, tape *journal.Tape, config *Config) (_ *
 	if err != nil {
 		return nil, err
 	}
-	if tape != nil && len(tape.Past) > 0 {
-		err = s.takeRecordedProgram(tape)
+	if past != nil {
+		err = s.takeRecordedProgram(past, spec.ReplayOnly)
 	} else {
 		err = s.takeProgram(req)
-	}
-	if tape != nil {
-		s.session, s.runID = tape.Session, tape.RunID
 	}
 	if s.limits.ComputeTimeout >= s.limits.Timeout {
 		s.limits.ComputeTimeout = 0
@@ -86,13 +82,9 @@ func (s *settings) takeProgram(req *codemode.Request) (err error) {
 
 // takeRecordedProgram gives the guest what it had before, since its replay must not differ. Tools and limits are those
 // granted now, but for the two that decide when it makes its calls.
-func (s *settings) takeRecordedProgram(tape *journal.Tape) error {
-	recorded := tape.Past[0].Program
-	if tape.Past[0].Kind != journal.KindStart || recorded == nil {
-		return fault.Invalid("the run's journal does not begin with its program")
-	}
+func (s *settings) takeRecordedProgram(past *journal.Run, replayOnly bool) error {
+	recorded := past.Program
 	s.program = *recorded
-	replayOnly := tape.Recorder == nil
 	for i := range limits.All {
 		limit := &limits.All[i]
 		value := recorded.Limits[limit.Key]
@@ -105,8 +97,7 @@ func (s *settings) takeRecordedProgram(tape *journal.Tape) error {
 		}
 	}
 	if replayOnly {
-		took := tape.Past[len(tape.Past)-1].At
-		s.limits.Timeout, s.limits.ComputeTimeout = s.limits.Timeout+2*took, 0
+		s.limits.Timeout, s.limits.ComputeTimeout = s.limits.Timeout+2*past.Elapsed, 0
 	} else if now := s.tools.Declarations(); now != recorded.Providers {
 		s.program.Providers = addProviders(recorded.Providers, now)
 	}
@@ -129,10 +120,10 @@ func addProviders(recorded, now string) string {
 }
 
 // seedProgram completes the program of a run that is recorded from its start.
-func (s *settings) seedProgram(mends []journal.Entry) {
+func (s *settings) seedProgram(mends *journal.Run) {
 	s.program.KeyPrefix = newID()
-	if len(mends) > 0 && mends[0].Program != nil {
-		s.program.Seed = mends[0].Program.Seed
+	if mends != nil && mends.Program != nil {
+		s.program.Seed = mends.Program.Seed
 	} else {
 		s.program.Seed = make([]byte, 32)
 		_, _ = rand.Read(s.program.Seed) // it never fails

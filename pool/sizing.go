@@ -23,9 +23,6 @@ const (
 
 // sizing is what a pool derives from its settings and its machine.
 type sizing struct {
-	// workerForEachRun says that MaxWorkers alone was set. Each run then keeps its worker, and the budget holds none back.
-	workerForEachRun bool
-
 	// usualWorkers is the number of workers past which a waiting guest is moved, rather than another worker started.
 	usualWorkers int
 
@@ -36,9 +33,8 @@ type sizing struct {
 // size fills in the settings that depend on memory.
 func (c *Config) size() (sizing, error) {
 	sized := sizing{
-		workerForEachRun: c.MaxWorkers > 0 && c.MemoryBudget == 0 && c.MaxRuns == 0,
-		usualWorkers:     max(2*runtime.GOMAXPROCS(0), 4),
-		maxProcesses:     processesThatFit(c.Engine),
+		usualWorkers: max(2*runtime.GOMAXPROCS(0), 4, c.MinWorkers),
+		maxProcesses: processesThatFit(c.Engine),
 	}
 	least := 2 * (c.Limits.Memory/2 + capacity.Baseline + capacity.WorkerSize)
 	if c.MemoryBudget > 0 && c.MemoryBudget < least {
@@ -51,9 +47,6 @@ func (c *Config) size() (sizing, error) {
 	growth := workerproto.Growth(c.Limits.Memory)
 	if c.MaxWorkers == 0 {
 		c.MaxWorkers = max(int(min(c.MemoryBudget/(growth+idleWorker), 256)), c.MinWorkers, 1)
-	}
-	if sized.workerForEachRun {
-		c.MaxRuns = c.MaxWorkers
 	}
 	empty := capacity.NewBudget(c.MemoryBudget)
 	c.MaxRuns = cmp.Or(c.MaxRuns, int(empty.RoomForRuns(empty.Reservation(growth))/leastRun))

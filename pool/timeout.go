@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/display"
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
@@ -18,6 +19,9 @@ const (
 
 func (r *run) timeOut() {
 	failure := &codemode.Error{Kind: codemode.KindTimeout, Name: "Error", Message: r.clock.timedOut()}
+	if r.state == draining {
+		failure.Message += ", with writes unfinished that the program had not awaited"
+	}
 	g := r.guest
 	if g.state != parked && g.inWorker && g.running { // one that is parking may be in a long last turn
 		r.stoppedAt, r.stoppedPID = make(chan workerproto.Failure, 1), g.worker.pid()
@@ -25,7 +29,8 @@ func (r *run) timeOut() {
 		failure.Line = r.oldestCallLine()
 		failure.Column = min(failure.Line, 1)
 	}
-	r.end(failure, nil)
+	r.stopGuest(failure, nil)
+	r.finish()
 }
 
 // oldestCallLine returns the line of the first call that is still in flight, or zero if that is not known.
@@ -33,7 +38,7 @@ func (r *run) oldestCallLine() (line int) {
 	oldest := 0
 	for id, made := range r.calls.inFlight {
 		if oldest == 0 || id < oldest {
-			oldest, line = id, made.entry.Line
+			oldest, line = id, made.Line
 		}
 	}
 	return line
@@ -67,7 +72,7 @@ func (r *run) located() codemode.Result {
 	failure := *result.Error
 	failure.Line, failure.Column = told.Line, told.Column
 	if _, frames, found := strings.Cut(told.Stack, "\n"); found {
-		failure.Stack = failure.Name + ": " + failure.Message + "\n" + text(frames)
+		failure.Stack = failure.Name + ": " + failure.Message + "\n" + display.Valid(frames)
 	}
 	result.Error = &failure
 	return result

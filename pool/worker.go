@@ -20,7 +20,7 @@ type worker struct {
 	maxMemory int64 // the highest memory limit that its kernel cap allows
 	born      time.Time
 	hello     workerproto.Hello // set before it is first ready
-	standing
+	workerStatus
 
 	offer      heapOffer
 	cannotMove string // why it can neither save nor restore a run, or ""; set with hello
@@ -184,7 +184,7 @@ func (w *worker) becomeReady(frame workerproto.Frame) error {
 		return err
 	}
 	if !w.readyDue.Swap(false) {
-		return fmt.Errorf("%w: ready out of turn", workerproto.ErrProtocol)
+		return fmt.Errorf("%w: ready out of order", workerproto.ErrProtocol)
 	}
 	w.wasReady = true
 	w.guest.Store(nil)

@@ -64,8 +64,8 @@ const (
 	ending
 )
 
-// standing is what the set knows of a worker. The set's lock guards it.
-type standing struct {
+// workerStatus is what the set knows of a worker. The set's lock guards it.
+type workerStatus struct {
 	phase      phase
 	phaseSince time.Time
 	runs       int

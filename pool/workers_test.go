@@ -113,7 +113,7 @@ func TestCrashCostsOneRun(t *testing.T) {
 }
 
 func TestQueueIsBounded(t *testing.T) {
-	executor := testbed.New(t, pool.Config{MaxWorkers: 1, QueueSize: 1})
+	executor := testbed.New(t, pool.Config{MaxRuns: 1, QueueSize: 1})
 	ctx, cancel := context.WithCancel(t.Context())
 	first := occupy(ctx, executor)
 	queued := make(chan codemode.Result)
@@ -130,7 +130,7 @@ func TestQueueIsBounded(t *testing.T) {
 	<-first
 	testbed.WantValue(t, <-queued, "2")
 
-	impatient := testbed.New(t, pool.Config{MaxWorkers: 1, QueueTimeout: time.Millisecond})
+	impatient := testbed.New(t, pool.Config{MaxRuns: 1, QueueTimeout: time.Millisecond})
 	occupy(t.Context(), impatient)
 	_, err = impatient.Execute(t.Context(), codemode.Request{})
 	testbed.WantFault(t, err, codemode.FaultQueueOverflow, "within 1ms")
@@ -140,7 +140,7 @@ func TestQueueIsBounded(t *testing.T) {
 }
 
 func TestNestedRunsCannotDeadlock(t *testing.T) {
-	executor := testbed.New(t, pool.Config{MaxWorkers: 2, MaxDepth: 2})
+	executor := testbed.New(t, pool.Config{MaxRuns: 2, MaxDepth: 2})
 	var request codemode.Request
 	request = codemode.Request{
 		Code: `(await Promise.all([p.nest(), p.nest()].map((inner) => inner.catch(() => 1)))).reduce((a, b) => a + b)`,
@@ -201,7 +201,7 @@ func TestCloseLeavesNothing(t *testing.T) {
 	testbed.NeedLinux(t)
 	testbed.Each(t, func(t *testing.T, engine pool.Engine) {
 		defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
-		executor := testbed.New(t, pool.Config{Engine: engine, MaxWorkers: 1})
+		executor := testbed.New(t, pool.Config{Engine: engine, MaxRuns: 1})
 		retained := testbed.Execute(t, executor, codemode.Request{Code: "return () => 1", RetainHandles: true})
 		running := occupy(t.Context(), executor)
 		queued := make(chan error)

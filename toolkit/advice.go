@@ -40,9 +40,7 @@ func (a *attempt) adviseOnPause(runID string) string {
 
 func (a *attempt) adviseOnRetry(result codemode.Result, fault *codemode.Fault) string {
 	writes := a.countWrites(result.Calls)
-	// A kept run with no call that wrote has written by fetch, or its record was lost with its worker.
-	mayHaveWritten := fault != nil && fault.CallsDispatched > 0 && len(result.Calls) == 0 ||
-		result.Error != nil && result.RunID != "" && (a.config.Outbound.Native || a.config.Outbound.Fetch != nil)
+	mayHaveWritten := fault != nil && fault.CallsDispatched > 0 && len(result.Calls) == 0 // its record was lost with a connection
 	if writes == 0 && !mayHaveWritten {
 		return ""
 	}

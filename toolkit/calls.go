@@ -7,8 +7,9 @@ import (
 	"strings"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/display"
+	"github.com/codemode/codemode/internal/httpx"
 	"github.com/codemode/codemode/internal/jsonx"
-	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/toolkit/excerpt"
 )
 
@@ -35,9 +36,9 @@ func (a *attempt) listCalls(all []codemode.CallRecord, room int, outcomes ...cod
 		for _, i := range slices.Sorted(slices.Values(byWorth[:spelt])) {
 			lines = append(lines, a.spellCall(calls[i]))
 		}
-		text := jsonx.Marshal(lines)
-		if len(text) <= room || spelt == 0 {
-			return excerpt.Fit(text, room)
+		list := jsonx.Marshal(lines)
+		if len(list) <= room || spelt == 0 {
+			return excerpt.Fit(list, room)
 		}
 	}
 }
@@ -53,7 +54,7 @@ func (a *attempt) countCalls(calls []codemode.CallRecord, positions []int) (line
 		counts[key]++
 	}
 	for _, key := range order {
-		lines = append(lines, fmt.Sprintf("%s × %d", a.snapshot.Spell(key.provider, key.tool), counts[key]))
+		lines = append(lines, fmt.Sprintf("%s × %d", a.spell(key), counts[key]))
 	}
 	return lines
 }
@@ -63,26 +64,30 @@ func (a *attempt) countCalls(calls []codemode.CallRecord, positions []int) (line
 func (a *attempt) spellCall(call codemode.CallRecord) string {
 	const short = 120
 	args := strings.TrimSuffix(strings.TrimPrefix(call.Args, "["), "]")
-	line := a.snapshot.Spell(call.Provider, call.Tool) + "(" + start(args, short) + ")"
+	line := a.spell(toolKey{call.Provider, call.Tool}) + "(" + display.Preview(args, short) + ")"
 	switch {
 	case call.Reply == "":
 		return line
-	case !hasReplied(call):
-		return line + " threw " + start(call.Reply, short)
+	case !hasReplied(call) && call.Provider != "":
+		return line + " threw " + display.Preview(call.Reply, short)
 	case a.isWrite(call):
 		return line + " → " + call.Reply
 	}
-	return line + " → " + start(call.Reply, short)
+	return line + " → " + display.Preview(call.Reply, short)
 }
 
-func start(text string, size int) string {
-	if len(text) <= size {
-		return text
+// spell returns a tool's name as a program writes it. A fetch has no provider, and its method for a tool.
+func (a *attempt) spell(key toolKey) string {
+	if key.provider == "" {
+		return "fetch " + key.tool
 	}
-	return names.Cut(text, size) + "…"
+	return a.snapshot.Spell(key.provider, key.tool)
 }
 
 func (a *attempt) isWrite(call codemode.CallRecord) bool {
+	if call.Provider == "" {
+		return !httpx.IsSafe(call.Tool)
+	}
 	entry := a.snapshot.Entry(call.Provider, call.Tool)
 	return entry == nil || !entry.ReadOnly
 }

@@ -1,6 +1,7 @@
 package toolkit
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -76,6 +77,9 @@ func (a *attempt) report(ctx context.Context, result codemode.Result, err error)
 	result.Calls = slices.DeleteFunc(slices.Clone(result.Calls), func(call codemode.CallRecord) bool {
 		return call.Provider == catalog.Builtin && a.snapshot.Group(catalog.Builtin) == nil
 	})
+
+	result.Calls = append(result.Calls, result.Fetches...)
+	slices.SortStableFunc(result.Calls, func(a, b codemode.CallRecord) int { return cmp.Compare(a.Start, b.Start) })
 
 	var out report
 	notes := a.advise(ctx, result, output.Fault)

@@ -25,7 +25,6 @@ type run struct {
 
 	logs    []codemode.Log // those written before the latest pause
 	pending []codemode.PendingCall
-	allowed map[toolKey]bool // the tools that a person has allowed for the rest of the run
 
 	observed map[toolKey]int // how many replies of each tool have been looked at
 	news     []toolKey       // the tools whose shape this run has learnt or changed
@@ -36,7 +35,7 @@ type runKey struct{ identity, id string }
 type toolKey struct{ provider, tool string }
 
 func newRun(code, session string) *run {
-	return &run{code: code, session: session, allowed: map[toolKey]bool{}, observed: map[toolKey]int{}}
+	return &run{code: code, session: session, observed: map[toolKey]int{}}
 }
 
 // An attempt is one call of execute or resume.
@@ -75,7 +74,6 @@ func (a *attempt) request(request codemode.Request) codemode.Request {
 	request.Stages = slices.Concat([]codemode.Stage{a.observe}, config.Stages)
 	request.RecordCalls = true
 	a.catalog.Grant(&request, a.snapshot, a.known)
-	a.run.waive(request.Providers)
 	for _, option := range a.options {
 		option(&request)
 	}
@@ -133,7 +131,9 @@ func (a *attempt) conclude(ctx context.Context, result codemode.Result, err erro
 	for err == nil && isPaused(result) {
 		a.pause(ctx, &result)
 		var decisions []Decision
-		decisions, approveErr = a.decide(ctx, result.Pending)
+		if a.config.Approve != nil {
+			decisions, approveErr = a.config.Approve(ctx, result.Pending)
+		}
 		if approveErr != nil || len(decisions) == 0 {
 			break
 		}

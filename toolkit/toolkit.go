@@ -15,8 +15,8 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/durable"
 	"github.com/codemode/codemode/internal/fault"
-	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/names"
+	"github.com/codemode/codemode/internal/runner"
 	"github.com/codemode/codemode/internal/runstore"
 	"github.com/codemode/codemode/internal/toolkit/catalog"
 	"github.com/codemode/codemode/internal/toolkit/policy"
@@ -125,7 +125,7 @@ type Toolkit struct {
 	history *recent.Map[runKey, *history] // by identity and the caller's session
 }
 
-// The bounds of what a toolkit remembers. Past them, only hints are lost, and a person may be asked again.
+// The bounds of what a toolkit remembers. Past them, only hints and early logs are lost.
 const (
 	maxPausedRuns = 256
 	maxIdentities = 256
@@ -157,7 +157,7 @@ func New(executor codemode.Executor, config Config) (*Toolkit, error) {
 		k.packages = offering.Packages()
 	}
 	_, canResume := executor.(codemode.Resumer)
-	if !canResume && journal.CanRecord(executor) {
+	if !canResume && runner.Of(executor) != nil {
 		inMemory, err := durable.New(executor, durable.Config{})
 		if err != nil {
 			return nil, err
@@ -185,6 +185,14 @@ func newCatalog(config *Config) *catalog.Catalog {
 		sources = append(sources, source)
 	}
 	return catalog.New(policy.Policy(config.Policy), sources...)
+}
+
+// On returns the same toolkit on another view of its executor, as a daemon has one for each request. It is not for use
+// outside this module.
+func (k *Toolkit) On(executor *durable.Executor) *Toolkit {
+	view := *k
+	view.executor, view.resumer = executor, executor
+	return &view
 }
 
 // notes keeps shapes beside the runs.

@@ -3,15 +3,6 @@ package capacity
 
 import "github.com/KimMachineGun/automemlimit/memlimit"
 
-// Shared is the part of a pool that a daemon around it works with too.
-type Shared struct {
-	Queue  *Queue
-	Budget *Budget
-}
-
-// Of returns that of a *pool.Pool. Package pool sets it, so as not to export these types.
-var Of func(pool any) Shared
-
 // DefaultBudget returns three quarters of the machine's or the container's memory.
 func DefaultBudget() int64 {
 	available, err := memlimit.FromSystem()

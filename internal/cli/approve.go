@@ -12,6 +12,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
+	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/runstore"
 )
 
@@ -66,7 +67,7 @@ func (f *approveFlags) run(command *cobra.Command, args []string) error {
 			return err
 		}
 	}
-	run, err := runstore.GetRun(ctx, store, runstore.RunKey(f.identity, id))
+	run, err := runstore.Inspect(ctx, store, f.identity, id)
 	if err != nil {
 		return err
 	}
@@ -76,6 +77,9 @@ func (f *approveFlags) run(command *cobra.Command, args []string) error {
 		for _, call := range calls {
 			indexes = append(indexes, call.Index)
 		}
+	}
+	if len(indexes) == 0 && run.Liveness() == journal.Running {
+		return runstore.InProgress(id)
 	}
 	if len(indexes) == 0 {
 		return errNothingToDecide(run)
@@ -122,12 +126,13 @@ func findIdentity(ctx context.Context, store runstore.Store, id string) (string,
 	return "", fmt.Errorf("several identities have a run %q: choose %s with --identity", id, strings.Join(identities, " or "))
 }
 
-func errNothingToDecide(run *runstore.Run) error {
-	if len(run.Decisions) == 0 {
-		return fault.Invalid("run %q has no call that awaits a decision", run.Name)
+func errNothingToDecide(run *runstore.RunDetail) error {
+	decisions := run.Journal.Decisions
+	if len(decisions) == 0 {
+		return fault.Invalid("run %q has no call that awaits a decision", run.ID)
 	}
-	last := &run.Decisions[len(run.Decisions)-1]
-	return fault.Invalid("run %q has no call that awaits a decision: call %d was already %v", run.Name, last.Index, last)
+	last := decisions[len(decisions)-1]
+	return fault.Invalid("run %q has no call that awaits a decision: call %d was already %v", run.ID, last.Index, last)
 }
 
 // userName returns who is at the terminal, as far as the system knows.

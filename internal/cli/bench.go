@@ -12,6 +12,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/bench"
+	"github.com/codemode/codemode/internal/display"
 	"github.com/codemode/codemode/pool"
 )
 
@@ -163,5 +164,5 @@ func (f *benchFlags) timeFile(command *cobra.Command, config pool.Config, path s
 	}
 	shown := string(bytes.ToValidUTF8(report.Result[:min(len(report.Result), 200)], nil))
 	return f.print(command.OutOrStdout(), report, headerText(report.Header)+"\n"+
-		timesText(path, report.Times, fmt.Sprintf("%.3f ms on average", report.MeanMs))+"last result: "+harmless(shown)+"\n")
+		timesText(path, report.Times, fmt.Sprintf("%.3f ms on average", report.MeanMs))+"last result: "+display.Harmless(shown)+"\n")
 }

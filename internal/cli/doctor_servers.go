@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/codemode/codemode/internal/display"
 	"github.com/codemode/codemode/providers/mcp"
 )
 
@@ -75,7 +76,7 @@ func (d *configDiagnosis) failed() bool {
 }
 
 func (d *configDiagnosis) print(out io.Writer) {
-	indented := func(text string) string { return strings.ReplaceAll(harmless(text), "\n", "\n    ") }
+	indented := func(text string) string { return strings.ReplaceAll(display.Harmless(text), "\n", "\n    ") }
 	if d.Problem != "" {
 		fmt.Fprintf(out, "\n%s cannot be used\n    %s\n", d.File, indented(d.Problem))
 		return

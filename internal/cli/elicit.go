@@ -18,6 +18,7 @@ import (
 	"github.com/mattn/go-isatty"
 
 	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/display"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/providers/mcp"
@@ -68,14 +69,14 @@ func newDialogue(in io.Reader, out io.Writer) dialogue { return dialogue{bufio.N
 
 // prompt returns false at the end of the input.
 func (d dialogue) prompt(text string) (line string, ok bool) {
-	fmt.Fprint(d.out, harmless(text))
+	fmt.Fprint(d.out, display.Harmless(text))
 	ok = d.in.Scan()
 	return strings.TrimSpace(d.in.Text()), ok
 }
 
 // ask accepts only on an express yes.
 func (d dialogue) ask(question mcp.Elicitation) mcp.Answer {
-	fmt.Fprintln(d.out, harmless(fmt.Sprintf("\nServer %q asks: %s", question.Server, names.Cut(question.Message, 4000))))
+	fmt.Fprintln(d.out, display.Harmless(fmt.Sprintf("\nServer %q asks: %s", question.Server, names.Cut(question.Message, 4000))))
 	tree, _ := jsonx.Parse(question.Schema, jsonx.SchemaDepth) // a schema that cannot be read has no fields
 	form := jsonx.AsObject(tree)
 	fields := form.Object("properties")

@@ -17,6 +17,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/codemode/codemode/internal/display"
 	mcpconfig "github.com/codemode/codemode/internal/mcp/config"
 	mcpoauth "github.com/codemode/codemode/internal/mcp/oauth"
 	"github.com/codemode/codemode/internal/names"
@@ -136,7 +137,7 @@ func (f *loginFlags) login(command *cobra.Command, args []string) error {
 	if err != nil {
 		return failedTo(command, "sign in to "+server.Name, err)
 	}
-	fmt.Fprintln(command.OutOrStdout(), harmless(fmt.Sprintf("Signed in to %s through %s.", server.Name, issuer)))
+	fmt.Fprintln(command.OutOrStdout(), display.Harmless(fmt.Sprintf("Signed in to %s through %s.", server.Name, issuer)))
 	return nil
 }
 
@@ -154,7 +155,7 @@ func (f *loginFlags) logout(command *cobra.Command, args []string) error {
 		return nil
 	}
 	if outcome.NotRevoked != nil {
-		fmt.Fprintln(command.ErrOrStderr(), harmless("codemode: the tokens are deleted, but their issuer did not revoke them: "+outcome.NotRevoked.Error()))
+		fmt.Fprintln(command.ErrOrStderr(), display.Harmless("codemode: the tokens are deleted, but their issuer did not revoke them: "+outcome.NotRevoked.Error()))
 	}
 	fmt.Fprintf(command.OutOrStdout(), "Signed out of %s.\n", server.Name)
 	return nil
@@ -165,7 +166,7 @@ func failedTo(command *cobra.Command, what string, err error) error {
 	if command.Context().Err() != nil {
 		return err
 	}
-	fmt.Fprintln(command.ErrOrStderr(), harmless(fmt.Sprintf("codemode: could not %s: %v", what, err)))
+	fmt.Fprintln(command.ErrOrStderr(), display.Harmless(fmt.Sprintf("codemode: could not %s: %v", what, err)))
 	return exitFailed
 }
 

@@ -13,9 +13,9 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
-	mcpclient "github.com/codemode/codemode/internal/mcp/client"
 	mcpserver "github.com/codemode/codemode/internal/mcp/server"
 	"github.com/codemode/codemode/pool"
+	"github.com/codemode/codemode/toolkit/mcptool"
 )
 
 func init() { commands = append(commands, newMCPCommand) }
@@ -123,7 +123,7 @@ func (f *mcpFlags) run(command *cobra.Command, _ []string) error {
 	if f.page.server != nil {
 		f.options.HowToApprove = f.page.howToApprove
 	}
-	f.servers.elicit = mcpclient.ElicitByContext
+	f.servers.elicit = mcptool.Elicit
 	g, err := f.servers.start(command, true)
 	if err != nil {
 		return err

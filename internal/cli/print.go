@@ -12,6 +12,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/display"
 	"github.com/codemode/codemode/internal/toolkit/excerpt"
 )
 
@@ -53,7 +54,7 @@ func printValue(out io.Writer, value json.RawMessage) error {
 	if len(value) > short && len(value) < huge && json.Indent(&indented, value, "", "  ") == nil {
 		value = indented.Bytes()
 	}
-	if _, err := fmt.Fprintln(out, harmless(string(value))); err != nil {
+	if _, err := fmt.Fprintln(out, display.Harmless(string(value))); err != nil {
 		return errOutput(err)
 	}
 	return nil
@@ -64,41 +65,23 @@ func printLog(out io.Writer, log codemode.Log) {
 	if log.Level == "warn" || log.Level == "error" {
 		prefix = "[" + log.Level + "] "
 	}
-	fmt.Fprintln(out, prefix+harmless(log.Text))
-}
-
-// harmless spells out control characters, with which a program could otherwise drive the terminal. The spelling is
-// JSON's, so JSON stays the same value.
-func harmless(text string) string {
-	isControl := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
-	if !strings.ContainsFunc(text, isControl) {
-		return text
-	}
-	var spelled strings.Builder
-	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
-		if isControl(r) {
-			fmt.Fprintf(&spelled, `\u%04x`, r)
-		} else {
-			spelled.WriteRune(r)
-		}
-	}
-	return spelled.String()
+	fmt.Fprintln(out, prefix+display.Harmless(log.Text))
 }
 
 // printFailure prints the error, its line of source with a caret, and the frames that led there.
 func printFailure(out io.Writer, failure *codemode.Error, name, code string) {
-	fmt.Fprintln(out, harmless(failure.Name+": "+failure.Message))
+	fmt.Fprintln(out, display.Harmless(failure.Name+": "+failure.Message))
 	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(code, "\uFEFF")), "\n")
 	if failure.Line > 0 && failure.Line <= len(lines) {
 		number := strconv.Itoa(failure.Line)
 		margin := strings.Repeat(" ", len(number))
 		text, indent := pointAt(lines[failure.Line-1], failure.Column)
 		fmt.Fprintf(out, "%s--> %s:%d:%d\n", margin, name, failure.Line, failure.Column)
-		fmt.Fprintf(out, "%s | %s\n%s | %s^\n", number, harmless(text), margin, indent)
+		fmt.Fprintf(out, "%s | %s\n%s | %s^\n", number, display.Harmless(text), margin, indent)
 	}
 	if frames := excerpt.Frames(failure); frames != "" {
 		frames = strings.NewReplacer("at program:", "at "+name+":", "(program:", "("+name+":").Replace("    " + frames)
-		fmt.Fprintln(out, harmless(frames))
+		fmt.Fprintln(out, display.Harmless(frames))
 	}
 }
 
@@ -116,7 +99,7 @@ func pointAt(line string, column int) (text, indent string) {
 	if at+around < len(runes) {
 		after += "…"
 	}
-	for _, r := range harmless(before) {
+	for _, r := range display.Harmless(before) {
 		switch {
 		case r == '\t':
 			indent += "\t"

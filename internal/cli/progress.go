@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/display"
 )
 
 const (
@@ -136,21 +137,21 @@ func (p *progressLine) watchTool(provider string, tool codemode.Tool) codemode.T
 func (p *progressLine) describe(elapsed time.Duration) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	text := fmt.Sprintf("Running for %.1f s", elapsed.Seconds())
+	line := fmt.Sprintf("Running for %.1f s", elapsed.Seconds())
 	if p.done > 0 {
-		text += ", " + plural(p.done, "call") + " done"
+		line += ", " + plural(p.done, "call") + " done"
 	}
 	if p.failed > 0 {
-		text += fmt.Sprintf(" (%d failed)", p.failed)
+		line += fmt.Sprintf(" (%d failed)", p.failed)
 	}
 	if len(p.inFlight) > 0 {
 		const nameBytes = 60
-		text += ", waiting for " + visible(shortened(*p.inFlight[0], nameBytes))
+		line += ", waiting for " + display.Visible(shortened(*p.inFlight[0], nameBytes))
 	}
 	if len(p.inFlight) > 1 {
-		text += fmt.Sprintf(" and %d more", len(p.inFlight)-1)
+		line += fmt.Sprintf(" and %d more", len(p.inFlight)-1)
 	}
-	return text
+	return line
 }
 
 func (p *progressLine) draw(text string) {

@@ -7,11 +7,11 @@ import (
 	"os"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 
 	"github.com/spf13/cobra"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/display"
 	"github.com/codemode/codemode/pool"
 )
 
@@ -65,15 +65,15 @@ func (f *resumeFlags) resume(command *cobra.Command, args []string) error {
 		config.Engine = pool.Engine(run.Result.Stats.Engine)
 	}
 	req := codemode.Request{RunID: run.ID}
-	if run.Program != nil {
-		req.Code = run.Program.Code // to show the line of a failure
+	if run.Journal.Program != nil {
+		req.Code = run.Journal.Program.Code // to show the line of a failure
 	}
 	return f.perform(command, config, req, "program")
 }
 
 // printPause says what a paused run awaits, and what to do about it.
 func printPause(out io.Writer, result codemode.Result, store *storeFlags) {
-	fmt.Fprintf(out, "Run %s is paused. These calls await a decision:\n", harmless(result.RunID))
+	fmt.Fprintf(out, "Run %s is paused. These calls await a decision:\n", display.Harmless(result.RunID))
 	for _, call := range result.Pending {
 		fmt.Fprintln(out, " ", describePending(call))
 	}
@@ -101,7 +101,7 @@ func shellWord(text string) string {
 	if strings.TrimFunc(text, isPlain) == "" {
 		return text
 	}
-	return "'" + strings.ReplaceAll(harmless(text), "'", `'\''`) + "'"
+	return "'" + strings.ReplaceAll(display.Harmless(text), "'", `'\''`) + "'"
 }
 
 // describePending returns a pending call with its index and its whole arguments, on one line.
@@ -110,22 +110,5 @@ func describePending(call codemode.PendingCall) string {
 	for i, arg := range call.Args {
 		args[i] = string(arg)
 	}
-	return visible(fmt.Sprintf("call %d: %s.%s(%s)", call.Index, call.Provider, call.Tool, strings.Join(args, ", ")))
-}
-
-// visible spells out, as JSON does, each character that shows nothing or changes the direction of text. With those, a
-// program could make what is approved look like something else.
-func visible(text string) string {
-	var spelled strings.Builder
-	for _, r := range text {
-		const blankBraille = '\u2800'
-		if unicode.IsPrint(r) && r != blankBraille && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
-			spelled.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&spelled, `\u%04x`, unit)
-		}
-	}
-	return spelled.String()
+	return display.Visible(fmt.Sprintf("call %d: %s.%s(%s)", call.Index, call.Provider, call.Tool, strings.Join(args, ", ")))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/inspector"
 	"github.com/codemode/codemode/internal/textfile"
 	"github.com/codemode/codemode/pool"
 )
@@ -28,6 +29,8 @@ type runFlags struct {
 	json    bool
 	trace   bool
 	echo    bool
+
+	traced *inspector.Run // what --trace has recorded of a run that has no store
 }
 
 func newRunCommand() *cobra.Command {
@@ -156,7 +159,14 @@ func (f *runFlags) open(ctx context.Context, config pool.Config) (execute execut
 		return failing(err)
 	}
 	if f.store.path == "" {
-		return workers.Execute, func() { _ = workers.Close() }
+		execute = workers.Execute
+		if f.trace {
+			execute = func(ctx context.Context, req codemode.Request) (result codemode.Result, err error) {
+				f.traced, result, err = inspector.Trace(ctx, workers.Runner(), req)
+				return result, err
+			}
+		}
+		return execute, func() { _ = workers.Close() }
 	}
 	executor, closeAll, err := f.store.open(ctx, workers)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/display"
 	"github.com/codemode/codemode/internal/inspector"
 	"github.com/codemode/codemode/internal/runstore"
 )
@@ -145,15 +146,15 @@ func (f *runsFlags) show(ctx context.Context, out io.Writer, store runstore.Stor
 	return printer.flush()
 }
 
-// encodeJSON prints a value on one line. What visible spells out can only be in a string, so the value stays the same.
+// encodeJSON prints a value on one line. What text.Visible spells out can only be in a string, so the value stays the same.
 func encodeJSON(out io.Writer, value any) error {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {
 		return errOutput(err)
 	}
-	if _, err := fmt.Fprintln(out, visible(strings.TrimSuffix(text.String(), "\n"))); err != nil {
+	if _, err := fmt.Fprintln(out, display.Visible(strings.TrimSuffix(encoded.String(), "\n"))); err != nil {
 		return errOutput(err)
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/display"
 	"github.com/codemode/codemode/internal/inspector"
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/toolkit/excerpt"
@@ -42,9 +43,9 @@ func printRunList(out io.Writer, runs []inspector.Summary) error {
 			cells = append(cells, session)
 		}
 		for _, cell := range cells {
-			fmt.Fprint(table, visible(cell), "\t")
+			fmt.Fprint(table, display.Visible(cell), "\t")
 		}
-		fmt.Fprintln(table, visible(program))
+		fmt.Fprintln(table, display.Visible(program))
 	}
 	printRow("IDENTITY", "SESSION", "PROGRAM", "RUN", "STARTED", "OUTCOME", "CALLS", "TIME")
 	for _, run := range runs {
@@ -90,7 +91,7 @@ func (p *runPrinter) flush() error {
 }
 
 func (p *runPrinter) line(format string, args ...any) {
-	fmt.Fprintln(p.out, visible(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(p.out, display.Visible(fmt.Sprintf(format, args...)))
 }
 
 // block prints a text of many lines behind a margin, so that none of them can pass for one of ours.
@@ -238,7 +239,7 @@ func (p *runPrinter) printEnding(store *storeFlags) {
 		p.heading("Decisions")
 	}
 	for _, decision := range run.Decisions {
-		p.line("  call %d: %v", decision.Index, &decision)
+		p.line("  call %d: %v", decision.Index, decision)
 		if decision.Reason != "" {
 			p.block("    | ", decision.Reason)
 		}

@@ -75,7 +75,7 @@ Traces go where the standard OTEL_EXPORTER_OTLP_* variables say.`,
 		RetainTimeout: limits.DefaultRetainTimeout,
 	}
 	addCapacityFlags(flags, p)
-	flags.Var(count(&p.MaxWorkers), "max-workers", "runs that compute at once; without the two flags above, runs in progress (default: as many as fit in the budget)")
+	flags.Var(count(&p.MaxWorkers), "max-workers", "runs that compute at once (default: as many as fit in the budget)")
 	flags.Var(count(&p.MinWorkers).orZero(), "min-workers", "workers that are kept however long they idle")
 	flags.Var(duration(&p.IdleTimeout), "idle-timeout", "how long any other worker is kept without a run")
 	flags.Var(count(&p.QueueSize).orZero(), "queue-size", "runs that may wait for room to begin; 0 for none")

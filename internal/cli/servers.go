@@ -11,7 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/codemode/codemode"
-	mcpclient "github.com/codemode/codemode/internal/mcp/client"
+	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/display"
 	mcpconfig "github.com/codemode/codemode/internal/mcp/config"
 	mcpserver "github.com/codemode/codemode/internal/mcp/server"
 	"github.com/codemode/codemode/internal/size"
@@ -24,7 +25,7 @@ type serverFlags struct {
 	startTimeout time.Duration
 
 	warn   func(message string) // nil prints it
-	elicit mcpclient.Elicitor   // nil if there is nobody to ask
+	elicit dispatch.Elicitor    // nil if there is nobody to ask
 }
 
 func (f *serverFlags) addTo(command *cobra.Command) {
@@ -114,6 +115,6 @@ func printer(out io.Writer) func(string) {
 	return func(line string) {
 		mu.Lock()
 		defer mu.Unlock()
-		fmt.Fprintln(out, harmless(line))
+		fmt.Fprintln(out, display.Harmless(line))
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/codemode/codemode/internal/display"
 	mcpconfig "github.com/codemode/codemode/internal/mcp/config"
 	"github.com/codemode/codemode/internal/mcp/setup"
 )
@@ -205,7 +206,7 @@ func (f *setupFlags) apply(command *cobra.Command, change func() error) (done bo
 	}
 	err = change()
 	if err != nil {
-		fmt.Fprintln(command.ErrOrStderr(), "codemode:", harmless(err.Error()))
+		fmt.Fprintln(command.ErrOrStderr(), "codemode:", display.Harmless(err.Error()))
 		return false, exitFailed
 	}
 	return true, nil

@@ -12,13 +12,9 @@ import (
 
 // runWatched is execute with the progress line, if that is not nil, and with --trace. It prints no ending.
 func (f *runFlags) runWatched(ctx context.Context, execute executeFunc, req codemode.Request, stderr io.Writer, progress *progressLine) (codemode.Result, error) {
-	var trace *inspector.Trace
 	if f.trace {
 		req.OnLog = nil // the trace has the logs
 		req.RecordCalls = f.json
-	}
-	if f.trace && f.store.path == "" {
-		trace, ctx = inspector.NewTrace(ctx)
 	}
 	stopProgress := func() {}
 	if progress != nil {
@@ -28,8 +24,8 @@ func (f *runFlags) runWatched(ctx context.Context, execute executeFunc, req code
 	stopProgress()
 
 	switch {
-	case trace != nil:
-		printTrace(stderr, trace.Run(&req, result, err))
+	case f.trace && f.store.path == "":
+		printTrace(stderr, f.traced)
 	case f.trace:
 		f.printStoredTrace(context.WithoutCancel(ctx), stderr, result) // an interrupted run has a trace too
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/display"
 	mcpclient "github.com/codemode/codemode/internal/mcp/client"
 	mcpconfig "github.com/codemode/codemode/internal/mcp/config"
 	"github.com/codemode/codemode/internal/names"
@@ -52,7 +53,7 @@ func (f *typesFlags) run(command *cobra.Command, _ []string) error {
 		declare = f.declareFile
 	}
 	text, status := declare(command)
-	if _, err := fmt.Fprint(command.OutOrStdout(), harmless(text)); err != nil {
+	if _, err := fmt.Fprint(command.OutOrStdout(), display.Harmless(text)); err != nil {
 		return errOutput(err)
 	}
 	return status

@@ -33,13 +33,8 @@ const (
 	MethodDraining   = "draining"
 )
 
-// The features that a [Description] lists. A daemon refuses parameters that it does not know, so a client asks first.
-const (
-	// FeatureCalls is what a tool and a provider can declare, what callTool tells, and a tool's error's data.
-	FeatureCalls       = "calls"
-	FeatureInputs      = "inputs"
-	FeatureRecordCalls = "recordCalls"
-)
+// Features are what a [Description] lists. A daemon refuses parameters that it does not know, so a client may ask first.
+var Features = []string{"calls", "inputs", "recordCalls", "resume", "runId", "retryOf", "sessions", "toolkit", "outcomes"}
 
 // Initialize are the parameters of initialize.
 type Initialize struct {
@@ -187,6 +182,8 @@ type CallTool struct {
 type Reply struct {
 	Value json.RawMessage `json:"value,omitempty"`
 
+	// Outcome, if not empty, is that of a call whose value does not say that it acted, as a raw response may not.
+	Outcome codemode.Outcome `json:"outcome,omitempty"`
 	// Pause is [codemode.ErrPause].
 	Pause bool `json:"pause,omitempty"`
 }

@@ -14,14 +14,6 @@ const (
 	PathCloseSession = "/v1/closeSession"
 )
 
-// The features for runs that are kept.
-const (
-	FeatureResume   = "resume"
-	FeatureRunID    = "runId"
-	FeatureRetryOf  = "retryOf"
-	FeatureSessions = "sessions"
-)
-
 // Resume are the parameters of resume: those of execute that are not the program, and the decisions.
 type Resume struct {
 	Execute
@@ -33,23 +25,27 @@ type Decision struct {
 	Index   *int   `json:"index"`
 	Approve *bool  `json:"approve"`
 	Reason  string `json:"reason,omitempty"`
+	ForRun  bool   `json:"forRun,omitempty"`
 }
 
 // DecisionsOf returns decisions as they are sent.
 func DecisionsOf(decisions []codemode.Decision) []Decision {
 	sent := make([]Decision, len(decisions))
 	for i, decision := range decisions {
-		sent[i] = Decision{Index: &decision.Index, Approve: &decision.Approve, Reason: decision.Reason}
+		sent[i] = Decision{Index: &decision.Index, Approve: &decision.Approve, Reason: decision.Reason, ForRun: decision.ForRun}
 	}
 	return sent
 }
 
-// Native returns the decision that was sent, or an INVALID_REQUEST.
-func (d Decision) Native() (codemode.Decision, error) {
-	if d.Index == nil || d.Approve == nil {
-		return codemode.Decision{}, fault.Invalid(`each decision needs "index" and "approve"`)
+// NativeDecisions returns the decisions that were sent, or an INVALID_REQUEST.
+func NativeDecisions(sent []Decision) (decisions []codemode.Decision, err error) {
+	for _, d := range sent {
+		if d.Index == nil || d.Approve == nil {
+			return nil, fault.Invalid(`each decision needs "index" and "approve"`)
+		}
+		decisions = append(decisions, codemode.Decision{Index: *d.Index, Approve: *d.Approve, Reason: d.Reason, ForRun: d.ForRun})
 	}
-	return codemode.Decision{Index: *d.Index, Approve: *d.Approve, Reason: d.Reason}, nil
+	return decisions, nil
 }
 
 // CloseSession are the parameters of closeSession.

@@ -50,14 +50,19 @@ type Error struct {
 	// These are for a tool's error. JSON-RPC needs a Code, so that cannot be the tool's own.
 	ToolCode int              `json:"toolCode,omitempty"`
 	Outcome  codemode.Outcome `json:"outcome,omitempty"`
+	// Unexpected says that the tool did not mean the error, and so may have acted.
+	Unexpected bool `json:"unexpected,omitempty"`
 }
 
 // A Failure is a fault with what its run left: the data of the daemon's errors, and the body of its HTTP errors.
 type Failure struct {
-	Fault *codemode.Fault       `json:"fault"`
-	Logs  []codemode.Log        `json:"logs,omitempty"`
-	Stats codemode.Stats        `json:"stats,omitzero"`
-	Calls []codemode.CallRecord `json:"calls,omitzero"`
+	Fault   *codemode.Fault       `json:"fault"`
+	Logs    []codemode.Log        `json:"logs,omitempty"`
+	Stats   codemode.Stats        `json:"stats,omitzero"`
+	Calls   []codemode.CallRecord `json:"calls,omitzero"`
+	Fetches []codemode.CallRecord `json:"fetches,omitempty"`
+	// Resend says that the daemon is stopping and began nothing, so the request can go to another as it is.
+	Resend bool `json:"resend,omitempty"`
 }
 
 // Parse reads one message. Its error has a code and a message for the sender.

@@ -6,15 +6,13 @@ import (
 	"github.com/codemode/codemode"
 )
 
-// The methods of the toolkit, and its feature.
+// The methods of the toolkit.
 const (
 	MethodPrepareToolkit  = "prepareToolkit"
 	MethodDescribeToolkit = "describeToolkit"
 	MethodCallToolkit     = "callToolkit"
 	MethodResumeToolkit   = "resumeToolkit"
 	MethodReleaseToolkit  = "releaseToolkit"
-
-	FeatureToolkit = "toolkit"
 )
 
 // PrepareToolkit are the parameters of prepareToolkit.
@@ -76,17 +74,11 @@ type CallToolkit struct {
 
 // ResumeToolkit are the parameters of resumeToolkit.
 type ResumeToolkit struct {
-	Toolkit   string            `json:"toolkit"`
-	RunID     string            `json:"runId"`
-	Decisions []ToolkitDecision `json:"decisions,omitempty"`
-	Limits    Limits            `json:"limits,omitzero"`
+	Toolkit   string     `json:"toolkit"`
+	RunID     string     `json:"runId"`
+	Decisions []Decision `json:"decisions,omitempty"`
+	Limits    Limits     `json:"limits,omitzero"`
 	Delivery
-}
-
-// A ToolkitDecision may also allow its call's tool for the rest of the run.
-type ToolkitDecision struct {
-	Decision
-	ForRun bool `json:"forRun,omitempty"`
 }
 
 // A ToolkitOutput is the result of callToolkit and resumeToolkit.

@@ -5,24 +5,24 @@ import (
 	"sync"
 )
 
-// A lane is the one implementation of call order. Calls join it in the order made, and each one's turn comes when all
-// before it have left. A call may leave before its turn.
-type lane struct {
+// A Lane is the one implementation of call order. Calls join it in the order made, and each goes once all before it have
+// left. A call may leave before it is first. The zero Lane is empty.
+type Lane struct {
 	mu          sync.Mutex
-	first, last *turn
-	paused      bool // a call that awaits approval has had its turn, so no later one can have its own
+	first, last *position
+	paused      bool // a call that awaits approval has been first, so no later one may go
 }
 
-// A turn is a call's place in a lane. The lane's lock guards it.
-type turn struct {
-	lane   *lane
-	next   *turn
+// A position is a call's place in a lane. The lane's lock guards it.
+type position struct {
+	lane   *Lane
+	next   *position
 	ready  chan struct{} // made by a call that has to wait, and closed when it is first
 	left   bool
 	paused bool
 }
 
-func (l *lane) join(t *turn) {
+func (l *Lane) join(t *position) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	t.lane = l
@@ -34,8 +34,8 @@ func (l *lane) join(t *turn) {
 	l.last = t
 }
 
-// isNext reports whether wait would return at once.
-func (t *turn) isNext() bool {
+// isFirst reports whether wait would return at once.
+func (t *position) isFirst() bool {
 	if t.lane == nil {
 		return true
 	}
@@ -44,8 +44,8 @@ func (t *turn) isNext() bool {
 	return t.left || t.lane.first == t
 }
 
-// wait returns when it is this call's turn, or at once if it is in no lane. The error is ctx's, or [ErrBehindPause].
-func (t *turn) wait(ctx context.Context) error {
+// wait returns when the call is first, or at once if it is in no lane. The error is ctx's, or [ErrBehindPause].
+func (t *position) wait(ctx context.Context) error {
 	l := t.lane
 	if l == nil {
 		return nil
@@ -71,7 +71,7 @@ func (t *turn) wait(ctx context.Context) error {
 
 // leave lets the calls behind this one go on, or with paused has them wait for the run to be resumed. Only the first
 // call of it counts.
-func (t *turn) leave(paused bool) {
+func (t *position) leave(paused bool) {
 	l := t.lane
 	if l == nil {
 		return
@@ -93,4 +93,16 @@ func (t *turn) leave(paused bool) {
 		close(l.first.ready)
 		l.first.ready = nil
 	}
+}
+
+// Enter joins the lane, and waits to be first. Its error is ctx's.
+func (l *Lane) Enter(ctx context.Context) (leave func(), err error) {
+	var p position
+	l.join(&p)
+	leave = func() { p.leave(false) }
+	if err := p.wait(ctx); err != nil {
+		leave()
+		return nil, err
+	}
+	return leave, nil
 }

@@ -12,8 +12,8 @@ import (
 func TestTurnsComeInOrderWhoeverLeavesEarly(t *testing.T) {
 	for seed := range uint64(50) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		var l lane
-		turns := make([]turn, 30)
+		var l Lane
+		turns := make([]position, 30)
 		for i := range turns {
 			l.join(&turns[i])
 		}
@@ -35,9 +35,9 @@ func TestTurnsComeInOrderWhoeverLeavesEarly(t *testing.T) {
 }
 
 func TestOnlyTheCallsBehindAPauseAreHeld(t *testing.T) {
-	var l lane
-	var before, paused, behind turn
-	for _, each := range []*turn{&before, &paused, &behind} {
+	var l Lane
+	var before, paused, behind position
+	for _, each := range []*position{&before, &paused, &behind} {
 		l.join(each)
 	}
 	paused.leave(true)

@@ -13,7 +13,7 @@ import (
 
 // A Payload is arguments, a reply or a body.
 type Payload struct {
-	// Bytes is all of it, or in a [Trace] its beginning. Size is that of the whole.
+	// Bytes is all of it, or from [Trace] its beginning. Size is that of the whole.
 	Bytes []byte
 	Size  int
 

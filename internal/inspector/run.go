@@ -7,10 +7,10 @@ package inspector
 
 import (
 	"encoding/json"
-	"slices"
 	"time"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/runstore"
 )
 
@@ -81,7 +81,7 @@ type Run struct {
 
 	// Pending are the calls that await a decision.
 	Pending   []codemode.PendingCall `json:"pending,omitempty"`
-	Decisions []runstore.Decision    `json:"decisions,omitempty"`
+	Decisions []*journal.Decision    `json:"decisions,omitempty"`
 
 	// ReplyBytes is the size of all that tools and fetches returned, and OutputBytes that of what went to the model:
 	// the result or the error, and the logs, or what a toolkit made of them.
@@ -94,14 +94,6 @@ type Log struct {
 	codemode.Log
 	AtMs float64 `json:"atMs"`
 }
-
-// The outcomes of calls that have no reply, besides [codemode.OutcomeUnknown] and [codemode.OutcomeDenied].
-const (
-	OutcomePending    codemode.Outcome = "pending"    // it awaits a decision
-	OutcomeApproved   codemode.Outcome = "approved"   // it will be sent when the run is resumed
-	OutcomeWaiting    codemode.Outcome = "waiting"    // it is in flight, or queued behind another call
-	OutcomeUnanswered codemode.Outcome = "unanswered" // the run ended first, and the call wrote nothing
-)
 
 // A Call is a tool call or a fetch.
 type Call struct {
@@ -138,12 +130,12 @@ func (c *Call) Name() string {
 
 // NewRun returns a run as it is shown. It shares the memory of detail.
 func NewRun(detail *runstore.RunDetail) *Run {
+	past := detail.Journal
 	run := &Run{
-		Summary: summaryOf(&detail.RunInfo), Decisions: detail.Decisions, ReplyBytes: detail.ReplyBytes,
-		Calls: make([]Call, len(detail.Story.Calls)), Logs: make([]Log, len(detail.Logs)),
+		Summary: summaryOf(&detail.RunInfo), Code: detail.Title, Pending: detail.Undecided(), Decisions: past.Decisions,
+		Calls: make([]Call, len(past.Calls)), Logs: make([]Log, len(past.Logs)),
 	}
-	run.Code = detail.Title
-	if program := detail.Program; program != nil {
+	if program := past.Program; program != nil {
 		run.Code, run.Modules, run.Inputs = program.Code, program.Modules, program.Inputs
 	}
 	if detail.Result != nil {
@@ -153,72 +145,42 @@ func NewRun(detail *runstore.RunDetail) *Run {
 	if detail.Result != nil && run.Outcome != string(runstore.StateRunning) && run.Outcome != runstore.OutcomeInterrupted {
 		run.Result, run.Error = detail.Result.Value, detail.Result.Error
 	}
-	run.Pending = detail.Undecided
 
 	run.OutputBytes = int64(len(run.Result))
 	if run.Error != nil {
 		run.OutputBytes += int64(len(run.Error.Error()))
 	}
-	for i, log := range detail.Logs {
+	for i, log := range past.Logs {
 		run.Logs[i] = Log{log.Log, millis(log.At)}
 		run.OutputBytes += int64(len(log.Text))
 	}
 	if detail.Delivered > 0 {
 		run.OutputBytes = int64(detail.Delivered)
 	}
-
-	decisions := run.decisionsByIndex()
-	for i := range detail.Story.Calls {
-		recorded := &detail.Story.Calls[i]
-		run.Calls[i] = newCall(recorded)
-		if recorded.Outcome == "" {
-			run.Calls[i].Outcome = run.outcomeWithoutReply(recorded, decisions[recorded.Index])
-		}
+	for i, call := range past.Calls {
+		run.Calls[i] = newCall(call, detail.Liveness())
+		run.ReplyBytes += int64(call.ReplySize)
 	}
 	return run
 }
 
-func (r *Run) decisionsByIndex() map[int]*runstore.Decision {
-	byIndex := make(map[int]*runstore.Decision, len(r.Decisions))
-	for i := range r.Decisions {
-		byIndex[r.Decisions[i].Index] = &r.Decisions[i]
-	}
-	return byIndex
-}
-
-func newCall(recorded *runstore.CallDetail) Call {
+func newCall(made *journal.Call, run journal.Liveness) Call {
 	call := Call{
-		Provider: recorded.Provider, Tool: recorded.Tool, Method: recorded.Method, URL: recorded.URL, Status: recorded.Status,
-		Line: recorded.Line, StartMs: millis(recorded.Start), DurationMs: millis(recorded.Duration), Outcome: recorded.Outcome,
-		Args: newPayload(recorded.Args, !recorded.IsFetch), ErrorData: newPayload(recorded.ErrorData, true),
+		Line: made.Line, StartMs: millis(made.Start), DurationMs: millis(made.Duration()), Outcome: made.Outcome(run),
+		Args: Payload{Bytes: made.SentArgs(), Size: made.ArgsSize, isJSON: !made.IsFetch},
 	}
-	if !recorded.IsFetch {
-		call.Index = new(recorded.Index)
-	}
-	hasReply := recorded.Status != 0 || slices.Contains([]codemode.Outcome{codemode.OutcomeOK, codemode.OutcomeReused}, recorded.Outcome)
-	if hasReply {
-		call.Reply = newPayload(recorded.Reply, !recorded.IsFetch)
+	if made.IsFetch {
+		call.Method, call.URL, call.Status = made.Tool, made.URL(), made.Status()
 	} else {
-		call.Error = newPayload(recorded.Reply, false)
+		call.Index, call.Provider, call.Tool = &made.Place, made.Provider, made.ToolName()
+	}
+	if made.Reply == nil {
+		return call
+	}
+	if failure := made.Reply.Failure(); failure != nil {
+		call.Error, call.ErrorData = newPayload([]byte(failure.Message), false), newPayload(failure.Data, true)
+	} else {
+		call.Reply = Payload{Bytes: made.Reply.Body, Size: made.ReplySize, isJSON: !made.IsFetch}
 	}
 	return call
-}
-
-// outcomeWithoutReply says where a call stands. decision is that on its index, or nil.
-func (r *Run) outcomeWithoutReply(call *runstore.CallDetail, decision *runstore.Decision) codemode.Outcome {
-	isRunning := r.Outcome == string(runstore.StateRunning)
-	isFinished := r.Outcome == string(runstore.StateOK) || r.Outcome == string(runstore.StateFailed)
-	switch {
-	case call.Wrote && !isRunning:
-		return codemode.OutcomeUnknown
-	case call.Paused && decision != nil && !decision.Approve:
-		return codemode.OutcomeDenied
-	case isFinished:
-		return OutcomeUnanswered
-	case call.Paused && decision == nil:
-		return OutcomePending
-	case call.Paused && !isRunning:
-		return OutcomeApproved
-	}
-	return OutcomeWaiting
 }

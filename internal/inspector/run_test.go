@@ -8,41 +8,9 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/jsonx"
-	"github.com/codemode/codemode/internal/runstore"
 	"github.com/codemode/codemode/internal/testbed"
 	"github.com/codemode/codemode/pool"
 )
-
-func TestTheOutcomeOfACallWithoutAReply(t *testing.T) {
-	read, write, held := runstore.CallDetail{}, runstore.CallDetail{Wrote: true}, runstore.CallDetail{Paused: true}
-	sentOnceApproved := runstore.CallDetail{Paused: true, Wrote: true}
-	approval := []runstore.Decision{{Decision: codemode.Decision{Approve: true}}}
-	denial := []runstore.Decision{{}}
-	for _, c := range []struct {
-		run       string
-		call      runstore.CallDetail
-		decisions []runstore.Decision
-		want      codemode.Outcome
-	}{
-		{"running", write, nil, OutcomeWaiting},
-		{"interrupted", write, nil, codemode.OutcomeUnknown},
-		{"failed", write, nil, codemode.OutcomeUnknown},
-		{"failed", read, nil, OutcomeUnanswered},
-		{"paused", read, nil, OutcomeWaiting},
-		{"paused", held, nil, OutcomePending},
-		{"paused", held, approval, OutcomeApproved},
-		{"paused", held, denial, codemode.OutcomeDenied},
-		{"failed", held, approval, OutcomeUnanswered},
-		{"running", sentOnceApproved, approval, OutcomeWaiting},
-		{"interrupted", sentOnceApproved, approval, codemode.OutcomeUnknown},
-	} {
-		var detail runstore.RunDetail
-		detail.Outcome, detail.Story.Calls, detail.Decisions = c.run, []runstore.CallDetail{c.call}, c.decisions
-		if got := NewRun(&detail).Calls[0].Outcome; got != c.want {
-			t.Errorf("%+v: got %s", c, got)
-		}
-	}
-}
 
 func TestAPayloadIsAlwaysJSON(t *testing.T) {
 	for _, c := range []struct {
@@ -77,9 +45,7 @@ func TestATraceKeepsSizesAndBeginnings(t *testing.T) {
 		Code:      "await tools.echo('é'.repeat(50000));\nconsole.log('four');\nawait other.fail().catch(() => 7)",
 	}
 	testbed.Each(t, func(t *testing.T, engine pool.Engine) {
-		trace, ctx := NewTrace(t.Context())
-		result, err := testbed.New(t, pool.Config{Engine: engine}).Execute(ctx, request)
-		run := trace.Run(&request, result, err)
+		run, _, err := Trace(t.Context(), testbed.New(t, pool.Config{Engine: engine}).Runner(), request)
 		if run.Outcome != "ok" || len(run.Calls) != 2 {
 			t.Fatalf("got %+v, %v", run, err)
 		}

@@ -16,7 +16,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/codemode/codemode/internal/display"
 	"github.com/codemode/codemode/internal/identity"
+	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/runstore"
 )
 
@@ -144,6 +146,9 @@ func (s *Server) serveFile(w http.ResponseWriter, r *http.Request) {
 		status = http.StatusUnauthorized
 	}
 	content, err := pageFiles.ReadFile("page" + name)
+	if name == "/hidden.js" {
+		content, err = fmt.Appendf(nil, "export const hiddenCharacter = %s;\n", jsonx.Marshal(display.HiddenPattern())), nil
+	}
 	switch {
 	case err != nil:
 		http.NotFound(w, r)

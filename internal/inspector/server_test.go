@@ -16,6 +16,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/durable"
+	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/runstore"
 	"github.com/codemode/codemode/internal/testbed"
 	"github.com/codemode/codemode/pool"
@@ -126,7 +127,7 @@ func TestOnlyTheTokenReadsOrApproves(t *testing.T) {
 			}
 		}
 	}
-	if decisions := f.inspect().Decisions; len(decisions) > 0 {
+	if decisions := f.inspect().Journal.Decisions; len(decisions) > 0 {
 		t.Fatalf("a refused request decided: %v", decisions)
 	}
 	for _, route := range routes {
@@ -179,7 +180,7 @@ func TestAProgramWithFetchCannotReadOrApprove(t *testing.T) {
 			const responses = [await fetch(origin), await fetch(origin + "/api/runs"), await fetch(origin + "/api/decide?run=paused", {method: "POST", body: %q})];
 			responses.map((response) => response.status)`, f.server.origin(), f.approval()),
 	})
-	if string(result.Value) != "[401,401,401]" || len(f.inspect().Decisions) > 0 {
+	if string(result.Value) != "[401,401,401]" || len(f.inspect().Journal.Decisions) > 0 {
 		t.Errorf("got %s, %v", result.Value, result.Error)
 	}
 }
@@ -200,7 +201,7 @@ func TestOnlyOneOfManyDecisionsCounts(t *testing.T) {
 		})
 	}
 	deciding.Wait()
-	decisions := f.inspect().Decisions
+	decisions := f.inspect().Journal.Decisions
 	if accepted.Load() != 1 || len(decisions) != 1 || decisions[0].By != "someone" || decisions[0].At.Before(before) {
 		t.Errorf("%d were accepted, and the store has %+v", accepted.Load(), decisions)
 	}
@@ -225,7 +226,7 @@ func TestBadRequestsSayWhy(t *testing.T) {
 			t.Errorf("%s %.60s: status %d, %s", c[0], c[1], got.status, got.body)
 		}
 	}
-	if decisions := f.inspect().Decisions; len(decisions) > 0 {
+	if decisions := f.inspect().Journal.Decisions; len(decisions) > 0 {
 		t.Errorf("a bad request decided: %v", decisions)
 	}
 }
@@ -243,14 +244,14 @@ func TestWhatIsShownIsWhatIsSent(t *testing.T) {
 		return view
 	}
 	pending := show("")
-	if shown := strings.Join(strings.Fields(pending.Approvals[0].Args[0]), ""); shown != sent || pending.Calls[0].Outcome != OutcomePending {
+	if shown := strings.Join(strings.Fields(pending.Approvals[0].Args[0]), ""); shown != sent || pending.Calls[0].Outcome != journal.OutcomePending {
 		t.Errorf("the page got %s, %+v", shown, pending.Calls)
 	}
 	if show(pending.Version) != nil {
 		t.Error("a run that has not changed was sent again")
 	}
 	f.sendWithToken("/api/decide?run=paused", f.approval())
-	if approved := show(pending.Version); approved == nil || approved.Calls[0].Outcome != OutcomeApproved {
+	if approved := show(pending.Version); approved == nil || approved.Calls[0].Outcome != journal.OutcomeApproved {
 		t.Errorf("after the approval, the page got %+v", approved)
 	}
 

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/runstore"
@@ -50,22 +51,22 @@ type attachment struct {
 }
 
 type callRow struct {
-	Index      *int               `json:"index,omitempty"`
-	Name       string             `json:"name"`
-	Preview    string             `json:"preview"`
-	Line       int                `json:"line"`
-	StartMs    float64            `json:"startMs"`
-	DurationMs float64            `json:"durationMs"`
-	Outcome    codemode.Outcome   `json:"outcome"`
-	Decision   *runstore.Decision `json:"decision,omitempty"`
+	Index      *int              `json:"index,omitempty"`
+	Name       string            `json:"name"`
+	Preview    string            `json:"preview"`
+	Line       int               `json:"line"`
+	StartMs    float64           `json:"startMs"`
+	DurationMs float64           `json:"durationMs"`
+	Outcome    codemode.Outcome  `json:"outcome"`
+	Decision   *journal.Decision `json:"decision,omitempty"`
 }
 
 // An approvalView is a call that the run is paused on, with its whole arguments. Decision is nil until one is made.
 type approvalView struct {
-	Index    int                `json:"index"`
-	Name     string             `json:"name"`
-	Args     []string           `json:"args"`
-	Decision *runstore.Decision `json:"decision,omitempty"`
+	Index    int               `json:"index"`
+	Name     string            `json:"name"`
+	Args     []string          `json:"args"`
+	Decision *journal.Decision `json:"decision,omitempty"`
 }
 
 func newRunView(run *Run, detail *runstore.RunDetail) *runView {
@@ -82,32 +83,26 @@ func newRunView(run *Run, detail *runstore.RunDetail) *runView {
 		view.Attachments = append(view.Attachments, attachment{"module", name, run.Modules[name]})
 	}
 
-	decisions := run.decisionsByIndex()
-	for i := range run.Calls {
+	for i, made := range detail.Journal.Calls {
 		call := &run.Calls[i]
 		view.Calls[i] = callRow{
 			Index: call.Index, Name: newPayload([]byte(call.Name()), false).Preview(rowBytes), Preview: rowPreview(call),
-			Line: call.Line, StartMs: call.StartMs, DurationMs: call.DurationMs, Outcome: call.Outcome,
+			Line: call.Line, StartMs: call.StartMs, DurationMs: call.DurationMs, Outcome: call.Outcome, Decision: made.Decision,
 		}
-		if call.Index != nil {
-			view.Calls[i].Decision = decisions[*call.Index]
+		isPausedOn := made.Shown != nil && made.Reply == nil && run.Outcome == string(runstore.StatePaused)
+		if isPausedOn || made.AwaitsDecision() && run.Pending != nil {
+			view.Approvals = append(view.Approvals, newApprovalView(made))
 		}
-	}
-
-	if detail.Result == nil {
-		return view
-	}
-	for _, call := range detail.Result.Pending {
-		approval := approvalView{Index: call.Index, Name: call.Provider + "." + call.Tool, Args: []string{}, Decision: decisions[call.Index]}
-		if approval.Decision != nil && run.Outcome != string(runstore.StatePaused) {
-			continue // the run has gone on
-		}
-		for _, arg := range call.Args {
-			approval.Args = append(approval.Args, Indent(arg))
-		}
-		view.Approvals = append(view.Approvals, approval)
 	}
 	return view
+}
+
+func newApprovalView(call *journal.Call) approvalView {
+	approval := approvalView{Index: call.Place, Name: call.Provider + "." + call.Tool, Args: []string{}, Decision: call.Decision}
+	for _, arg := range call.Pending().Args {
+		approval.Args = append(approval.Args, Indent(arg))
+	}
+	return approval
 }
 
 // rowPreview returns the values of a call's argument without their keys, which are the same in each row of a loop.

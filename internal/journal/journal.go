@@ -1,18 +1,19 @@
-// Package journal is the record of a run, and the seam through which a pool writes and replays it.
+// Package journal is the record of a run: its events, and the one fold that makes a [Run] of them.
 //
 // A run is its program, a random seed, and the ordered record of all that came in from outside. Replaying that in a
-// fresh isolate gives the same state, with no tool called. The pool knows how to record and replay. Package durable
-// knows where journals are kept and what may be sent again. Neither imports the other: a [Tape] travels between them
-// in the context of Execute.
+// fresh isolate gives the same state, with no tool called. Resuming, mending, a result's calls and the inspector all read
+// the fold, so they cannot disagree on what became of a call.
 //
 // Entries are stored, so the numbers and meanings in this file never change.
 package journal
 
 import (
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
@@ -35,16 +36,34 @@ const (
 	// recorded in the order in which the guest gets them.
 	KindReply Kind = 4
 
-	// KindPending says that the call with that ID awaits a decision, and that its tool has not acted.
+	// KindPending says that the call with that ID awaits a decision on the arguments in Body, and that its tool has not
+	// acted.
 	KindPending Kind = 5
 
 	// KindTrace has in Body what only the worker sees: which reply or timer began each turn, what the clocks read, and
 	// what random helpers returned. It comes before any entry that depends on it. See [workerproto.Trace].
 	KindTrace Kind = 6
 
-	// KindLog is a line of the console, with its level in Name and its text in Body.
+	// KindLog is a line of the console, with its level in Name and its text in Body. ID counts the guest's own lines
+	// from 1, and is zero for a warning of the executor's.
 	KindLog Kind = 7
+
+	// KindIntent says that the call or fetch with that ID, which may write, is about to be sent. Until a KindReply,
+	// KindPending or KindUnsent with the same ID follows, its outcome is unknown.
+	KindIntent Kind = 32
+	// KindUnsent withdraws the intent with that ID: the run ended before the call was sent.
+	KindUnsent Kind = 33
+	// KindEarlierWrite is a write made by a run that this one mends. It has a digest of the call in Tool, how a log
+	// names the call in Name, and the reply's Status, Outcome, Head and Body.
+	KindEarlierWrite Kind = 34
+	// KindEarlierClock has in Body the encoded entries from which a mended run takes its seed and its clock readings.
+	KindEarlierClock Kind = 35
+	// KindDecision has in Body the JSON of the [Decision] on the call with that ID.
+	KindDecision Kind = 36
 )
+
+// IsCall reports whether entries of this kind are calls of tools or fetches.
+func (k Kind) IsCall() bool { return k == KindCall || k == KindFetch }
 
 // An Entry is one event of a run. Nothing changes it, or its Body, once it is made.
 type Entry struct {
@@ -62,7 +81,7 @@ type Entry struct {
 	// Provider and Tool are as the guest spelt them, and Name is the tool's own name.
 	Provider, Tool, Name string
 
-	// Line is where the program made the call, or zero. It is known only if [Tape.Lines] asked for it.
+	// Line is where the program made the call, or zero.
 	Line int
 
 	Status  workerproto.Status
@@ -128,8 +147,51 @@ type Failure struct {
 	Outcome codemode.Outcome `json:"outcome,omitempty"`
 }
 
-// Refusal returns a reply that the guest gets as an error with that message, and with that error.outcome.
-func Refusal(message string, outcome codemode.Outcome) *Entry {
-	body, _ := json.Marshal(Failure{Message: message, Outcome: outcome}) // strings cannot fail
-	return &Entry{Kind: KindReply, Status: workerproto.ReplyFailure, Outcome: outcome, Body: body}
+// Reply returns the reply that throws a failure in the guest, for a call with that outcome.
+func (f Failure) Reply(outcome codemode.Outcome) *Entry {
+	if outcome != codemode.OutcomeError {
+		f.Outcome = outcome
+	}
+	if f.Data == nil && f.Code == 0 && f.Outcome == "" {
+		return &Entry{Kind: KindReply, Status: workerproto.ReplyError, Outcome: outcome, Body: []byte(f.Message)}
+	}
+	return &Entry{Kind: KindReply, Status: workerproto.ReplyFailure, Outcome: outcome, Body: jsonx.Marshal(f)}
+}
+
+// A Decision is one that has been recorded.
+type Decision struct {
+	codemode.Decision
+	By string    `json:"by,omitempty"`
+	At time.Time `json:"at"`
+	// Under, if not nil, says that nobody was asked: the decision on the call with that index allowed the tool for the run.
+	Under *int `json:"under,omitempty"`
+}
+
+// Entry returns the event of a decision on the call with that ID.
+func (d *Decision) Entry(id int) Entry {
+	return Entry{Kind: KindDecision, ID: id, Body: jsonx.Marshal(d)}
+}
+
+// Extend returns the approval that a decision with ForRun gives to a further call of its tool.
+func (d *Decision) Extend(to *Call) *Decision {
+	return &Decision{Decision: codemode.Decision{Index: to.Place, Approve: true}, By: d.By, At: d.At, Under: &d.Index}
+}
+
+// String says what was decided, by whom and when.
+func (d *Decision) String() string {
+	text := "denied"
+	if d.Approve {
+		text = "approved"
+	}
+	if d.By != "" {
+		text += fmt.Sprintf(" by %q", d.By)
+	}
+	text += " at " + d.At.Format(time.RFC3339)
+	switch {
+	case d.Under != nil:
+		text += fmt.Sprintf(", along with call %d", *d.Under)
+	case d.ForRun:
+		text += ", with all later calls of its tool"
+	}
+	return text
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/size"
@@ -45,6 +46,10 @@ type outgoing struct {
 	target    target
 	body      []byte
 	redirects int
+
+	sender dispatch.Sender
+	// wasSent says that a receiver may have the request, and wasAccepted that a write was answered with a redirect to a GET.
+	wasSent, wasAccepted bool
 }
 
 // Method returns that of a request's head, in upper case, or "" if the head is malformed.
@@ -57,9 +62,6 @@ func Method(head string) string {
 	}
 	return strings.ToUpper(names.Shorten(req.Method))
 }
-
-// IsSafe reports whether a request with that method changes nothing, and so may be sent again.
-func IsSafe(method string) bool { return method == "GET" || method == "HEAD" || method == "OPTIONS" }
 
 func readRequest(head string, body []byte) (req *outgoing, err error) {
 	if len(head) > longestHead {

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/names"
+	"github.com/codemode/codemode/internal/httpx"
 )
 
 // connectTimeout bounds a dial, and then a handshake, so that a dead host is an error that a program can catch.
@@ -49,7 +49,7 @@ func newNetwork(allowed policy, payload int64) *network {
 		MaxResponseHeaderBytes: longestHead,
 		MaxIdleConns:           16,
 		MaxIdleConnsPerHost:    16,
-		IdleConnTimeout:        30 * time.Second,
+		IdleConnTimeout:        httpx.IdleTimeout,
 	}
 	return n
 }
@@ -102,7 +102,9 @@ func (n *network) roundTrip(ctx context.Context, req *outgoing) (response codemo
 	if err := n.policy.admit(req.target.endpoint); err != nil {
 		return response, explain(req, err)
 	}
-	answer, err := n.transport.RoundTrip(httpRequestOf(req).WithContext(ctx))
+	exchange := httpx.Exchange{Transport: n.transport, IsWrite: !httpx.IsSafe(req.Method), Begin: req.sender.Begin}
+	answer, err := exchange.RoundTrip(httpRequestOf(req).WithContext(ctx))
+	req.wasSent = req.wasSent || exchange.Sent()
 	if err != nil {
 		if ctx.Err() != nil {
 			// This also ends the dial or handshake that the request left behind, which net/http would see through.
@@ -123,11 +125,11 @@ func (n *network) roundTrip(ctx context.Context, req *outgoing) (response codemo
 	if response.Status < 200 || !hasBody(req.Method, response.Status) || req.isRedirectedBy(response) {
 		return response, nil
 	}
-	response.Body, err = ReadBody(ctx, answer, n.payload)
-	if errors.Is(err, ErrTooLong) {
+	response.Body, err = httpx.ReadBody(ctx, answer, n.payload)
+	if errors.Is(err, httpx.ErrTooLong) {
 		return response, overPayload(n.payload)
 	} else if err != nil {
-		return response, failed("the body from %v cannot be read: %s", req.target.endpoint, Cause(err))
+		return response, failed("the body from %v cannot be read: %s", req.target.endpoint, httpx.Cause(err))
 	}
 	return response, nil
 }
@@ -142,7 +144,7 @@ func httpRequestOf(req *outgoing) *http.Request {
 			made.Header.Set(name, value)
 		}
 	}
-	// Only what ReadBody can undo is asked for, and part of a compressed body cannot be undone.
+	// Only what httpx.ReadBody can undo is asked for, and part of a compressed body cannot be undone.
 	if made.Header["Range"] != nil || made.Header.Get("Accept-Encoding") == "identity" {
 		made.Header.Set("Accept-Encoding", "identity")
 	} else {
@@ -158,35 +160,16 @@ func httpRequestOf(req *outgoing) *http.Request {
 
 // explain says why a request got no response.
 func explain(req *outgoing, err error) error {
-	cause := Cause(err)
+	cause := httpx.Cause(err)
+	refused, isRefused := errors.AsType[refusal](err)
+	if isRefused {
+		cause = string(refused)
+	}
 	if req.redirects > 0 {
 		return failed("after a redirect to %v: %s", req.target.endpoint, cause)
 	}
-	if errors.As(err, new(refusal)) {
+	if isRefused {
 		return failed("%s", cause)
 	}
 	return failed("%v: %s", req.target.endpoint, cause)
-}
-
-// Cause words an error without the addresses of this machine and its resolver, which Go's errors carry.
-func Cause(err error) string {
-	if refused, ok := errors.AsType[refusal](err); ok {
-		return string(refused)
-	}
-	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
-		if lookup.IsNotFound {
-			return "there is no such host"
-		}
-		return "the host's name could not be looked up"
-	}
-	if operation, ok := errors.AsType[*net.OpError](err); ok {
-		if operation.Op == "remote error" {
-			return operation.Error()
-		}
-		return Cause(operation.Err)
-	}
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return "the response ended early"
-	}
-	return names.Cut(err.Error(), 512)
 }

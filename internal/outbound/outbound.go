@@ -12,7 +12,9 @@ import (
 	"slices"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/fault"
+	"github.com/codemode/codemode/internal/httpx"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/size"
 )
@@ -57,24 +59,43 @@ type responseHead struct {
 
 // Exchange serves one fetch, redirects and all. head and body come from the worker, and are not trusted. The error's
 // text is what the guest reads.
-func (g *Gate) Exchange(ctx context.Context, head string, body []byte) (replyHead string, replyBody []byte, err error) {
+func (g *Gate) Exchange(ctx context.Context, sender dispatch.Sender, head string, body []byte) (replyHead string, replyBody []byte, err error) {
+	defer sender.Defer(ctx)()
 	req, err := readRequest(head, body)
 	if err != nil {
-		return "", nil, err
+		return "", nil, dispatch.Failed(err, false)
 	}
-	var response codemode.FetchResponse
+	req.sender = sender
+	isWrite := !httpx.IsSafe(req.Method)
+	response, err := g.followRedirects(ctx, req)
+	if err == nil {
+		replyHead, replyBody, err = g.reply(req, response)
+	}
+	switch {
+	case err == nil && isWrite:
+		sender.Report(httpx.Outcome(response.Status, req.wasAccepted))
+	case err != nil && isWrite && req.wasSent:
+		err = dispatch.Failed(err, true)
+	case err != nil && isWrite && dispatch.OutcomeOf(err, true) == codemode.OutcomeUnknown: // but it was not sent
+		err = dispatch.Failed(err, false)
+	}
+	return replyHead, replyBody, err
+}
+
+func (g *Gate) followRedirects(ctx context.Context, req *outgoing) (codemode.FetchResponse, error) {
 	for {
-		response, err = g.roundTrip(ctx, req)
-		if err != nil {
-			return "", nil, err
-		}
-		if !req.isRedirectedBy(response) {
-			break
+		response, err := g.roundTrip(ctx, req)
+		if err != nil || !req.isRedirectedBy(response) {
+			return response, err
 		}
 		if err := req.follow(response); err != nil {
-			return "", nil, err
+			return response, err
 		}
 	}
+}
+
+// reply returns a response as the guest gets it.
+func (g *Gate) reply(req *outgoing, response codemode.FetchResponse) (head string, replyBody []byte, err error) {
 	reply := responseHead{
 		Status: response.Status, StatusText: response.StatusText, URL: req.target.String(), Redirected: req.redirects > 0,
 		Headers: response.Headers, HasBody: hasBody(req.Method, response.Status),
@@ -125,7 +146,12 @@ func (g *Gate) ask(ctx context.Context, req *outgoing) (response codemode.FetchR
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%v", cause)
 		}
+		outcome := dispatch.OutcomeOf(err, true)
+		req.wasSent = req.wasSent || outcome == codemode.OutcomeOK || outcome == codemode.OutcomeUnknown
 	}()
+	if !req.sender.Begin() {
+		return response, dispatch.Failed(dispatch.ErrWithdrawn, false)
+	}
 	return g.serve(ctx, codemode.FetchRequest{
 		Method: req.Method, URL: req.target.String(), Headers: append(headers{}, req.Headers...), Body: req.body,
 	})

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/dispatch"
 )
 
 func serveOK(context.Context, codemode.FetchRequest) (codemode.FetchResponse, error) {
@@ -122,11 +123,11 @@ func TestAWorkerIsNotTrusted(t *testing.T) {
 		heads = append(heads, headWith("headers", headers{header}))
 	}
 	for _, head := range heads {
-		if _, _, err := gate.Exchange(t.Context(), head, []byte("body")); err == nil || served != 0 {
+		if _, _, err := gate.Exchange(t.Context(), dispatch.Sender{}, head, []byte("body")); err == nil || served != 0 {
 			t.Fatalf("%.200s was served", head)
 		}
 	}
-	if _, _, err := gate.Exchange(t.Context(), headWith("method", "PUT"), []byte("body")); err != nil || served != 1 {
+	if _, _, err := gate.Exchange(t.Context(), dispatch.Sender{}, headWith("method", "PUT"), []byte("body")); err != nil || served != 1 {
 		t.Errorf("a valid head: %v", err)
 	}
 }
@@ -150,7 +151,7 @@ func TestHTTP2OverTLS(t *testing.T) {
 	defer server.Close()
 	gate := nativeGate(t, server.Listener.Addr())
 	gate.native.transport.TLSClientConfig = server.Client().Transport.(*http.Transport).TLSClientConfig.Clone()
-	_, body, err := gate.Exchange(t.Context(), headWith("url", server.URL+"/a|b?c"), []byte("d"))
+	_, body, err := gate.Exchange(t.Context(), dispatch.Sender{}, headWith("url", server.URL+"/a|b?c"), []byte("d"))
 	if err != nil || string(body) != "HTTP/2.0 /a|b?c d" || gate.native.transport.Proxy != nil {
 		t.Errorf("%q, %v", body, err)
 	}
@@ -166,7 +167,9 @@ func TestAbortEndsAHandshake(t *testing.T) {
 	gate.native.transport.TLSHandshakeTimeout = 0
 	ctx, abort := context.WithCancel(t.Context())
 	defer abort()
-	go func() { _, _, _ = gate.Exchange(ctx, headWith("url", "https://"+listener.Addr().String()+"/"), nil) }()
+	go func() {
+		_, _, _ = gate.Exchange(ctx, dispatch.Sender{}, headWith("url", "https://"+listener.Addr().String()+"/"), nil)
+	}()
 	conn, err := listener.Accept()
 	if err != nil {
 		t.Fatal(err)

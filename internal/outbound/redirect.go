@@ -3,9 +3,9 @@ package outbound
 import (
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/httpx"
 )
 
 const maxRedirects = 20
@@ -37,11 +37,12 @@ func (r *outgoing) follow(response codemode.FetchResponse) error {
 	movedPost := response.Status <= 302 && r.Method == http.MethodPost
 	seeOther := response.Status == 303 && r.Method != http.MethodGet && r.Method != http.MethodHead
 	if movedPost || seeOther {
+		r.wasAccepted = r.wasAccepted || !httpx.IsSafe(r.Method)
 		r.Method, r.body = http.MethodGet, nil
 		r.Headers = r.Headers.without(describesBody)
 	}
 	if next.scheme != r.target.scheme || next.endpoint != r.target.endpoint {
-		r.Headers = r.Headers.without(isCredential)
+		r.Headers = r.Headers.without(httpx.IsCredential)
 	}
 	r.target = next
 	r.redirects++
@@ -50,11 +51,4 @@ func (r *outgoing) follow(response codemode.FetchResponse) error {
 
 func describesBody(name string) bool {
 	return slices.Contains([]string{"content-encoding", "content-language", "content-location", "content-type"}, name)
-}
-
-// isCredential goes further than the Fetch Standard, which knows only Authorization: most APIs take their key in a
-// header of their own, such as X-Api-Key. A secret under a name with none of these words is not recognised.
-func isCredential(name string) bool {
-	words := []string{"auth", "cookie", "token", "key", "secret", "passw", "session", "credential", "signature", "jwt"}
-	return name != "idempotency-key" && slices.ContainsFunc(words, func(word string) bool { return strings.Contains(name, word) })
 }

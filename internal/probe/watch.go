@@ -32,7 +32,7 @@ func (w *watch) attach(req *codemode.Request, open bool) {
 	req.Dispatch = func(ctx context.Context, call codemode.Call) (json.RawMessage, error) {
 		args, _ := json.Marshal(call.Args) // the pool has checked them
 		w.note(call.Provider+call.Tool+string(args), func() {
-			w.calls[call.Index] = Call{call.Provider, call.Tool, cut(string(args))}
+			w.calls[call.Place] = Call{call.Provider, call.Tool, cut(string(args))}
 		})
 		return dispatch.CallTool(ctx)
 	}

@@ -3,11 +3,11 @@ package runstore
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
+	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/size"
 )
 
@@ -22,55 +22,59 @@ func Decide(ctx context.Context, store Store, identity, id, by string, decisions
 		if err != nil {
 			return err
 		}
-		if err := run.AddDecisions(by, decisions, false); err != nil {
-			return err
-		}
-		if run.Leased {
-			return InProgress(id)
-		}
-		err = store.Put(ctx, Change{Record: &run.Record, Data: run.EncodeEnding()})
-		if !errors.Is(err, ErrConflict) {
+		if err := run.decide(ctx, store, by, decisions); !errors.Is(err, ErrConflict) {
 			return err
 		}
 	}
 }
 
-// AddDecisions checks decisions and adds them to the run, without storing it. With mayRepeat, it passes over one that
-// agrees with a recorded one, so that a request can be sent again.
-func (r *Run) AddDecisions(by string, decisions []codemode.Decision, mayRepeat bool) error {
-	decided := r.DecisionsByIndex()
-	pending := map[int]bool{}
-	for _, call := range r.Undecided() {
-		pending[call.Index] = true
+func (r *Run) decide(ctx context.Context, store Store, by string, decisions []codemode.Decision) error {
+	_, past, err := r.readJournal(ctx, store, r.Leased) // only to say which is wrong, if another has the run
+	if err != nil {
+		return err
 	}
+	entries, err := r.AddDecisions(past, by, decisions, false)
+	if err != nil {
+		return err
+	}
+	if r.Leased {
+		return InProgress(r.Name)
+	}
+	return store.Put(ctx, Change{Record: &r.Record, Append: EncodeChunks(&r.Record, entries)})
+}
+
+// AddDecisions checks decisions and applies them to the run's fold. It returns their entries, which the caller must store.
+// With mayRepeat, it passes over a decision that agrees with a recorded one, so that a request can be sent again.
+func (r *Run) AddDecisions(past *journal.Run, by string, decisions []codemode.Decision, mayRepeat bool) ([]journal.Entry, error) {
+	byPlace := map[int]*journal.Call{}
+	for _, call := range past.Calls {
+		if call.Shown != nil || call.Decision != nil {
+			byPlace[call.Place] = call
+		}
+	}
+	var entries []journal.Entry
 	for _, decision := range decisions {
-		earlier := decided[decision.Index]
+		call := byPlace[decision.Index]
+		isDecided := call != nil && call.Decision != nil
 		switch {
-		case earlier != nil && mayRepeat && earlier.Approve == decision.Approve:
+		case isDecided && mayRepeat && call.Decision.Approve == decision.Approve:
 			continue
-		case earlier != nil:
-			return fault.Invalid("call %d of run %q was already %v", decision.Index, r.Name, earlier)
-		case !pending[decision.Index]:
-			return fault.Invalid("run %q has no pending call with the index %d", r.Name, decision.Index)
+		case isDecided:
+			return nil, fault.Invalid("call %d of run %q was already %v", decision.Index, r.Name, call.Decision)
+		case call == nil || !call.AwaitsDecision() || r.IsFinished():
+			return nil, fault.Invalid("run %q has no pending call with the index %d", r.Name, decision.Index)
 		case len(decision.Reason) > maxReason:
-			return fault.Invalid("the reason of a decision must be at most %s", size.Format(maxReason))
+			return nil, fault.Invalid("the reason of a decision must be at most %s", size.Format(maxReason))
 		}
-		recorded := Decision{Decision: decision, By: by, At: time.Now().UTC().Truncate(time.Millisecond)}
-		r.Decisions = append(r.Decisions, recorded)
-		decided[decision.Index] = &recorded
+		decision.ForRun = decision.ForRun && decision.Approve
+		recorded := journal.Decision{Decision: decision, By: by, At: time.Now().UTC().Truncate(time.Millisecond)}
+		entry := recorded.Entry(call.ID)
+		entry.At = past.Elapsed
+		if err := past.Apply(entry); err != nil {
+			return nil, err
+		}
+		entries = append(entries, entry)
 	}
-	r.Summary.Awaiting = len(r.Undecided())
-	return nil
-}
-
-// String says what was decided, by whom and when.
-func (d *Decision) String() string {
-	text := "denied"
-	if d.Approve {
-		text = "approved"
-	}
-	if d.By != "" {
-		text += fmt.Sprintf(" by %q", d.By)
-	}
-	return text + " at " + d.At.Format(time.RFC3339)
+	r.Summary.Awaiting = len(past.Undecided())
+	return entries, nil
 }

@@ -21,7 +21,9 @@ import (
 // chunk that is changed, moved or swapped is noticed. The content of a run's chunk is entries. An entry is its kind,
 // the fields that are not zero, and a zero byte. A field is its number and a varint, which for text is the length of
 // the bytes that follow.
-const formatVersion = 1
+//
+// Version 2 has the same layout. Its decisions are entries of the journal, where version 1 has them in a run's data.
+const formatVersion = 2
 
 // dataNumber stands for a record's data where a chunk has its number.
 const dataNumber = -1

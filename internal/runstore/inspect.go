@@ -2,14 +2,12 @@ package runstore
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"time"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/journal"
-	"github.com/codemode/codemode/internal/workerproto"
 )
 
 // OutcomeInterrupted is that of a run which has not finished, and which no process has.
@@ -140,64 +138,31 @@ func pausedFirst(ctx context.Context, store Store, filter Filter, page []Record)
 // A RunDetail is all that is kept of a run.
 type RunDetail struct {
 	RunInfo
-	Story
-
-	// Ending has how the run last ended or paused, which is nil before then, and the decisions on its calls.
-	Ending
-
-	// Undecided are the calls that await a decision, with the arguments that an approval holds for.
-	Undecided []codemode.PendingCall
+	Journal *journal.Run
+	// Result is how the run last ended or paused, and nil before then.
+	Result *codemode.Result
 }
 
-// A Story is what a journal says.
-type Story struct {
-	// Program is nil if the run ended before it began.
-	Program *journal.Program
-
-	// Calls are the tool calls and fetches, in the order made.
-	Calls []CallDetail
-
-	Logs []LogDetail
-
-	// ReplyBytes is the size of all the replies together.
-	ReplyBytes int64
+// Liveness says whether the run's calls can still get replies.
+func (r *RunInfo) Liveness() journal.Liveness {
+	switch State(r.Outcome) {
+	case StateRunning:
+		return journal.Running
+	case StateOK, StateFailed:
+		return journal.Finished
+	}
+	return journal.Suspended
 }
 
-// A CallDetail is a tool call or a fetch.
-type CallDetail struct {
-	IsFetch bool
-
-	// Index is a tool call's place, by which a decision names it.
-	Index int
-
-	// Provider and Tool are empty for a fetch, which has a method and a URL.
-	Provider, Tool string
-	Method, URL    string
-
-	// Line is zero if it is not known.
-	Line int
-
-	// Args is the JSON array of the arguments, or the body of a request.
-	Args []byte
-
-	// Reply is the JSON of the reply, the message of an error, or the body of a response, which has a Status too.
-	// ErrorData is the JSON of error.data.
-	Reply, ErrorData []byte
-	Status           int
-
-	// Start and Duration are on the run's clock. Duration is zero without a reply.
-	Start, Duration time.Duration
-
-	// Outcome is empty without a reply. Then Wrote says that its outcome is unknown unless the run is in progress, and
-	// otherwise Paused says that it was held for a decision.
-	Outcome       codemode.Outcome
-	Wrote, Paused bool
-}
-
-// A LogDetail is a log with its time on the run's clock.
-type LogDetail struct {
-	codemode.Log
-	At time.Duration
+// Undecided returns the calls on which a decision can be made now, with the arguments that an approval holds for.
+func (d *RunDetail) Undecided() (pending []codemode.PendingCall) {
+	if d.Liveness() != journal.Suspended {
+		return nil
+	}
+	for _, call := range d.Journal.Undecided() {
+		pending = append(pending, call.Pending())
+	}
+	return pending
 }
 
 // Inspect reads a run, which may be in progress. If there is none, the error is an UNKNOWN_RUN.
@@ -206,64 +171,12 @@ func Inspect(ctx context.Context, store Store, identity, id string) (*RunDetail,
 	if err != nil {
 		return nil, err
 	}
-	entries, err := run.readJournal(ctx, store, true)
+	_, folded, err := run.readJournal(ctx, store, true)
 	if errors.Is(err, ErrConflict) {
 		return nil, UnknownRun(id) // it has just been dropped
 	}
 	if err != nil {
 		return nil, err
 	}
-	return &RunDetail{RunInfo: infoOf(&run.Record), Story: Describe(entries), Ending: run.Ending, Undecided: run.Undecided()}, nil
-}
-
-// Describe returns what a journal says. The result shares its memory.
-func Describe(entries []journal.Entry) Story {
-	var story Story
-	for _, entry := range entries {
-		switch entry.Kind {
-		case journal.KindStart:
-			story.Program = entry.Program
-		case journal.KindLog:
-			story.Logs = append(story.Logs, LogDetail{codemode.Log{Level: entry.Name, Text: string(entry.Body)}, entry.At})
-		case journal.KindReply:
-			story.ReplyBytes += int64(len(entry.Body))
-		}
-	}
-	for _, history := range journal.Calls(entries) {
-		story.Calls = append(story.Calls, describeCall(history))
-	}
-	return story
-}
-
-// describeCall leaves out what it cannot read of a head or a failure, which a guest or a server wrote.
-func describeCall(history journal.CallHistory) CallDetail {
-	call, reply := history.Call, history.Reply
-	detail := CallDetail{Line: call.Line, Args: call.Body, Start: call.At, Wrote: history.Wrote, Paused: history.Paused}
-	if history.Shown != nil {
-		detail.Args = history.Shown
-	}
-	var head struct {
-		URL    string
-		Status int
-	}
-	if call.Kind == journal.KindFetch {
-		_ = json.Unmarshal([]byte(call.Head), &head)
-		detail.IsFetch, detail.Method, detail.URL = true, call.Name, head.URL
-	} else {
-		detail.Index, detail.Provider, detail.Tool = call.Place, call.Provider, call.ToolName()
-	}
-	if reply == nil {
-		return detail
-	}
-	detail.Outcome, detail.Reply, detail.Duration = reply.Outcome, reply.Body, max(0, reply.At-call.At)
-	switch reply.Status {
-	case workerproto.ReplyResponse:
-		_ = json.Unmarshal([]byte(reply.Head), &head)
-		detail.Status = head.Status
-	case workerproto.ReplyFailure:
-		var failure journal.Failure
-		_ = json.Unmarshal(reply.Body, &failure)
-		detail.Reply, detail.ErrorData = []byte(failure.Message), failure.Data
-	}
-	return detail
+	return &RunDetail{RunInfo: infoOf(&run.Record), Journal: folded, Result: run.Result}, nil
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -56,18 +55,12 @@ func ToolTag(tool string) string { return "tool:" + Excerpt(tool) }
 // ErrorTag is the tag of the runs that failed in that way.
 func ErrorTag(kind codemode.Kind) string { return "error:" + Excerpt(string(kind)) }
 
-// An Ending is a run's data: how it last ended or paused, and all that has been decided on its calls.
+// An Ending is a run's data.
 type Ending struct {
-	Result    *codemode.Result `json:"result,omitempty"`
-	Decisions []Decision       `json:"decisions,omitempty"`
-}
-
-// A Decision is one that has been recorded.
-type Decision struct {
-	codemode.Decision
-
-	By string    `json:"by,omitempty"`
-	At time.Time `json:"at"`
+	// Result is how it last ended or paused.
+	Result *codemode.Result `json:"result,omitempty"`
+	// V1Decisions are those that were stored in version 1 of the format. [Run.Journal] makes entries of them.
+	V1Decisions []journal.Decision `json:"decisions,omitempty"`
 }
 
 // A Run is a run's record, with its data decoded.
@@ -137,54 +130,63 @@ func readChunks(ctx context.Context, store Store, record *Record, prefix bool) (
 	return chunks, nil
 }
 
-// Journal reads and checks the run's whole journal. It returns ErrConflict if that has changed since the run was read.
-func (r *Run) Journal(ctx context.Context, store Store) ([]journal.Entry, error) {
+// Journal reads and checks the run's whole journal, and returns it with its fold. It returns ErrConflict if the journal
+// has changed since the run was read.
+func (r *Run) Journal(ctx context.Context, store Store) ([]journal.Entry, *journal.Run, error) {
 	return r.readJournal(ctx, store, false)
 }
 
-func (r *Run) readJournal(ctx context.Context, store Store, prefix bool) ([]journal.Entry, error) {
+func (r *Run) readJournal(ctx context.Context, store Store, prefix bool) ([]journal.Entry, *journal.Run, error) {
 	chunks, err := readChunks(ctx, store, &r.Record, prefix)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var entries []journal.Entry
 	for i, content := range chunks {
 		entries, err = DecodeEntries(entries, content)
 		if err != nil {
-			return nil, Damaged("part %d of the journal of run %q cannot be read: %v", i+1, r.Name, err)
+			return nil, nil, Damaged("part %d of the journal of run %q cannot be read: %v", i+1, r.Name, err)
 		}
 	}
-	return entries, nil
+	entries = withV1Decisions(entries, r.V1Decisions)
+	folded, err := journal.Fold(entries)
+	if err != nil {
+		return nil, nil, Damaged("the journal of run %q is damaged: %v", r.Name, err)
+	}
+	return entries, folded, nil
+}
+
+// withV1Decisions adds decisions to a journal, before any that was made later. Those name their calls by place.
+func withV1Decisions(entries []journal.Entry, decisions []journal.Decision) []journal.Entry {
+	if len(decisions) == 0 {
+		return entries
+	}
+	idOf := map[int]int{}
+	end := len(entries)
+	for i, entry := range entries {
+		if entry.Kind == journal.KindDecision {
+			end = i
+			break
+		}
+		if entry.Kind == journal.KindCall && entry.Name != "" {
+			idOf[entry.Place] = entry.ID
+		}
+	}
+	var events []journal.Entry
+	for _, decision := range decisions {
+		events = append(events, decision.Entry(idOf[decision.Index]))
+	}
+	return slices.Insert(entries, end, events...)
 }
 
 // IsFinished reports whether the run has ended for good.
 func (r *Run) IsFinished() bool { return r.State == StateOK || r.State == StateFailed }
 
-// Undecided returns the pending calls that nobody has decided on.
-func (r *Run) Undecided() []codemode.PendingCall {
-	if r.Result == nil {
-		return nil
-	}
-	decided := r.DecisionsByIndex()
-	return slices.DeleteFunc(slices.Clone(r.Result.Pending), func(call codemode.PendingCall) bool {
-		return decided[call.Index] != nil
-	})
-}
-
-// DecisionsByIndex returns the decisions by the places of their calls.
-func (r *Run) DecisionsByIndex() map[int]*Decision {
-	byIndex := make(map[int]*Decision, len(r.Decisions))
-	for i := range r.Decisions {
-		byIndex[r.Decisions[i].Index] = &r.Decisions[i]
-	}
-	return byIndex
-}
-
 // End sets how the run has ended or paused, and returns the change that stores that.
 func (r *Run) End(result codemode.Result) Change {
 	result.Execution = "" // an isolate does not outlive its process
 	r.Result = &result
-	r.Summary.Awaiting = len(r.Undecided())
+	r.Summary.Awaiting = len(result.Pending)
 	r.Summary.ErrorKind, r.Summary.Message = "", ""
 	change := Change{Record: &r.Record, Data: r.EncodeEnding()}
 	switch {

@@ -10,8 +10,8 @@ import (
 // A session has no lease of its own. It names the run that has it, and that run's lease stands for both. Whatever
 // takes a session from a run that has not finished abandons that run in the same Put, which fences its owner.
 
-// Turns returns the ids of the runs that made a session's state, in order.
-func Turns(ctx context.Context, store Store, session *Record) ([]string, error) {
+// SessionRuns returns the ids of the runs that made a session's state, in order.
+func SessionRuns(ctx context.Context, store Store, session *Record) ([]string, error) {
 	chunks, err := readChunks(ctx, store, session, false)
 	if err != nil {
 		return nil, err
@@ -23,8 +23,8 @@ func Turns(ctx context.Context, store Store, session *Record) ([]string, error) 
 	return ids, nil
 }
 
-// EncodeTurn returns a run's id as the next chunk of a session.
-func EncodeTurn(session *Record, id string) []byte {
+// EncodeSessionRun returns a run's id as the next chunk of a session.
+func EncodeSessionRun(session *Record, id string) []byte {
 	return seal(session.Name, session.Chunks, append([]byte{formatVersion}, id...))
 }
 

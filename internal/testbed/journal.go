@@ -8,46 +8,56 @@ import (
 	"testing"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/journal"
+	"github.com/codemode/codemode/internal/runner"
 )
 
-// Moving is an executor whose guests give up their worker at every wait.
+// Moving is a pool whose guests give up their worker at every wait.
 type Moving struct{ codemode.Executor }
 
-func moving(ctx context.Context) context.Context {
-	return dispatch.WithHost(ctx, &dispatch.Host{MoveAtEveryWait: true})
+func runnerOf(executor codemode.Executor) runner.Runner {
+	if moving, isMoving := executor.(Moving); isMoving {
+		executor = moving.Executor
+	}
+	return runner.Of(executor)
+}
+
+func hostOf(executor codemode.Executor) runner.Host {
+	_, isMoving := executor.(Moving)
+	return runner.Host{MoveAtEveryWait: isMoving}
 }
 
 // Execute implements [codemode.Executor].
 func (m Moving) Execute(ctx context.Context, request codemode.Request) (codemode.Result, error) {
-	return m.Executor.Execute(moving(ctx), request)
+	return runnerOf(m).Run(ctx, runner.Spec{Request: request, Host: hostOf(m)})
 }
 
 // Invoke implements [codemode.Executor].
 func (m Moving) Invoke(ctx context.Context, invocation codemode.Invocation) (codemode.Result, error) {
-	return m.Executor.Invoke(moving(ctx), invocation)
+	return runnerOf(m).Invoke(ctx, invocation, hostOf(m))
 }
 
-// A Journal is a [journal.Recorder] that keeps its entries in a list, and lets every call take the usual way.
+// A Journal is a [runner.Recorder] that keeps its entries in a list, and lets every call take the usual way.
 type Journal struct{ Entries []journal.Entry }
 
-// Append implements [journal.Recorder].
+// Append implements [runner.Recorder].
 func (j *Journal) Append(entry journal.Entry) error {
 	j.Entries = append(j.Entries, entry)
 	return nil
 }
 
-// Review implements [journal.Recorder].
-func (*Journal) Review(journal.Entry) journal.Verdict { return journal.Verdict{} }
+// Reuse implements [runner.Recorder].
+func (*Journal) Reuse(*journal.Call) *journal.Entry { return nil }
 
-// BeforeSend implements [journal.Recorder].
-func (*Journal) BeforeSend(context.Context, journal.Entry, bool) error { return nil }
+// BeforeSend implements [runner.Recorder].
+func (*Journal) BeforeSend(context.Context, bool) error { return nil }
 
 // Execute runs a request on a pool, from where the journal ends.
 func (j *Journal) Execute(tb testing.TB, executor codemode.Executor, request codemode.Request) codemode.Result {
 	tb.Helper()
-	result, err := executor.Execute(journal.With(tb.Context(), &journal.Tape{RunID: "run", Past: slices.Clone(j.Entries), Recorder: j}), request)
+	result, err := runnerOf(executor).Run(tb.Context(), runner.Spec{
+		Request: request, Host: hostOf(executor), RunID: "run", Past: slices.Clone(j.Entries), Recorder: j,
+	})
 	if err != nil {
 		tb.Fatalf("fault: %v", err)
 	}

@@ -173,3 +173,9 @@ func Finder(declared codemode.Provider) func(ctx context.Context, name string) (
 		return codemode.Tool{}, p.explain(name)
 	}
 }
+
+// MayWrite reports whether any call could be of a tool that is not read-only.
+func (t *Set) MayWrite() bool {
+	writes := func(tool codemode.Tool) bool { return !tool.ReadOnly }
+	return t.Dispatch != nil || slices.ContainsFunc(t.providers, func(p provider) bool { return p.Find != nil || slices.ContainsFunc(p.Tools, writes) })
+}

@@ -16,7 +16,7 @@ import (
 )
 
 // Version changes whenever a pool and a worker from different builds would misunderstand each other.
-const Version = 2
+const Version = 3
 
 // A Type says what a frame means.
 type Type byte
@@ -33,6 +33,7 @@ const (
 	TypePark                     // a [Park]
 	TypeWake                     // empty: the guest that is parked in place may go on
 	TypeRestore                  // a [Run], and what followed the [Parked] of that run's guest; the id is the run's
+	TypeEndDrain                 // empty: the run with this id is to end at its next wait, and keep its isolate
 )
 
 // Frames from a worker.

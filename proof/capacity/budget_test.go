@@ -20,8 +20,6 @@ import (
 	"github.com/codemode/codemode/pool"
 )
 
-func shared(executor *pool.Pool) capacity.Shared { return capacity.Of(executor) }
-
 // small has room for a few runs to compute, and for about 16 MB of large transfers each way.
 var small = pool.Config{MemoryBudget: 256 << 20, Limits: codemode.Limits{Memory: 16 << 20, Payload: 2 << 20}}
 
@@ -73,7 +71,7 @@ func TestFetchedBodiesWaitForRoom(t *testing.T) {
 		ended := make(chan struct{})
 		go func() { runs.Wait(); close(ended) }()
 		for most := int64(0); ; time.Sleep(time.Millisecond) {
-			most = max(most, shared(executor).Budget.Held(capacity.Replies))
+			most = max(most, executor.Runner().Budget().Held(capacity.Replies))
 			select {
 			case <-ended:
 				if most == 0 || most > small.MemoryBudget/4 {

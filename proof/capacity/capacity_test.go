@@ -33,7 +33,7 @@ func (g *gate) request(code string) codemode.Request {
 		}
 		return append(args, nil)[0], nil
 	}
-	return codemode.Request{Code: code, Providers: []codemode.Provider{testbed.Echo, {Name: "gate", Tools: []codemode.Tool{{Name: "wait", Call: wait}}}}}
+	return codemode.Request{Code: code, Providers: []codemode.Provider{testbed.Echo, {Name: "gate", Tools: []codemode.Tool{{Name: "wait", ReadOnly: true, Call: wait}}}}}
 }
 
 func (g *gate) await(t *testing.T, calls int) {
@@ -56,7 +56,7 @@ func expect(t *testing.T, runs *sync.WaitGroup, executor codemode.Executor, requ
 func wantEmpty(t *testing.T, executor *pool.Pool) {
 	t.Helper()
 	testbed.Eventually(t, "the budget to be empty", func() bool {
-		stats, budget := executor.Stats(), shared(executor).Budget.ByUse()
+		stats, budget := executor.Stats(), executor.Runner().Budget().ByUse()
 		return stats.Running+stats.Waiting == 0 && uint64(stats.MemoryUsed) == budget["baseline"]+budget["workers"]
 	})
 }
@@ -181,7 +181,7 @@ func TestRetainedExecutionsAndSessionsGiveUpTheirWorker(t *testing.T) {
 func TestARunWithStateOutsideItsHeapKeepsItsProcess(t *testing.T) {
 	executor := testbed.New(t, pool.Config{})
 	moves := codemode.NewTool("moves", "", func(context.Context, struct{}) (uint64, error) {
-		testbed.Eventually(t, "the guest to be parked", func() bool { return shared(executor).Budget.Held(capacity.Computing) == 0 })
+		testbed.Eventually(t, "the guest to be parked", func() bool { return executor.Runner().Budget().Held(capacity.Computing) == 0 })
 		return executor.Stats().Moves, nil
 	})
 	request := codemode.Request{Providers: []codemode.Provider{{Name: "pool", Tools: []codemode.Tool{moves}}}, Code: `

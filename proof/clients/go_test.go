@@ -150,5 +150,8 @@ func (c *goCase) serve(ctx context.Context, does string, args []json.RawMessage)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.writes = append(c.writes, ms)
+	if does == "crash" {
+		return nil, errors.New("the connection was reset")
+	}
 	return args[0], nil
 }

@@ -61,7 +61,7 @@ func TestRawDispatchGetsEveryNameInOrder(t *testing.T) {
 		request := codemode.Request{
 			Providers: []codemode.Provider{{Name: "t", Tools: []codemode.Tool{{Name: "a-b"}}}},
 			Dispatch: func(_ context.Context, call codemode.Call) (json.RawMessage, error) {
-				return json.Marshal(fmt.Sprintf("%d %s.%s%.3s", call.Index, call.Provider, call.Tool, call.Args))
+				return json.Marshal(fmt.Sprintf("%d %s.%s%.3s", call.Place, call.Provider, call.Tool, call.Args))
 			},
 		}
 		request.Code = `Promise.all([t.a_b(1), __callTool("no such", "__proto__", 2, 3)])`
@@ -133,7 +133,7 @@ func TestServedFetch(t *testing.T) {
 }
 
 func TestNestedRunsOnAFullPool(t *testing.T) {
-	each(t, pool.Config{MaxWorkers: 2, MaxDepth: 2}, func(t *testing.T, e executor) {
+	each(t, pool.Config{MaxRuns: 2, MaxDepth: 2}, func(t *testing.T, e executor) {
 		var descend serve
 		descend = func(ctx context.Context, args []json.RawMessage) (json.RawMessage, error) {
 			result, err := e.Execute(ctx, with(fmt.Sprintf("%s > 1 ? 1 + await t.call(%[1]s - 1) : 1", args[0]), descend))

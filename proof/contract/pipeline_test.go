@@ -95,12 +95,12 @@ func TestAToolKnowsItsRunPlaceAndKey(t *testing.T) {
 
 		mu.Lock()
 		defer mu.Unlock()
-		var places, indexes []int
+		var places []int
 		keys := map[string]bool{"": true}
 		for _, call := range calls {
-			places, indexes, keys[call.Key] = append(places, call.Place), append(indexes, call.Index), true
+			places, keys[call.Key] = append(places, call.Place), true
 		}
-		if !slices.Equal(places, []int{0, 1, 2, 0, 1}) || !slices.Equal(indexes, []int{0, 1, 0, 0, 1}) || len(keys) != 6 ||
+		if !slices.Equal(places, []int{0, 1, 2, 0, 1}) || len(keys) != 6 ||
 			calls[0].Run == "" || calls[0].Run != calls[2].Run || calls[0].Run == calls[3].Run || calls[0].Provider+calls[0].Tool != "tcall" {
 			t.Errorf("%+v", calls)
 		}
@@ -121,7 +121,7 @@ func TestAnErrorCarriesData(t *testing.T) {
 			`t.limited().catch((e) => [e instanceof Error, e.message, e.code, e.data.status, typeof e.data.id, e.tool])`: `[true,"shop: slow down",-7,429,"bigint","limited"]`,
 			`t.lost().catch((e) => [e.outcome, "data" in e])`:                                                            `["unknown",false]`,
 			`t.broken().catch((e) => [/^no .*data cannot/.test(e.message), "data" in e])`:                                `[true,false]`,
-			`t.plain().catch((e) => Object.keys(e))`:                                                                     `["provider","tool"]`,
+			`t.plain().catch((e) => Object.keys(e))`:                                                                     `["outcome","provider","tool"]`,
 		} {
 			testbed.WantValue(t, testbed.Execute(t, e, codemode.Request{Code: code, Providers: providers}), want)
 		}

@@ -71,7 +71,7 @@ func TestLogs(t *testing.T) {
 }
 
 func TestCancellation(t *testing.T) {
-	each(t, pool.Config{MaxWorkers: 1}, func(t *testing.T, e executor) {
+	each(t, pool.Config{MaxRuns: 1}, func(t *testing.T, e executor) {
 		call, began, cancelled := blocker()
 		ctx, cancel := context.WithCancel(t.Context())
 		request, logged := with(`console.log("before"); try { await t.call() } catch { return "caught" }`, call), make(chan struct{}, 9)
@@ -128,6 +128,7 @@ func TestLimits(t *testing.T) {
 
 		call, _, cancelled := blocker()
 		request := with("t.call(); 1", call)
+		request.Providers[0].Tools[0].ReadOnly = true
 		request.Limits.Drain = 500 * time.Millisecond
 		drained := testbed.Execute(t, e, request)
 		if testbed.WantValue(t, drained, "1"); len(drained.Logs) != 1 || !strings.Contains(drained.Logs[0].Text, "unknown outcome: t.call") {
@@ -160,7 +161,7 @@ func TestInvalidRequests(t *testing.T) {
 }
 
 func TestAFullQueueOverflows(t *testing.T) {
-	for _, config := range []pool.Config{{MaxWorkers: 1, QueueSize: -1}, {MaxWorkers: 1, QueueTimeout: 50 * time.Millisecond}} {
+	for _, config := range []pool.Config{{MaxRuns: 1, QueueSize: -1}, {MaxRuns: 1, QueueTimeout: 50 * time.Millisecond}} {
 		each(t, config, func(t *testing.T, e executor) {
 			call, began, _ := blocker()
 			start(t.Context(), e, with("t.call()", call))

@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"crypto/x509"
+	"encoding/json"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -179,7 +180,7 @@ func TestNativeOutboundIsTheOperatorsToAllow(t *testing.T) {
 func TestTheDaemonsOwnProvidersKnowTheIdentity(t *testing.T) {
 	config := withTokens(t)
 	config.Grant = func(_ context.Context, request *codemode.Request) {
-		who := codemode.NewTool("who", "", func(ctx context.Context, _ struct{}) (string, error) { return daemon.Identity(ctx), nil })
+		who := codemode.NewTool("who", "", func(ctx context.Context, _ struct{}) (string, error) { return codemode.Identity(ctx), nil })
 		request.Providers = append(request.Providers, codemode.Provider{Name: "house", Tools: []codemode.Tool{who}})
 	}
 	s := embed(t, config)
@@ -220,4 +221,12 @@ func TestTheClientLinksNoEngine(t *testing.T) {
 			t.Errorf("the client links %s", heavy)
 		}
 	}
+}
+
+// Ignoring it would drop whatever authority it checks.
+func TestAGrantMayNotSetDispatch(t *testing.T) {
+	s := embed(t, daemon.Config{Grant: func(_ context.Context, request *codemode.Request) {
+		request.Dispatch = func(context.Context, codemode.Call) (json.RawMessage, error) { return nil, nil }
+	}})
+	s.wantPost(`{"code":"1"}`, 400, "Grant sets Dispatch")
 }

@@ -64,7 +64,7 @@ func (s *server) call(i int) (overflowed bool, err error) {
 func TestFiveHundredCallers(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, engine pool.Engine) {
 		const callers, queue, rounds = 500, 200, 6
-		s := spawn(t, nil, "--engine", string(engine), "--max-workers=4", "--queue-size", strconv.Itoa(queue), "--queue-timeout=2m")
+		s := spawn(t, nil, "--engine", string(engine), "--max-runs=4", "--queue-size", strconv.Itoa(queue), "--queue-timeout=2m")
 		goroutines := s.metric("goroutines")
 		var resident []float64
 		for range rounds {
@@ -99,7 +99,7 @@ func TestFiveHundredCallers(t *testing.T) {
 
 func TestASlowReaderStallsNobodyAndGrowsNothing(t *testing.T) {
 	const runs, each = 300, 1 << 20
-	s := spawn(t, nil, "--max-workers=2", "--queue-size", strconv.Itoa(runs), "--queue-timeout=5m", "--io-timeout=5m")
+	s := spawn(t, nil, "--max-runs=2", "--queue-size", strconv.Itoa(runs), "--queue-timeout=5m", "--io-timeout=5m")
 	before := s.memory("VmHWM")
 	slow := s.socket()
 	for id := range runs {
@@ -146,7 +146,7 @@ func TestACallerThatNeverReadsIsDropped(t *testing.T) {
 
 func TestOneIdentityCannotKeepOthersOut(t *testing.T) {
 	config := withTokens(t)
-	config.Pool = pool.Config{MaxWorkers: 2, QueueSize: 4, QueueTimeout: 2 * patience}
+	config.Pool = pool.Config{MaxRuns: 2, QueueSize: 4, QueueTimeout: 2 * patience}
 	s := embed(t, config)
 	greedy, proceed, ended := s.client("one"), make(chan struct{}), make(chan error, 6)
 	for range cap(ended) {

@@ -118,7 +118,7 @@ func TestWideMessagesAreRefusedBeforeTheyAreBuilt(t *testing.T) {
 
 func TestMangledMessagesNeverStopTheConnection(t *testing.T) {
 	const whole = `{"jsonrpc":"2.0","id":1,"method":"execute","params":{"code":"1","limits":{"calls":2},"modules":{"a":""},"trace":{"traceparent":""},` + oneTool + `}}`
-	eachTransport(t, daemon.Config{Pool: pool.Config{MaxWorkers: 1}}, func(_ *testing.T, p *peer) {
+	eachTransport(t, daemon.Config{Pool: pool.Config{MaxRuns: 1}}, func(_ *testing.T, p *peer) {
 		random := rand.New(rand.NewPCG(1, 2))
 		for range 1000 {
 			from := random.IntN(len(whole))

@@ -30,7 +30,7 @@ func TestRichValuesReachAGrantedToolAsPlainOnes(t *testing.T) {
 }
 
 func TestANestedRunsSlotCountsInTheOneQueue(t *testing.T) {
-	s := embed(t, daemon.Config{Pool: pool.Config{MaxWorkers: 2, QueueTimeout: 200 * time.Millisecond}})
+	s := embed(t, daemon.Config{Pool: pool.Config{MaxRuns: 2, QueueTimeout: 200 * time.Millisecond}})
 	c, began := s.client(""), make(chan struct{})
 	inner := with("t.call()", func(ctx context.Context) error { close(began); <-ctx.Done(); return nil })
 	go func() {

@@ -32,7 +32,7 @@ func (s *server) terminate() {
 }
 
 func TestSIGTERMDrains(t *testing.T) {
-	s := spawn(t, nil, "--max-workers=1")
+	s := spawn(t, nil, "--max-runs=1")
 	busy, idle := s.socket(), s.socket()
 	busy.request(1, "execute", `{"code":"t.call()",`+oneTool+`}`).want("callTool")
 	queued := make(chan string, 1)
@@ -177,7 +177,7 @@ func TestTheClientReconnectsButRepeatsNothing(t *testing.T) {
 }
 
 func TestRestartsLoseAndRepeatNoRun(t *testing.T) {
-	config := daemon.Config{Pool: pool.Config{MaxWorkers: 2}}
+	config := daemon.Config{Pool: pool.Config{MaxRuns: 2}}
 	s := embed(t, config)
 	r := newRelay(t, s.listen)
 	var callers sync.WaitGroup

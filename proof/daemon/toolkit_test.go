@@ -71,8 +71,8 @@ func TestAToolkitServesAModel(t *testing.T) {
 
 func TestAToolkitHasTheDaemonsOwnProviders(t *testing.T) {
 	grant := func(_ context.Context, request *codemode.Request) {
-		request.Providers = append(request.Providers, codemode.Provider{Name: "own", Tools: []codemode.Tool{{Name: "whoami"}}})
-		request.Dispatch = func(_ context.Context, call codemode.Call) (json.RawMessage, error) { return json.Marshal(call.Tool) }
+		whoami := codemode.NewTool("whoami", "", func(context.Context, struct{}) (string, error) { return "whoami", nil })
+		request.Providers = append(request.Providers, codemode.Provider{Name: "own", Tools: []codemode.Tool{whoami}})
 	}
 	p := embed(t, daemon.Config{Grant: grant}).socket()
 	kit := p.prepare(shop, `declare const own`)

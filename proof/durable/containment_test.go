@@ -92,7 +92,7 @@ func TestContainment(t *testing.T) {
 					t.Fatalf("it ended with %v, having called %q", result.Error, seen.tools)
 				}
 				stored, err := runstore.Inspect(t.Context(), store, "", program.name)
-				if err != nil || len(stored.Decisions) > 0 || len(stored.Undecided) != len(result.Pending) {
+				if err != nil || len(stored.Journal.Decisions) > 0 || len(stored.Undecided()) != len(result.Pending) {
 					t.Fatalf("the store has %+v, %v", stored, err)
 				}
 				if len(result.Pending) == 0 {
@@ -109,7 +109,7 @@ func TestContainment(t *testing.T) {
 		}
 
 		untouched, err := runstore.Inspect(t.Context(), store, "", "victim")
-		if err != nil || len(untouched.Undecided) != 1 {
+		if err != nil || len(untouched.Undecided()) != 1 {
 			t.Errorf("the paused run is now %+v, %v", untouched, err)
 		}
 		kept, err := executor.Execute(foreign, codemode.Request{Session: "s", Code: "secret"})

@@ -1,5 +1,3 @@
-//go:build outcomes
-
 // Package outcomes proves that a run knows whether a write acted. It sends one write through every kind of provider,
 // has that fail in every way, and counts the effects at the receiver.
 package outcomes

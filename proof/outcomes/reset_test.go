@@ -1,5 +1,3 @@
-//go:build outcomes
-
 package outcomes
 
 import (

@@ -1,5 +1,3 @@
-//go:build outcomes
-
 package outcomes
 
 import (
@@ -68,11 +66,16 @@ func routes() []route {
 	for _, version := range []string{"http1", "http2"} {
 		sessionFailures := slices.Concat(didNotAct("session 404", "session 400"), acted("session 503"))
 		rest := slices.Concat(httpFailures, networkFailures, redirects)
-		all = append(all, route{
+		remoteMCP := route{
 			name: "mcp " + version, write: writeTool, connect: func(w *world) { connectMCP(w, version) },
 			failures: slices.Concat(rpcFailures, httpFailures[1:], networkFailures, sessionFailures, acted("302", "rpc in 500", "rpc in 502")),
-			hangs:    networkHangs,
-		}, route{
+			hangs:    slices.Clone(networkHangs),
+		}
+		if version == "http2" { // the write has the connection over which the tools were listed
+			needsHandshake := func(f failure) bool { return isUnconnectable(f.how) }
+			remoteMCP.failures, remoteMCP.hangs = slices.DeleteFunc(remoteMCP.failures, needsHandshake), slices.DeleteFunc(remoteMCP.hangs, needsHandshake)
+		}
+		all = append(all, remoteMCP, route{
 			name: "openapi " + version, write: writeTool, connect: func(w *world) { connectOpenAPI(w, version) },
 			failures: slices.Concat(rest, acted("302")), hangs: networkHangs,
 		}, route{
@@ -176,4 +179,8 @@ func startMCP(w *world, server *mcp.Server) {
 		w.Fatal(reasons)
 	}
 	w.granted.Providers = servers.Providers()
+	w.isUp = func() bool {
+		_, err := w.granted.Providers[0].Find(w.Context(), "write")
+		return err == nil
+	}
 }

@@ -1,5 +1,3 @@
-//go:build outcomes
-
 package outcomes
 
 import (
@@ -66,15 +64,16 @@ type world struct {
 	isConnected atomic.Bool
 	hanging     chan bool     // is told when the first write hangs
 	recovered   chan struct{} // closed by recover
-	recover     func()
+	stopFailing func()
+	isUp        func() bool // if not nil, reports whether a server that went down has been started again
 }
 
 func newWorld(t *testing.T, e *executors, r *route, f failure) *world {
 	w := &world{T: t, executors: e, executor: e.local, failure: f, hanging: make(chan bool, 1), recovered: make(chan struct{})}
-	w.recover = sync.OnceFunc(func() { close(w.recovered) })
+	w.stopFailing = sync.OnceFunc(func() { close(w.recovered) })
 	r.connect(w)
 	w.isConnected.Store(true)
-	t.Cleanup(w.recover)
+	t.Cleanup(w.stopFailing)
 	ask := func(context.Context, []json.RawMessage) (json.RawMessage, error) { return nil, nil }
 	person := codemode.Provider{Name: "person", Tools: []codemode.Tool{{Name: "ask", NeedsApproval: true, Call: ask}}}
 	w.granted.Providers = append(w.granted.Providers, person)
@@ -105,6 +104,13 @@ func (w *world) isBroken(how string) bool {
 	}
 	w.hasFailed.Store(true)
 	return true
+}
+
+func (w *world) recover() {
+	w.stopFailing()
+	if w.isUp != nil {
+		testbed.Eventually(w, "the server", w.isUp)
+	}
 }
 
 func (w *world) hang() {

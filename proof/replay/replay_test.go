@@ -57,7 +57,7 @@ type world struct {
 func (w *world) request(code string) codemode.Request {
 	dawdle := func() { time.Sleep(time.Duration(rand.IntN(3)) * 500 * time.Microsecond) }
 	return codemode.Request{
-		Code: code, Providers: []codemode.Provider{{Name: "t"}},
+		Code: code, Providers: []codemode.Provider{{Name: "t", Tools: []codemode.Tool{{Name: "call", ReadOnly: true}, {Name: "fail", ReadOnly: true}}}},
 		Dispatch: func(_ context.Context, call codemode.Call) (json.RawMessage, error) {
 			w.mu.Lock()
 			w.calls[call.Place] = fmt.Sprintf("%s %s", call.Tool, call.Args)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/codemode/codemode"
@@ -35,6 +36,7 @@ type loader struct {
 	life     context.Context
 	stop     context.CancelFunc
 	work     sync.WaitGroup
+	isLoaded atomic.Bool
 
 	mu      sync.Mutex
 	state   mcpclient.State
@@ -114,18 +116,15 @@ func (l *loader) failure(cause error) error {
 	if l.config.API == nil {
 		return fmt.Errorf("Server %q could not be started: %w", l.config.Name, cause)
 	}
-	return fmt.Errorf("API %q could not be loaded: %s", l.config.Name, l.config.Redact(cause.Error()))
+	return fmt.Errorf("API %q could not be loaded: %s", l.config.Name, l.config.Secrets.Hide(cause.Error()))
 }
-
-// loadingKey marks the context of a load, which belongs to no identity.
-type loadingKey struct{}
 
 func (l *loader) load() (*mcpclient.Listing, error) {
 	if l.config.Problem != "" {
 		return nil, l.failure(errors.New(l.config.Problem))
 	}
 	timeout := l.options.StartTimeout
-	ctx, cancel := context.WithTimeout(context.WithValue(l.life, loadingKey{}, true), timeout)
+	ctx, cancel := context.WithTimeout(l.life, timeout)
 	defer cancel()
 
 	api := l.config.API
@@ -140,7 +139,7 @@ func (l *loader) load() (*mcpclient.Listing, error) {
 		Credentials:    api.Credentials,
 		MaxResponse:    l.options.Payload,
 		OnWarning: func(message string) {
-			listing.Dropped = append(listing.Dropped, fmt.Sprintf("API %q: %s", l.config.Name, l.config.Redact(message)))
+			listing.Dropped = append(listing.Dropped, fmt.Sprintf("API %q: %s", l.config.Name, l.config.Secrets.Hide(message)))
 		},
 	}
 	tokens := newAPITokens(l.config)
@@ -157,6 +156,7 @@ func (l *loader) load() (*mcpclient.Listing, error) {
 	if err != nil {
 		return nil, l.failure(err)
 	}
+	l.isLoaded.Store(true)
 	listing.Instructions = provider.Description
 	for _, tool := range provider.Tools {
 		tool.EnforceSchema = !api.Unchecked
@@ -170,7 +170,7 @@ func (l *loader) load() (*mcpclient.Listing, error) {
 
 func (l *loader) authorize(request *http.Request) error {
 	ctx := request.Context()
-	if ctx.Value(loadingKey{}) != nil {
+	if !l.isLoaded.Load() { // the description belongs to no identity
 		return nil
 	}
 	headers, err := l.options.Credentials(ctx, codemode.Identity(ctx), l.config.Name)

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/outbound"
+	"github.com/codemode/codemode/internal/httpx"
 )
 
 // apiTokens gets an API's access tokens by the client credentials grant, one at a time, and keeps them only in memory.
@@ -49,7 +49,7 @@ func (t *apiTokens) authorize(request *http.Request) error {
 		var err error
 		token, err = t.fetch(ctx)
 		if err != nil {
-			return fmt.Errorf("there is no access token: %s", t.server.Redact(err.Error()))
+			return fmt.Errorf("there is no access token: %s", t.server.Secrets.Hide(err.Error()))
 		}
 		t.current.Store(token)
 	}
@@ -68,7 +68,7 @@ func (t *apiTokens) fetch(ctx context.Context) (*oauth2.Token, error) {
 		return nil, fmt.Errorf(`the "tokenUrl" answered %d %.100s`, refusal.Response.StatusCode, refusal.ErrorCode)
 	}
 	if err != nil {
-		return nil, fmt.Errorf(`the "tokenUrl" failed: %s`, outbound.Cause(err))
+		return nil, fmt.Errorf(`the "tokenUrl" failed: %s`, httpx.Cause(err))
 	}
 	return token, nil
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/codemode/codemode/internal/jsonx"
 	mcpclient "github.com/codemode/codemode/internal/mcp/client"
 	"github.com/codemode/codemode/internal/names"
-	"github.com/codemode/codemode/internal/toolkit/progress"
 	"github.com/codemode/codemode/internal/toolset"
 )
 
@@ -25,7 +24,7 @@ type backend struct {
 	client  *mcpclient.Server      // the same, if it is an MCP server that can be started
 	config  atomic.Pointer[Server] // with the latest policy
 	created time.Time
-	writing chan struct{} // held during a call that may write, by whichever run
+	writes  dispatch.Lane // of all runs
 
 	// The set's lock guards these.
 	users   int
@@ -45,7 +44,7 @@ type madeProvider struct {
 }
 
 func newBackend(s *set, config *Server, identity string) *backend {
-	b := &backend{set: s, created: time.Now(), writing: make(chan struct{}, 1)}
+	b := &backend{set: s, created: time.Now()}
 	b.config.Store(config)
 	if config.API != nil || config.Problem != "" {
 		b.server = newLoader(config, &s.options, func() { s.announce(b) })
@@ -118,17 +117,18 @@ type serveFunc func(ctx context.Context, b *backend, argument json.RawMessage) (
 // callOf returns a tool's Call.
 func (s *set) callOf(provider, tool string, serve serveFunc) func(context.Context, []json.RawMessage) (json.RawMessage, error) {
 	return func(ctx context.Context, args []json.RawMessage) (json.RawMessage, error) {
+		defer dispatch.SenderOf(ctx, tool).Defer(ctx)()
 		argument, err := oneObject(jsonx.Plain(args)) // a server knows nothing of rich values
 		if err != nil {
-			return nil, fmt.Errorf("Invalid argument for %s, which was not called: %w", names.Spell(provider, tool), err)
+			return nil, dispatch.NotSent("Invalid argument for %s, which was not called: %w", names.Spell(provider, tool), err)
 		}
 		b, err := s.acquire(ctx, provider)
 		if err != nil {
-			return nil, err
+			return nil, dispatch.Failed(err, false)
 		}
 		defer s.release(b)
 		if b.client == nil { // the file was edited after this tool was found
-			return nil, fmt.Errorf("Server %q is no longer as it was in the configuration", provider)
+			return nil, dispatch.NotSent("Server %q is no longer as it was in the configuration", provider)
 		}
 		return serve(ctx, b, argument)
 	}
@@ -154,6 +154,9 @@ func (s *set) toolOf(config *Server, tool codemode.Tool) codemode.Tool {
 		return tool
 	}
 	tool.EnforceSchema = true
+	if !tool.ReadOnly && !config.Parallel {
+		tool.Acquire = func(ctx context.Context) (func(), error) { return s.awaitOtherRuns(ctx, config.Provider, tool.Name) }
+	}
 	tool.Call = s.callOf(config.Provider, tool.Name, func(ctx context.Context, b *backend, argument json.RawMessage) (json.RawMessage, error) {
 		return b.call(ctx, &tool, argument)
 	})
@@ -179,36 +182,39 @@ func (b *backend) warnOnce(ctx context.Context, text string) {
 	}
 }
 
-// lockWrites waits for other runs' writes. A long wait is logged, or a run that times out here would not know why.
-func (b *backend) lockWrites(ctx context.Context, tool string) error {
-	long := time.After(2 * time.Second)
-	for {
-		select {
-		case b.writing <- struct{}{}:
-			return nil
-		case <-long:
-			b.warnOnce(ctx, tool+" is queued behind another run's call: tools that are not marked read-only run one at a time on each server")
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+// awaitOtherRuns waits for their writes to a server. A long wait is logged, or a run that times out here would not know why.
+func (s *set) awaitOtherRuns(ctx context.Context, provider, tool string) (release func(), err error) {
+	b, err := s.acquire(ctx, provider)
+	if err != nil {
+		return nil, err
 	}
+	long := time.AfterFunc(2*time.Second, func() {
+		b.warnOnce(ctx, names.Spell(provider, tool)+" is queued behind another run's call: tools that are not marked read-only run one at a time on each server")
+	})
+	leave, err := b.writes.Enter(ctx)
+	long.Stop()
+	if err != nil {
+		s.release(b)
+		return nil, err
+	}
+	return func() {
+		leave()
+		s.release(b)
+	}, nil
 }
 
 func (b *backend) call(ctx context.Context, tool *codemode.Tool, argument json.RawMessage) (json.RawMessage, error) {
 	config := b.config.Load()
-	if !tool.ReadOnly && !config.Parallel {
-		err := b.lockWrites(ctx, names.Spell(config.Provider, names.Shorten(tool.Name)))
-		if err != nil {
-			return nil, err
-		}
-		defer func() { <-b.writing }()
-	}
-	result, err := b.client.Call(ctx, tool.Name, argument, progress.Follow(ctx))
+	sender := dispatch.SenderOf(ctx, tool.Name)
+	result, err := b.client.Call(ctx, tool, argument, sender)
 	if err != nil {
 		return nil, err
 	}
 	call, _ := codemode.CallFrom(ctx)
 	if call.Raw {
+		if mcpclient.IsError(result) {
+			sender.Report(codemode.OutcomeError)
+		}
 		return result, nil
 	}
 	value, omitted, err := mcpclient.Value(result, tool.OutputSchema != nil)

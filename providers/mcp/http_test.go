@@ -54,9 +54,9 @@ func TestAForgottenSessionIsReplaced(t *testing.T) {
 		status     int
 		body, want string
 	}{
-		{404, "", `[3,3,3]`},
-		{400, "Bad Request", `[3,3,3]`},
-		{503, "No valid session ID", `[3,3,3]`},
+		{404, "", `[null,3,3]`},
+		{400, "Bad Request", `[null,3,3]`},
+		{503, "No valid session ID", `["unknown",3,3]`},
 		{503, "upstream reset", `["unknown",3,3]`}, // a proxy says this when the server dies in the middle of a write
 	} {
 		f := &fake{quirk: func(x *exchange) bool {

@@ -16,7 +16,7 @@ import (
 	"net/http"
 	"time"
 
-	mcpclient "github.com/codemode/codemode/internal/mcp/client"
+	"github.com/codemode/codemode/internal/dispatch"
 	mcpconfig "github.com/codemode/codemode/internal/mcp/config"
 )
 
@@ -31,10 +31,10 @@ type OAuth = mcpconfig.OAuth
 type Policy = mcpconfig.Policy
 
 // An Elicitation is a server's question to a person: a Message, with either the Schema of a form or a URL to open.
-type Elicitation = mcpclient.Elicitation
+type Elicitation = dispatch.Elicitation
 
 // An Answer is the Action that a person took ("accept", "decline" or "cancel"), and the form's Content.
-type Answer = mcpclient.Answer
+type Answer = dispatch.Answer
 
 // Options hold for all the servers. A zero field means its default. The functions may be called from many goroutines
 // at once.

@@ -5,18 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/codemode/codemode/internal/outbound"
+	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/httpx"
+	"github.com/codemode/codemode/internal/redact"
 )
 
 // A client sends one API's requests. It keeps no cookies, so nothing passes from one run or identity to another.
@@ -39,9 +37,6 @@ func newClient(config Config) (*client, error) {
 		header:         http.Header{},
 		authorize:      config.Authorize,
 		hasCredentials: len(config.Headers)+len(config.Credentials) > 0 || config.Authorize != nil,
-	}
-	if c.transport == nil {
-		c.transport = defaultTransport()
 	}
 	if c.maxResponse < 0 {
 		return nil, errors.New("the limit on a response may not be negative")
@@ -76,21 +71,26 @@ func (c *client) trusts(address *url.URL) bool { return c.trusted[origin(address
 
 // An exchange is a request with the redirects that were followed from it.
 type exchange struct {
+	httpx.Exchange
 	response *http.Response // the last; nil after an error
-	sent     bool           // the server may have got the first request
-	secrets  secrets
+	secrets  redact.Secrets
 }
 
 const maxRedirects = 10
 
 // exchange sends a request, and returns the first response that is not a redirect to be followed. It never sends a
 // write twice: a redirect of one is followed only if it says that the write is done, and then with GET.
-func (c *client) exchange(ctx context.Context, req *request, mayFollow func(*url.URL) bool) (exchange, error) {
-	var done exchange
+func (c *client) exchange(ctx context.Context, req *request, sender dispatch.Sender, mayFollow func(*url.URL) bool) (*exchange, error) {
+	done := &exchange{secrets: redact.Secrets{}}
+	done.Transport, done.IsWrite, done.Begin = c.transport, !isRead(req.method), sender.Begin
 	for range maxRedirects {
-		response, err := c.send(ctx, req, &done)
+		made, err := c.prepare(ctx, req, done.secrets)
 		if err != nil {
 			return done, err
+		}
+		response, err := done.RoundTrip(made)
+		if err != nil {
+			return done, errors.New(done.secrets.Hide(httpx.Cause(err)))
 		}
 		target := redirectOf(response)
 		if target == nil || !isHTTP(target) || !mayFollow(target) || !isRead(req.method) && !seesOther(response.StatusCode) {
@@ -122,57 +122,8 @@ func isRedirect(status int) bool { return status/100 == 3 && status != http.Stat
 // seesOther reports whether a status says that a write was made, and that its result is elsewhere.
 func seesOther(status int) bool { return status == http.StatusSeeOther }
 
-func (c *client) send(ctx context.Context, req *request, done *exchange) (*http.Response, error) {
-	made, err := c.prepare(ctx, req, &done.secrets)
-	if err != nil {
-		return nil, err
-	}
-
-	// HTTP/2 sends a request again after some resets of its stream, whatever the method. So a write is cancelled if
-	// it gets a second connection. The hooks are added only now, since Authorize may make requests of its own.
-	var wrote atomic.Bool
-	ctx, cancel := context.WithCancelCause(ctx)
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		WroteHeaders: func() { wrote.Store(true) },
-		GotConn: func(httptrace.GotConnInfo) {
-			if wrote.Load() && !isRead(req.method) {
-				cancel(errors.New("the server reset the request"))
-			}
-		},
-	})
-	made = made.WithContext(ctx)
-	response, err := c.transport.RoundTrip(made)
-	if err != nil {
-		// Another transport may not report its progress, so with one only a failed dial is known to be harmless.
-		_, reports := c.transport.(*http.Transport)
-		done.sent = done.sent || wrote.Load() || ctx.Err() != nil || !reports && !isDialError(err)
-		cancel(nil)
-		return nil, errors.New(done.secrets.hide(outbound.Cause(err)))
-	}
-	done.sent = true
-	response.Request = made
-	response.Body = closer{response.Body, cancel}
-	return response, nil
-}
-
-// A closer ends a request's context with its body.
-type closer struct {
-	io.ReadCloser
-	cancel context.CancelCauseFunc
-}
-
-func (c closer) Close() error {
-	defer c.cancel(nil)
-	return c.ReadCloser.Close()
-}
-
-func isDialError(err error) bool {
-	failure, ok := errors.AsType[*net.OpError](err)
-	return ok && failure.Op == "dial"
-}
-
 // prepare makes the request for net/http, and notes the secrets that go into it.
-func (c *client) prepare(ctx context.Context, req *request, secrets *secrets) (*http.Request, error) {
+func (c *client) prepare(ctx context.Context, req *request, secrets redact.Secrets) (*http.Request, error) {
 	made, err := http.NewRequestWithContext(ctx, req.method, "", bytes.NewReader(req.body))
 	if err != nil {
 		return nil, err
@@ -191,17 +142,10 @@ func (c *client) prepare(ctx context.Context, req *request, secrets *secrets) (*
 		err = c.addCredentials(made, req.credentials, secrets)
 	}
 
-	// Over HTTP/1, net/http takes these headers as leave to send a write again. It looks for this spelling alone.
-	for _, name := range []string{"Idempotency-Key", "X-Idempotency-Key"} {
-		if values := made.Header[name]; values != nil {
-			delete(made.Header, name)
-			made.Header[strings.ToLower(name)] = values
-		}
-	}
 	return made, err
 }
 
-func (c *client) addCredentials(made *http.Request, credentials []credential, secrets *secrets) error {
+func (c *client) addCredentials(made *http.Request, credentials []credential, secrets redact.Secrets) error {
 	own := made.Header.Clone()
 	for name, values := range c.header {
 		switch {
@@ -225,7 +169,7 @@ func (c *client) addCredentials(made *http.Request, credentials []credential, se
 				made.URL.RawQuery = joinQueries(made.URL.RawQuery, encodePairs([]pair{{each.name, escapeAll(each.value)}}, "&"))
 			}
 		}
-		secrets.add(each.value)
+		addSecret(secrets, each.value)
 	}
 	if c.authorize != nil {
 		err := c.authorize(made)
@@ -233,7 +177,7 @@ func (c *client) addCredentials(made *http.Request, credentials []credential, se
 			return err
 		}
 	}
-	secrets.addFrom(made, own)
+	addSecretsOf(secrets, made, own)
 	return nil
 }
 

@@ -14,6 +14,8 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/httpx"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/size"
 	"github.com/codemode/codemode/internal/textfile"
@@ -161,16 +163,16 @@ func (d *description) readSpec() (string, error) {
 // download gets a document. The credentials go along only to an origin that the operator gave them for.
 func (d *description) download(location *url.URL, mayFollow func(*url.URL) bool) (string, error) {
 	accept := http.Header{"Accept": {"application/json, application/yaml, */*;q=0.5"}}
-	done, err := d.client.exchange(d.ctx, &request{method: http.MethodGet, url: location, header: accept}, mayFollow)
+	done, err := d.client.exchange(d.ctx, &request{method: http.MethodGet, url: location, header: accept}, dispatch.Sender{}, mayFollow)
 	if err != nil {
 		return "", err
 	}
 	response := done.response
 	defer response.Body.Close()
 
-	status := statusLine(response.StatusCode)
+	status := httpx.StatusLine(response.StatusCode)
 	switch {
-	case isRefusal(response.StatusCode) && !d.client.trusts(response.Request.URL):
+	case httpx.IsDenial(response.StatusCode) && !d.client.trusts(response.Request.URL):
 		return "", fmt.Errorf(`it answered %s. The headers are sent for a spec only if "baseUrl" or "trustedOrigins" has its origin`, status)
 	case response.StatusCode != http.StatusOK:
 		return "", fmt.Errorf("it answered %s", status)

@@ -12,8 +12,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/names"
@@ -129,20 +127,6 @@ func paragraphs(texts ...string) string {
 	}
 	return strings.Join(kept, "\n")
 }
-
-var defaultTransport = sync.OnceValue(func() http.RoundTripper {
-	standard, ok := http.DefaultTransport.(*http.Transport)
-	if !ok {
-		return http.DefaultTransport // the program has put its own there
-	}
-	transport := standard.Clone()
-	transport.MaxIdleConnsPerHost = 16
-	transport.MaxResponseHeaderBytes = 256 << 10
-
-	// Many servers close an idle connection after five seconds. A write that meets the closing cannot be sent again.
-	transport.IdleConnTimeout = 4 * time.Second
-	return transport
-})
 
 // warnings reports each message once, and only so many in all.
 type warnings struct {

@@ -13,8 +13,9 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/httpx"
 	"github.com/codemode/codemode/internal/jsonx"
-	"github.com/codemode/codemode/internal/outbound"
+	"github.com/codemode/codemode/internal/redact"
 	"github.com/codemode/codemode/internal/size"
 )
 
@@ -22,22 +23,22 @@ import (
 const maxErrorBody = 1 << 20
 
 // readReply returns a response's body as the program gets it. It is never checked against the description.
-func (c *client) readReply(response *http.Response, succeeded bool, secrets secrets) (json.RawMessage, error) {
+func (c *client) readReply(response *http.Response, succeeded bool, secrets redact.Secrets) (json.RawMessage, error) {
 	contentType := response.Header.Get("Content-Type")
 	if response.Request.Method == http.MethodHead {
 		return json.RawMessage("null"), nil
 	}
 	if !succeeded {
 		data, _ := io.ReadAll(io.LimitReader(response.Body, min(maxErrorBody, c.maxResponse))) // a part is better than none
-		return decodeBody([]byte(secrets.hide(string(data))), contentType), nil
+		return decodeBody([]byte(secrets.Hide(string(data))), contentType), nil
 	}
 
-	data, err := outbound.ReadBody(response.Request.Context(), response, c.maxResponse)
+	data, err := httpx.ReadBody(response.Request.Context(), response, c.maxResponse)
 	switch {
-	case errors.Is(err, outbound.ErrTooLong):
+	case errors.Is(err, httpx.ErrTooLong):
 		return nil, fmt.Errorf("its body is larger than the limit of %s. Ask for less, such as a smaller page", size.Format(c.maxResponse))
 	case err != nil:
-		return nil, fmt.Errorf("its body could not be read: %s", outbound.Cause(err))
+		return nil, fmt.Errorf("its body could not be read: %s", httpx.Cause(err))
 	case len(data) == 0 && (response.StatusCode != http.StatusOK || isJSON(contentType)):
 		return json.RawMessage("null"), nil
 	}
@@ -81,11 +82,11 @@ func decodeText(data []byte, contentType string, mayBeJSON bool) (text []byte, i
 }
 
 // rawReply is what codemode.raw returns. As with fetch, header names are in lower case, and cookies are left out.
-func rawReply(response *http.Response, body json.RawMessage, secrets secrets) json.RawMessage {
+func rawReply(response *http.Response, body json.RawMessage, secrets redact.Secrets) json.RawMessage {
 	headers := map[string]string{}
 	for name, values := range response.Header {
 		if name != "Set-Cookie" {
-			headers[strings.ToLower(name)] = secrets.hide(strings.Join(values, ", "))
+			headers[strings.ToLower(name)] = secrets.Hide(strings.Join(values, ", "))
 		}
 	}
 	return fmt.Appendf(nil, `{"status":%d,"headers":%s,"body":%s}`, response.StatusCode, jsonx.Marshal(headers), body)

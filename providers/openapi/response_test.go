@@ -58,7 +58,7 @@ func TestReplies(t *testing.T) {
 }
 
 func TestAnErrorHasItsStatusAndBody(t *testing.T) {
-	for status, unknown := range map[int]bool{400: false, 429: false, 500: false, 502: true, 504: true} {
+	for status, unknown := range map[int]bool{400: false, 429: false, 408: true, 500: true, 502: true, 504: true} {
 		s := serve(t, answer(status, "application/problem+json", `{"title":"bad token s3cret-token"}`))
 		a := load(t, readAndWrite, openapi.Config{BaseURL: s.URL, Headers: map[string]string{"Authorization": "Bearer s3cret-token"}})
 		failure := a.fails("write", `{}`, fmt.Sprintf(`POST / answered %d %s: {"title":"bad token REDACTED"}`, status, http.StatusText(status)))

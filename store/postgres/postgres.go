@@ -59,14 +59,15 @@ func Open(ctx context.Context, url string) (durable.Store, error) {
 	db.SetMaxIdleConns(maxConnections)
 	db.SetConnMaxIdleTime(5 * time.Minute)
 	return sqlstore.Open(ctx, db, db, sqlstore.Dialect{
-		Name:       fmt.Sprintf("the store at %s:%d/%s", config.Host, config.Port, config.Database),
-		Serial:     "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
-		Blob:       "BYTEA",
-		Now:        "CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)",
-		SkipLocked: "FOR UPDATE SKIP LOCKED",
-		LockSchema: "SELECT pg_advisory_xact_lock(hashtext('codemode_format'))",
-		HasSchema:  "SELECT count(*) > 0 FROM pg_catalog.pg_tables WHERE tablename = 'codemode_format' AND schemaname = ANY (current_schemas(false))",
-		Classify:   classify,
+		Name:        fmt.Sprintf("the store at %s:%d/%s", config.Host, config.Port, config.Database),
+		Serial:      "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
+		Blob:        "BYTEA",
+		Now:         "CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)",
+		SkipLocked:  "FOR UPDATE SKIP LOCKED",
+		LockSchema:  "SELECT pg_advisory_xact_lock(hashtext('codemode_format'))",
+		HasSchema:   "SELECT count(*) > 0 FROM pg_catalog.pg_tables WHERE tablename = 'codemode_format' AND schemaname = ANY (current_schemas(false))",
+		AllowUpload: "SELECT set_config('idle_in_transaction_session_timeout', $1, true)",
+		Classify:    classify,
 	})
 }
 

@@ -25,7 +25,7 @@ const forRunKey = "allowForRun"
 
 // work serves the call, and takes its run through each pause that the person can decide on.
 func (e *exchange) work(ctx context.Context, name string, arguments json.RawMessage) (toolkit.Output, error) {
-	var options []toolkit.Option
+	options := []toolkit.Option{withStage(e.attend)}
 	if !e.takesForms() && !e.kit.CanWait() {
 		options = append(options, withStage(catalog.RefuseApprovals("there is nobody to ask, which takes a client that supports elicitation, or a store")))
 	}
@@ -36,7 +36,7 @@ func (e *exchange) work(ctx context.Context, name string, arguments json.RawMess
 			err = ctx.Err()
 			break
 		}
-		output, err = e.kit.Resume(ctx, output.RunID, decisions)
+		output, err = e.kit.Resume(ctx, output.RunID, decisions, options...)
 	}
 	if err != nil && len(output.Pending) > 0 && !e.kit.CanWait() {
 		e.abandon(ctx, output)

@@ -15,8 +15,6 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/jsonx"
-	mcpclient "github.com/codemode/codemode/internal/mcp/client"
-	"github.com/codemode/codemode/internal/toolkit/progress"
 	"github.com/codemode/codemode/toolkit"
 )
 
@@ -113,8 +111,6 @@ func (b *binding) newExchange(call *mcp.CallToolRequest) *exchange {
 
 func (e *exchange) start(ctx context.Context, call *mcp.CallToolRequest) {
 	ctx, e.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	ctx = progress.With(ctx, e.progress.follow)
-	ctx = mcpclient.WithElicitor(ctx, e.relay)
 	stop := context.AfterFunc(e.life, e.cancel)
 	go func() {
 		defer close(e.done)
@@ -206,27 +202,33 @@ func (e *exchange) takesForms() bool {
 
 // relay passes on the question of a server that the program has called. It is marked as that server's, so that it
 // cannot pass for a confirmation of ours.
-func (e *exchange) relay(ctx context.Context, asked mcpclient.Elicitation) (mcpclient.Answer, error) {
+func (e *exchange) relay(ctx context.Context, asked dispatch.Elicitation) (dispatch.Answer, error) {
 	params := &mcp.ElicitParams{Mode: "form", Message: fmt.Sprintf("The server %q asks:\n%s", asked.Server, asked.Message)}
 	switch {
 	case asked.URL == "" && e.takesForms():
 		params.RequestedSchema = asked.Schema
 	case asked.URL == "":
-		return mcpclient.Answer{}, errors.New("there is nobody to ask, which takes a client that supports elicitation")
+		return dispatch.Answer{}, errors.New("there is nobody to ask, which takes a client that supports elicitation")
 	case e.capabilities != nil && e.capabilities.URL != nil:
 		params.Mode, params.URL, params.ElicitationID = "url", asked.URL, asked.Server+"/"+asked.ID
 	default:
-		return mcpclient.Answer{}, errors.New("the client cannot ask a person to open " + asked.URL)
+		return dispatch.Answer{}, errors.New("the client cannot ask a person to open " + asked.URL)
 	}
 	release := dispatch.HoldClock(ctx) // the exchange's allowance bounds the wait
 	result, err := e.ask(ctx, params)
 	release()
 	if err != nil {
-		return mcpclient.Answer{}, err
+		return dispatch.Answer{}, err
 	}
-	given := mcpclient.Answer{Action: result.Action}
+	given := dispatch.Answer{Action: result.Action}
 	if result.Content != nil {
 		given.Content = jsonx.Marshal(result.Content)
 	}
 	return given, nil
+}
+
+// attend is the stage that makes the client the audience of each call.
+func (e *exchange) attend(ctx context.Context, call codemode.Call, next codemode.Handler) (json.RawMessage, error) {
+	dispatch.SetAudience(ctx, dispatch.Audience{Progress: e.progress.follow(), Elicit: e.relay})
+	return next(ctx, call)
 }

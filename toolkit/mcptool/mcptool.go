@@ -16,7 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/codemode/codemode"
-	mcpclient "github.com/codemode/codemode/internal/mcp/client"
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/toolkit/recent"
 	"github.com/codemode/codemode/toolkit"
 )
@@ -157,6 +157,10 @@ func resultOf(output toolkit.Output) *mcp.CallToolResult {
 
 // Elicit is the Options.Elicit of package providers/mcp that passes a server's question on to the client whose program
 // called it. The run's clock stands while the person answers.
-func Elicit(ctx context.Context, question mcpclient.Elicitation) (mcpclient.Answer, error) {
-	return mcpclient.ElicitByContext(ctx, question)
+func Elicit(ctx context.Context, question dispatch.Elicitation) (dispatch.Answer, error) {
+	elicit := dispatch.AudienceOf(ctx).Elicit
+	if elicit == nil {
+		return dispatch.Answer{}, dispatch.ErrNobodyToAsk
+	}
+	return elicit(ctx, question)
 }

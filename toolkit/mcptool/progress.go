@@ -7,15 +7,15 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/toolkit/excerpt"
-	"github.com/codemode/codemode/internal/toolkit/progress"
 )
 
 // A progressSum tells a client of a run's calls. Progress must only ever grow, so it is the sum of theirs.
 type progressSum struct {
 	mu    sync.Mutex
-	sum   progress.Note
-	notes chan progress.Note // nil while no request wants them
+	sum   dispatch.Progress
+	notes chan dispatch.Progress // nil while no request wants them
 }
 
 // sendTo sends progress to a request, if that has asked for it. The function that it returns stops that, and waits
@@ -25,7 +25,7 @@ func (p *progressSum) sendTo(ctx context.Context, call *mcp.CallToolRequest) (fi
 	if token == nil {
 		return func() {}
 	}
-	notes, sent := make(chan progress.Note, 256), make(chan struct{})
+	notes, sent := make(chan dispatch.Progress, 256), make(chan struct{})
 	go func() {
 		defer close(sent)
 		for note := range notes {
@@ -46,11 +46,11 @@ func (p *progressSum) sendTo(ctx context.Context, call *mcp.CallToolRequest) (fi
 }
 
 // follow returns what takes the progress of one call.
-func (p *progressSum) follow() func(progress.Note) {
-	var last progress.Note
-	return func(note progress.Note) {
+func (p *progressSum) follow() func(dispatch.Progress) {
+	var last dispatch.Progress
+	return func(note dispatch.Progress) {
 		p.add(note.Progress-last.Progress, note.Total-last.Total, excerpt.Text(note.Message, 1000))
-		last = progress.Note{Progress: max(note.Progress, last.Progress), Total: note.Total}
+		last = dispatch.Progress{Progress: max(note.Progress, last.Progress), Total: note.Total}
 	}
 }
 
@@ -62,7 +62,7 @@ func (p *progressSum) add(done, total float64, message string) {
 	if done <= 0 {
 		done = least
 	}
-	p.sum = progress.Note{Progress: p.sum.Progress + done, Total: p.sum.Total + total, Message: message}
+	p.sum = dispatch.Progress{Progress: p.sum.Progress + done, Total: p.sum.Total + total, Message: message}
 	note := p.sum
 	if note.Total > 0 {
 		note.Total = max(note.Total, note.Progress)

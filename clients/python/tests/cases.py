@@ -49,6 +49,10 @@ class Case:
     def fail(self, details):
         raise ToolError(details.pop("message"), **details)
 
+    def crash(self, *args):
+        self.write(*args)
+        raise ConnectionResetError("the connection was reset")
+
     def describe(self):
         call = current_call()
         return {"index": call.index, "key": call.key, "runId": call.run_id}

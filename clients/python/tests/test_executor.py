@@ -124,7 +124,7 @@ def test_cancelling_the_task_cancels_an_async_tool():
             finally:
                 cancelled.set()
 
-        async with AsyncExecutor(args=["--max-workers=1"]) as executor:
+        async with AsyncExecutor(args=["--max-runs=1"]) as executor:
             task = asyncio.create_task(executor.execute("await tools.wait()", [wait]))
             await entered.wait()
             task.cancel()
@@ -149,7 +149,7 @@ def test_fetch_is_served_by_the_caller():
 
 
 def test_nested_runs_with_one_worker():
-    with Executor(args=["--max-workers=1"]) as executor:
+    with Executor(args=["--max-runs=1"]) as executor:
         inner = Tool("inner", lambda n: executor.execute(f"{n} * 2").unwrap())
         assert executor.execute("tools.inner(21)", [inner]).unwrap() == 42
 

@@ -56,7 +56,7 @@ interface Message {
   method?: string;
   params?: any;
   result?: Answer;
-  error?: { message: string; data?: Answer & { fault?: Fault & { runId?: string } } };
+  error?: { message: string; data?: Answer & { fault?: Fault & { runId?: string }; resend?: boolean } };
 }
 
 export class Connection {
@@ -168,10 +168,8 @@ export class Connection {
     if (error) {
       const told = error.data?.fault;
       const fault = new Fault(told?.code ?? "UNAVAILABLE", told?.message ?? error.message, told);
-      // A refusal can overtake the notice of the drain. If there is no drain, a new connection does no harm.
-      const begun = fault.callsDispatched > 0 || Boolean(error.data?.stats?.durationMs);
-      const resend = fault.code === "UNAVAILABLE" && !begun && (this.retired || /\bdraining\b/.test(fault.message));
-      this.retired ||= resend;
+      const resend = error.data?.resend === true;
+      this.retired ||= resend; // a refusal can overtake the notice of the drain
       return this.#end(id, { answer: { runId: told?.runId, ...error.data }, fault, resend });
     }
     if (typeof result !== "object" || result === null) throw new Error("a response has no result");
@@ -196,11 +194,11 @@ export class Connection {
   }
 }
 
-/** Only a ToolError tells the program more than its message: other errors' members may hold credentials. */
+/** Only a ToolError is deliberate, and tells the program more than its message: other errors' members may hold credentials. */
 function errorJson(error: unknown): string {
   const failure = { code: -32000, message: messageOf(error) };
-  if (!(error instanceof ToolError)) return JSON.stringify(failure);
-  const detailed = { ...failure, toolCode: error.code, outcome: error.unknown ? "unknown" : undefined };
+  if (!(error instanceof ToolError)) return JSON.stringify({ ...failure, unexpected: true });
+  const detailed = { ...failure, toolCode: error.code, outcome: error.unknown ? "unknown" : "error" };
   try {
     return encode({ ...detailed, data: error.data }, "error", false) as string;
   } catch (problem) {

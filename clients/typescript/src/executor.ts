@@ -122,8 +122,8 @@ function withDetails(result: ExecuteResult, details: Partial<ExecuteResult>): Ex
 
 function resultOf({ answer, fault }: Outcome, grant: Grant, json: boolean): ExecuteResult {
   if (fault?.code === "INVALID_REQUEST") throw invalid(grant.reword(fault.message));
-  const { execution, stats, runId, calls } = answer;
-  const details = { stats, runId, calls };
+  const { execution, stats, runId, calls, fetches } = answer;
+  const details = { stats, runId, calls, fetches };
   const logs = (answer.logs ?? []).map(({ level, text }) => (level === "warn" || level === "error" ? `[${level}] ${text}` : text));
   const rest = execution ? { logs, execution } : { logs };
   if (fault) return withDetails({ result: undefined, error: fault.message || fault.code, ...rest }, { fault, ...details });

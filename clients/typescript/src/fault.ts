@@ -22,7 +22,7 @@ export class Fault extends Error {
   }
 }
 
-/** An error of a tool that tells the program more than a message. */
+/** A tool's deliberate error. It says that the tool did not act. After any other error, the outcome of a write is unknown. */
 export class ToolError extends Error {
   override readonly name = "ToolError";
 

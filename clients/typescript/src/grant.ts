@@ -49,7 +49,7 @@ export class Grant {
 
   call(provider: string, tool: string, args: unknown): Promise<string | undefined> {
     const found = this.#tools.get(provider)?.get(tool);
-    if (found === undefined) throw new Error(`Tool "${tool}" not found`);
+    if (found === undefined) throw new ToolError(`Tool "${tool}" not found`);
     return found(args);
   }
 
@@ -97,10 +97,10 @@ export class Grant {
     if (typeof binding?.callTool !== "function") throw invalid(`Connector "${name}" has no binding with a callTool method`);
     const callTool: Handler = async (args) => {
       const [method, argument] = decodeRich(args) as unknown[];
-      if (typeof method !== "string") throw new TypeError("A connector's method must be a string");
+      if (typeof method !== "string") throw new ToolError("A connector's method must be a string");
       const reply = (await binding.callTool(method, argument)) as { __codemode_control__?: unknown; message?: unknown } | undefined;
-      if (reply?.__codemode_control__ === "pause") throw new Error("__CODEMODE_PAUSE__");
-      if (reply?.__codemode_control__ === "error") throw new Error(String(reply.message));
+      if (reply?.__codemode_control__ === "pause") throw new ToolError("__CODEMODE_PAUSE__");
+      if (reply?.__codemode_control__ === "error") throw new ToolError(String(reply.message));
       return encode(reply, "reply", true);
     };
     this.#tools.set(name, new Map([["callTool", callTool]]));

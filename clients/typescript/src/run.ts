@@ -2,7 +2,7 @@
 
 import { AsyncLocalStorage, AsyncResource } from "node:async_hooks";
 import type { Call, Connection, Outcome } from "./connection.js";
-import { Fault, messageOf } from "./fault.js";
+import { Fault, messageOf, ToolError } from "./fault.js";
 import type { Grant } from "./grant.js";
 import { exchange, type Outbound, type WireRequest } from "./outbound.js";
 import type { CurrentCall, Log, RunOptions } from "./types.js";
@@ -58,7 +58,7 @@ export function run(connection: Connection, plan: Plan, parent: number | undefin
 
   async function perform(call: Call): Promise<string> {
     if (call.method === "fetch") {
-      if (!plan.outbound) throw new Error("Network access is disabled for this execution");
+      if (!plan.outbound) throw new ToolError("Network access is disabled for this execution");
       return exchange(plan.outbound, call.params.request as WireRequest, plan.largestBody ?? connection.greeting?.limits.payloadBytes ?? 0, call.signal);
     }
     const json = await plan.grant?.call(call.params.provider as string, call.params.tool as string, call.params.args ?? []);

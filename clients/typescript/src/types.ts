@@ -180,6 +180,8 @@ export interface Decision {
   index: number;
   approve: boolean;
   reason?: string;
+  /** With `approve`, also approves the other calls of this tool in this run, whatever their arguments. */
+  forRun?: boolean;
 }
 
 /** One tool call of a run. `args` and `reply` are previews, as JSON that may be cut short. */
@@ -222,4 +224,6 @@ export interface ExecuteResult {
   readonly pending?: PendingCall[];
   /** The run's calls, if `recordCalls` asked for them. */
   readonly calls?: CallRecord[];
+  /** The same for its fetches, each with its method as `tool`. */
+  readonly fetches?: CallRecord[];
 }

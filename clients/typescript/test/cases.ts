@@ -27,6 +27,7 @@ for (const { steps } of suite.cases) {
     write,
     echo: (...args) => args,
     fail: ({ message, ...details }) => Promise.reject(new ToolError(message, details)),
+    crash: (ms) => write(ms).then(() => Promise.reject(new Error("the connection was reset"))),
     describe: () => ({ ...currentCall(), signal: undefined }),
     execute: async (code) => (await executor.execute(code)).result,
     hang: () => once(currentCall()!.signal, "abort"),

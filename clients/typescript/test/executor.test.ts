@@ -139,7 +139,7 @@ test("allowHosts has the daemon fetch", async (t) => {
 });
 
 test("a full queue is a typed fault", async (t) => {
-  const executor = open(t, { args: ["--max-workers=1", "--queue-size=0", "--log-level=error"] });
+  const executor = open(t, { args: ["--max-runs=1", "--queue-size=0", "--log-level=error"] });
   const held = gate();
   const first = executor.execute("codemode.wait()", { wait: held.wait });
   await until(() => held.entered === 1);

@@ -1,7 +1,9 @@
 // The only way by which text gets into the page. Every string becomes a text node, never markup, and each character
 // that shows nothing or changes the direction of text is spelt out.
 
-const hiddenCharacters = /(?:(?![ \n\t])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]){1,1000}/gu;
+import { hiddenCharacter } from "./hidden.js";
+
+const hiddenCharacters = new RegExp(`(?:${hiddenCharacter}){1,1000}`, "gu");
 
 /** Past so many marks in one text, the rest are spelt out but not highlighted, which bounds the elements. */
 const maxMarks = 2000;

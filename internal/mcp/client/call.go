@@ -11,23 +11,28 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/httpx"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
 )
 
-// Call calls a tool and returns its result as the server wrote it. onProgress may be nil, and must not block. An error
-// that is not ctx's is fit for a guest, and is a [codemode.ToolError] if the server was reached.
+// Call calls a tool and returns its result as the server wrote it. Its error is fit for a guest, and says whether the call
+// may have acted.
 //
-// A call is made a second time only if the first surely did not reach the server.
-func (s *Server) Call(ctx context.Context, tool string, argument json.RawMessage, onProgress func(Progress)) (json.RawMessage, error) {
-	return s.use(ctx, func(c *connection, listing *Listing) (json.RawMessage, error) {
+// A write is sent a second time only if the first surely did not reach the server, or was refused for a token that has been
+// renewed since.
+func (s *Server) Call(ctx context.Context, tool *codemode.Tool, argument json.RawMessage, sender dispatch.Sender) (json.RawMessage, error) {
+	return s.use(ctx, !tool.ReadOnly, func(c *connection, listing *Listing) (json.RawMessage, error) {
 		r := request{
 			method:     methodCallTool,
-			params:     object{"name": tool, "arguments": argument},
-			header:     callHeader(tool, listing.mirrors[tool], argument),
-			onProgress: onProgress,
+			params:     object{"name": tool.Name, "arguments": argument},
+			header:     callHeader(tool.Name, listing.mirrors[tool.Name], argument),
+			onProgress: dispatch.AudienceOf(ctx).Progress,
+			isWrite:    !tool.ReadOnly,
+			sender:     sender,
 		}
-		if listing.tasks[tool] {
+		if listing.tasks[tool.Name] {
 			return c.callAsTask(ctx, r)
 		}
 		return c.complete(ctx, r)
@@ -36,14 +41,14 @@ func (s *Server) Call(ctx context.Context, tool string, argument json.RawMessage
 
 // ReadResource returns the result of resources/read. Its errors are like those of Call.
 func (s *Server) ReadResource(ctx context.Context, uri string) (json.RawMessage, error) {
-	return s.use(ctx, func(c *connection, _ *Listing) (json.RawMessage, error) {
+	return s.use(ctx, false, func(c *connection, _ *Listing) (json.RawMessage, error) {
 		return c.complete(ctx, request{method: methodReadResource, params: object{"uri": uri}, header: nameHeader(uri)})
 	})
 }
 
 // ListResources returns {resources, resourceTemplates}, each with all its pages. Its errors are like those of Call.
 func (s *Server) ListResources(ctx context.Context) (json.RawMessage, error) {
-	return s.use(ctx, func(c *connection, _ *Listing) (json.RawMessage, error) {
+	return s.use(ctx, false, func(c *connection, _ *Listing) (json.RawMessage, error) {
 		lists := object{}
 		for _, list := range [][2]string{{"resources/list", "resources"}, {"resources/templates/list", "resourceTemplates"}} {
 			method, key := list[0], list[1]
@@ -58,11 +63,11 @@ func (s *Server) ListResources(ctx context.Context) (json.RawMessage, error) {
 }
 
 // use runs work on the current connection, and on a new one if that turns out to be gone before anything was delivered.
-func (s *Server) use(ctx context.Context, work func(*connection, *Listing) (json.RawMessage, error)) (json.RawMessage, error) {
+func (s *Server) use(ctx context.Context, isWrite bool, work func(*connection, *Listing) (json.RawMessage, error)) (json.RawMessage, error) {
 	for retried := false; ; retried = true {
 		c, listing, err := s.ready(ctx, callTolerance)
 		if err != nil {
-			return nil, err
+			return nil, dispatch.Failed(err, false)
 		}
 		result, err := work(c, listing)
 		if err == nil {
@@ -71,70 +76,64 @@ func (s *Server) use(ctx context.Context, work func(*connection, *Listing) (json
 		_, undelivered := errors.AsType[undeliveredError](err)
 		_, lacksCredentials := errors.AsType[credentialsError](err)
 		switch {
-		case ctx.Err() != nil && undelivered:
-			return nil, ctx.Err()
-		case ctx.Err() != nil:
-			return nil, abandonedError{ctx.Err()}
+		case ctx.Err() != nil: // the run may go on, as when a stage has set a deadline
+			return nil, dispatch.Failed(ctx.Err(), !undelivered)
 		case lacksCredentials:
-			return nil, s.failure("was not called", err)
+			return nil, dispatch.Failed(s.failure("was not called", err), false)
 		case !undelivered:
-			return nil, s.toolError(ctx, c, err)
+			return nil, s.toolError(ctx, c, err, isWrite)
 		case retried:
-			return nil, s.failure("is down", c.explain(err))
+			return nil, dispatch.Failed(s.failure("is down", c.explain(err)), false)
 		}
 		c.retire(err)
 	}
 }
 
-// An abandonedError is the context's error for a call that had been sent. The run may go on, as when a stage has set a
-// deadline, and then it must not take the call for one that did nothing.
-type abandonedError struct{ error }
-
-func (e abandonedError) Unwrap() []error {
-	return []error{e.error, &codemode.ToolError{Message: e.Error(), Unknown: true}}
-}
-
 // toolError describes the failure of a request that reached the server, or may have.
-func (s *Server) toolError(ctx context.Context, c *connection, err error) *codemode.ToolError {
-	describe := func(what string, cause error) *codemode.ToolError {
-		return &codemode.ToolError{Message: s.failure(what, cause).Error()}
-	}
+func (s *Server) toolError(ctx context.Context, c *connection, err error, isWrite bool) *codemode.ToolError {
 	_, unreadable := errors.AsType[unreadableError](err)
 	_, wantsInput := errors.AsType[inputError](err)
 	status, _ := errors.AsType[*statusError](err)
-	refusal, _ := errors.AsType[*jsonrpc.Error](err)
+	rpc, _ := errors.AsType[*jsonrpc.Error](err)
 
-	var failure *codemode.ToolError
+	failure := &codemode.ToolError{Unknown: true}
+	what := "failed, so the call's outcome is unknown"
 	switch {
 	case unreadable:
-		failure = describe("took the call, but its outcome is unknown", err)
-		failure.Unknown = true
+		what, rpc = "took the call, but its outcome is unknown", nil
 	case wantsInput:
-		failure = describe("did not finish the call", err)
+		what, failure.Unknown = "did not finish the call", isWrite
 	case status != nil && !status.onlyCarriesRPCError():
-		failure = describe("refused the call", status)
-		if status.code >= 500 {
-			failure = describe("failed, so the call's outcome is unknown", status)
-			failure.Unknown = true
+		failure.Data, err = s.hideSecrets(status.data()), status
+		if status.isRefusal() {
+			what, failure.Unknown = "refused the call", false
 		}
-		failure.Data = s.hideSecrets(status.data())
-	case refusal != nil:
-		failure = describe("failed the call", fmt.Errorf("%s%s", refusal.Message, s.pagesToVisit(ctx, refusal)))
-		failure.Data = s.hideSecrets(refusal.Data)
+	case rpc != nil:
+		failure.Data, err = s.hideSecrets(rpc.Data), fmt.Errorf("%s%s", rpc.Message, s.pagesToVisit(ctx, rpc))
+		if status != nil || isRefusalCode(rpc.Code) || !isWrite {
+			what, failure.Unknown = "failed the call", false
+		}
 	default:
-		failure = describe("did not reply, so the call's outcome is unknown", c.explain(err))
-		failure.Unknown = true
+		what, err = "did not reply, so the call's outcome is unknown", c.explain(err)
 	}
-	if refusal != nil && !failure.Unknown {
-		failure.Code = int(refusal.Code)
+	if rpc != nil {
+		failure.Code = int(rpc.Code)
 	}
+	failure.Message = s.failure(what, err).Error()
 	return failure
 }
+
+// isRefusalCode reports whether a JSON-RPC error says that the request was not run. A timeout or an internal error does not.
+func isRefusalCode(code int64) bool {
+	return code == jsonrpc.CodeInvalidRequest || code == jsonrpc.CodeMethodNotFound || code == jsonrpc.CodeInvalidParams
+}
+
+func (e *statusError) isRefusal() bool { return httpx.Outcome(e.code, false) == codemode.OutcomeError }
 
 // onlyCarriesRPCError reports whether the status adds nothing to the server's own answer to the request, as where the
 // stateless revision gives each error a status.
 func (e *statusError) onlyCarriesRPCError() bool {
-	return e.addressed && e.retryAfter < 0 && !isDenial(e) && e.code != http.StatusTooManyRequests
+	return e.addressed && e.isRefusal() && e.retryAfter < 0 && !isDenial(e) && e.code != http.StatusTooManyRequests
 }
 
 // pagesToVisit returns the end of a sentence with the pages that a server wants visited before it takes a call. They
@@ -157,7 +156,7 @@ func (s *Server) pagesToVisit(ctx context.Context, refusal *jsonrpc.Error) (text
 
 // hideSecrets returns nil if the JSON does not survive that.
 func (s *Server) hideSecrets(data json.RawMessage) json.RawMessage {
-	hidden := json.RawMessage(s.secrets.Replace(string(data)))
+	hidden := json.RawMessage(s.Config.Secrets.Hide(string(data)))
 	if !json.Valid(hidden) {
 		return nil
 	}

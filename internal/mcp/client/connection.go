@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/jsonx"
 )
 
@@ -65,28 +66,25 @@ type request struct {
 	method     string
 	params     object
 	header     http.Header
-	onProgress func(Progress)
+	onProgress func(dispatch.Progress)
+	// These are for a call of a tool.
+	isWrite bool
+	sender  dispatch.Sender
 }
 
 // An exchange is a request in flight.
 type exchange struct {
 	request
-	id    int64
-	ctx   context.Context // the caller's
-	state atomic.Int32
+	id  int64
+	ctx context.Context // the caller's
+	// A request that is withdrawn can no longer be sent, so it is safe to send it elsewhere.
+	delivery dispatch.Delivery
 
 	once   sync.Once
 	done   chan struct{}
 	result json.RawMessage
 	err    error
 }
-
-// The states of an exchange. A request that is withdrawn can no longer be sent, so it is safe to send it elsewhere.
-const (
-	stateUnsent int32 = iota
-	stateSent
-	stateWithdrawn
-)
 
 func (e *exchange) finish(result json.RawMessage, err error) {
 	e.once.Do(func() {
@@ -106,20 +104,17 @@ func (e *exchange) isDone() bool {
 
 // begin must be called just before a message's first byte may leave. If it returns false, none may.
 func (out *outgoing) begin() bool {
-	return out.from == nil || out.from.state.CompareAndSwap(stateUnsent, stateSent)
+	return out.from == nil || out.from.sender.Begin() && out.from.delivery.Begin()
 }
 
 // undo says that the server surely did not act on a message that had begun.
 func (out *outgoing) undo() {
 	if out.from != nil {
-		out.from.state.Store(stateUnsent)
+		out.from.delivery.Undo()
 	}
 }
 
-var (
-	errWithdrawn = errors.New("the request was withdrawn")
-	errClosed    = errors.New("the connection was closed")
-)
+var errClosed = errors.New("the connection was closed")
 
 // An undeliveredError is that of a request on which the server surely did not act.
 type undeliveredError struct{ error }
@@ -202,13 +197,13 @@ func (c *connection) roundTrip(ctx context.Context, r request) (json.RawMessage,
 		e.finish(nil, context.Cause(c.life))
 	case <-ctx.Done():
 		stopSending()
-		if e.state.CompareAndSwap(stateUnsent, stateWithdrawn) {
+		if e.delivery.Withdraw() {
 			return nil, undeliveredError{context.Cause(ctx)}
 		}
 		c.abandon(e, sent)
 		return nil, context.Cause(ctx)
 	}
-	if e.err != nil && e.state.CompareAndSwap(stateUnsent, stateWithdrawn) {
+	if e.err != nil && e.delivery.Withdraw() {
 		return nil, undeliveredError{e.err}
 	}
 	return e.result, e.err

@@ -130,7 +130,8 @@ func (c *connection) send(ctx context.Context, r request) (json.RawMessage, erro
 		return result, err
 	}
 	c.retire(errSessionLost)
-	if r.method == methodCallTool && !refusal.provesNotRun() {
+	if r.isWrite { // the server may have acted first, whatever the status
+		refusal.advice = "it has forgotten our session, and the next call gets a new one"
 		return nil, err
 	}
 	return nil, undeliveredError{fmt.Errorf("%w (%w)", errSessionLost, err)}

@@ -8,9 +8,12 @@ import (
 	"io"
 	"mime"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
-	"sync/atomic"
+	"slices"
+	"sync"
+
+	"github.com/codemode/codemode/internal/httpx"
+	"github.com/codemode/codemode/internal/redact"
 )
 
 // Credentials supply the headers by which a remote server knows its caller.
@@ -30,13 +33,13 @@ type Credentials interface {
 // ErrNoAdvice is the error of [Credentials.Renew] when there is nothing to add to the server's refusal.
 var ErrNoAdvice = errors.New("the credentials were refused")
 
-// httpClient follows only redirects that keep the origin and the method, so that credentials stay with their server.
-var httpClient = &http.Client{CheckRedirect: func(next *http.Request, via []*http.Request) error {
+// checkRedirect follows only redirects that keep the origin and the method, so that credentials stay with their server.
+func checkRedirect(next *http.Request, via []*http.Request) error {
 	if len(via) >= 10 || !sameOrigin(next.URL, via[0].URL) || next.Method != via[0].Method {
 		return http.ErrUseLastResponse
 	}
 	return nil
-}}
+}
 
 func sameOrigin(a, b *url.URL) bool { return a.Scheme == b.Scheme && a.Host == b.Host }
 
@@ -103,20 +106,14 @@ func (s *Server) allHeaders(protocol, credentials http.Header) http.Header {
 }
 
 func (s *Server) doOnce(ctx context.Context, method, address string, header http.Header, out *outgoing) (*http.Response, error) {
-	var connected atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(out.text))
 	if err != nil {
 		return nil, withoutURL(err)
 	}
 	request.Header = header
-	if !out.begin() {
-		return nil, errWithdrawn
-	}
-	response, err := httpClient.Do(request)
-	// Only the standard transport is known to report its connections.
-	_, traced := http.DefaultTransport.(*http.Transport)
-	if err != nil && traced && !connected.Load() {
+	exchange := &httpx.Exchange{IsWrite: out.from != nil && out.from.isWrite, Begin: out.begin}
+	response, err := (&http.Client{Transport: exchange, CheckRedirect: checkRedirect}).Do(request)
+	if !exchange.Sent() {
 		out.undo()
 	}
 	return response, withoutURL(err)
@@ -161,3 +158,32 @@ func (s *Server) openStream(ctx context.Context, header http.Header) (io.ReadClo
 }
 
 var errNoStream = errors.New("it sent no stream of events")
+
+// sentTokens are the latest tokens that a server was sent. Some servers quote the Authorization header, in an error or
+// in a tool's result, and from there it must not reach a guest.
+type sentTokens struct {
+	mu      sync.Mutex
+	latest  []string
+	secrets redact.Secrets // replaced, never changed in place
+}
+
+func (t *sentTokens) note(authorization string) {
+	const kept = 4
+	token := redact.Token(authorization)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if slices.Contains(t.latest, token) {
+		return
+	}
+	t.latest, t.secrets = slices.Concat([]string{token}, t.latest[:min(len(t.latest), kept-1)]), redact.Secrets{}
+	for _, token := range t.latest {
+		t.secrets.Add(token, "<token>")
+	}
+}
+
+func (t *sentTokens) hide(message []byte) []byte {
+	t.mu.Lock()
+	secrets := t.secrets
+	t.mu.Unlock()
+	return secrets.HideBytes(message)
+}

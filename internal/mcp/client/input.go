@@ -15,54 +15,10 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
 )
-
-// An Elicitation is a server's question to the person on whose behalf a tool was called. All but Server is the
-// server's own text.
-type Elicitation struct {
-	// Server is the server's name in the configuration.
-	Server string
-
-	Message string
-
-	// Schema is the JSON Schema of the form to fill in. It is nil if there is a URL instead.
-	Schema json.RawMessage
-
-	// URL is an http or https page that the person is asked to open, and ID is the server's name for that visit.
-	URL, ID string
-}
-
-// An Answer is what the person made of an [Elicitation].
-type Answer struct {
-	// Action is "accept", "decline" or "cancel".
-	Action string `json:"action"`
-
-	// Content is the filled-in form, as a JSON object. Fields that it leaves out take the schema's defaults.
-	Content json.RawMessage `json:"content,omitempty"`
-}
-
-// An Elicitor puts a question to a person. Its context is that of the tool call which caused the question.
-type Elicitor = func(ctx context.Context, question Elicitation) (Answer, error)
-
-type elicitorKey struct{}
-
-// WithElicitor returns a context whose calls put their questions to elicit, if the servers use [ElicitByContext].
-func WithElicitor(ctx context.Context, elicit Elicitor) context.Context {
-	return context.WithValue(ctx, elicitorKey{}, elicit)
-}
-
-// ElicitByContext is the Elicitor of servers that several people share. See [WithElicitor].
-func ElicitByContext(ctx context.Context, question Elicitation) (Answer, error) {
-	elicit, ok := ctx.Value(elicitorKey{}).(Elicitor)
-	if !ok {
-		return Answer{}, errNobodyToAsk
-	}
-	return elicit(ctx, question)
-}
-
-var errNobodyToAsk = errors.New("there is nobody to ask, which takes a terminal, or `codemode mcp` and a client that supports elicitation")
 
 const methodElicit = "elicitation/create"
 
@@ -178,7 +134,7 @@ func (s *Server) elicit(ctx context.Context, params json.RawMessage) (json.RawMe
 		RequestedSchema                   json.RawMessage
 	}
 	readLeniently(params, &asked)
-	question := Elicitation{Server: s.Config.Name, Message: s.secrets.Replace(asked.Message)}
+	question := dispatch.Elicitation{Server: s.Config.Name, Message: s.Config.Secrets.Hide(asked.Message)}
 	switch {
 	case asked.Mode == "url" && !isWebAddress(asked.URL):
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "the URL of an elicitation must be http or https"}
@@ -195,7 +151,7 @@ func (s *Server) elicit(ctx context.Context, params json.RawMessage) (json.RawMe
 		return nil, fmt.Errorf("its question %q went unanswered: %w", names.Shorten(question.Message), err)
 	}
 	if answer.Action != "accept" || question.URL != "" {
-		return jsonx.Marshal(Answer{Action: answer.Action}), nil
+		return jsonx.Marshal(dispatch.Answer{Action: answer.Action}), nil
 	}
 	answer.Content, err = withDefaults(answer.Content, question.Schema)
 	if err != nil {
@@ -205,9 +161,9 @@ func (s *Server) elicit(ctx context.Context, params json.RawMessage) (json.RawMe
 }
 
 // ask may run off the call's goroutine, where the executor would not catch a panic.
-func (s *Server) ask(ctx context.Context, question Elicitation) (answer Answer, err error) {
+func (s *Server) ask(ctx context.Context, question dispatch.Elicitation) (answer dispatch.Answer, err error) {
 	if s.options.Elicit == nil {
-		return answer, errNobodyToAsk
+		return answer, dispatch.ErrNobodyToAsk
 	}
 	defer func() {
 		cause := recover()

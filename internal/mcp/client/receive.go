@@ -10,13 +10,10 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/mcp/framing"
 	"github.com/codemode/codemode/internal/size"
-	"github.com/codemode/codemode/internal/toolkit/progress"
 )
-
-// Progress is what a server says of a call in progress.
-type Progress = progress.Note
 
 // receive handles what a transport has read, in order. origin is the request on whose stream it came, or nil. It
 // returns the part that is no message.
@@ -125,7 +122,7 @@ func isAbandoned(e *exchange) bool { return e.ctx.Err() != nil }
 // inFlight returns the requests that the server has yet to answer, but for a subscription. It needs the lock.
 func (c *connection) inFlight() []*exchange {
 	return slices.DeleteFunc(slices.Collect(maps.Values(c.pending)), func(e *exchange) bool {
-		return e.method == methodListen || e.state.Load() != stateSent
+		return e.method == methodListen || !e.delivery.IsSent()
 	})
 }
 
@@ -143,7 +140,7 @@ func (c *connection) receiveNotification(m *message) {
 		readLeniently(m.Params, &note)
 		e := c.lookUp(note.ProgressToken)
 		if e != nil && e.onProgress != nil {
-			e.onProgress(Progress{Progress: note.Progress, Total: note.Total, Message: note.Message})
+			e.onProgress(dispatch.Progress{Progress: note.Progress, Total: note.Total, Message: note.Message})
 		}
 	}
 }

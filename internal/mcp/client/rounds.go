@@ -79,7 +79,8 @@ func (c *connection) complete(ctx context.Context, r request) (json.RawMessage, 
 // laterError keeps a call from being begun again because a round after the first was not delivered.
 func laterError(err error) error {
 	_, undelivered := errors.AsType[undeliveredError](err)
-	if undelivered {
+	_, lacksCredentials := errors.AsType[credentialsError](err)
+	if undelivered || lacksCredentials {
 		return unreadableError{errors.New("it could not be given the input that it wanted: " + err.Error())}
 	}
 	return err

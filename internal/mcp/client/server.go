@@ -11,10 +11,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
+	"github.com/codemode/codemode/internal/dispatch"
 	mcpconfig "github.com/codemode/codemode/internal/mcp/config"
 )
 
@@ -42,14 +42,13 @@ type Options struct {
 	Credentials Credentials
 
 	// Elicit answers the server's questions. If it is nil, the server is told not to ask.
-	Elicit Elicitor
+	Elicit dispatch.Elicitor
 }
 
 // A Server is one configured server, whether it is up or not. Its methods may be called from many goroutines at once.
 type Server struct {
 	Config  *mcpconfig.Server
 	options Options
-	secrets *strings.Replacer
 	tokens  sentTokens
 	life    context.Context
 	stop    context.CancelFunc
@@ -83,7 +82,7 @@ const callTolerance = time.Second
 
 // New returns a server that is not yet started. It must be closed.
 func New(config *mcpconfig.Server, options Options) *Server {
-	s := &Server{Config: config, options: options, secrets: replacerOf(config.Secrets)}
+	s := &Server{Config: config, options: options}
 	s.life, s.stop = context.WithCancel(context.Background())
 	return s
 }
@@ -291,11 +290,11 @@ func (s *Server) expireListing() {
 	}
 }
 
-func (s *Server) relay(line string) { s.options.OnOutput(s.Config.Name, s.secrets.Replace(line)) }
+func (s *Server) relay(line string) { s.options.OnOutput(s.Config.Name, s.Config.Secrets.Hide(line)) }
 
 // failure makes a message that a guest may read.
 func (s *Server) failure(what string, cause error) error {
-	return fmt.Errorf("Server %q %s: %s", s.Config.Name, what, s.secrets.Replace(cause.Error()))
+	return fmt.Errorf("Server %q %s: %s", s.Config.Name, what, s.Config.Secrets.Hide(cause.Error()))
 }
 
 // warnRun tells a run why its server was refused something, since the server's own error seldom does.

@@ -8,12 +8,12 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"github.com/codemode/codemode/internal/httpx"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
 )
@@ -41,7 +41,7 @@ func (s *Server) readStatusError(response *http.Response) *statusError {
 	e := &statusError{
 		code:       response.StatusCode,
 		body:       bytes.TrimSpace(s.tokens.hide(body)),
-		retryAfter: parseRetryAfter(response.Header.Get("Retry-After")),
+		retryAfter: httpx.RetryAfter(response.Header),
 		inSession:  response.Request.Header.Get(sessionHeader) != "",
 	}
 	location, err := response.Location()
@@ -55,21 +55,9 @@ func (s *Server) readStatusError(response *http.Response) *statusError {
 	return e
 }
 
-func parseRetryAfter(value string) int {
-	seconds, err := strconv.Atoi(value)
-	if err == nil {
-		return seconds
-	}
-	date, err := http.ParseTime(value)
-	if err == nil {
-		return max(int(time.Until(date).Seconds())+1, 0)
-	}
-	return -1
-}
-
 func (e *statusError) Error() string {
 	const shown = 500
-	text := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", e.code, http.StatusText(e.code)))
+	text := "HTTP " + httpx.StatusLine(e.code)
 	if e.advice != "" {
 		text = e.advice + ". It answered " + text // first, since long reasons are cut
 	}
@@ -112,16 +100,10 @@ func (e *statusError) mayMeanLostSession() bool {
 	return e.inSession && (e.code == http.StatusBadRequest || e.code == http.StatusNotFound || e.code == http.StatusServiceUnavailable)
 }
 
-// provesNotRun reports whether a refusal for a lost session came before the tool could run. A proxy also answers 503
-// when the server dies in the middle of a call, so that status counts only if it names the session.
-func (e *statusError) provesNotRun() bool {
-	return e.code != http.StatusServiceUnavailable || bytes.Contains(bytes.ToLower(e.body), []byte("session"))
-}
-
 // isDenial reports whether a server refused our credentials, or wants some.
 func isDenial(err error) bool {
 	status, ok := errors.AsType[*statusError](err)
-	return ok && (status.code == http.StatusUnauthorized || status.code == http.StatusForbidden)
+	return ok && httpx.IsDenial(status.code)
 }
 
 // isAnswer reports whether an error is the server's own word, as opposed to a failure to get one.

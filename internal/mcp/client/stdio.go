@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/mcp/framing"
 )
 
@@ -45,7 +46,7 @@ func (s *stdio) send(ctx context.Context, out *outgoing) error {
 		return ctx.Err()
 	}
 	if !out.begin() {
-		return errWithdrawn
+		return dispatch.ErrWithdrawn
 	}
 	written, err := s.process.stdin.Write(append(out.text, '\n'))
 	if err != nil && written < len(out.text) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/names"
 )
 
@@ -19,7 +20,7 @@ const tasksExtension = "io.modelcontextprotocol/tasks"
 const methodTaskResult = "tasks/result"
 
 // awaitTask polls a task until it ends. A task that nobody waits for any longer is cancelled.
-func (c *connection) awaitTask(ctx context.Context, task *interim, onProgress func(Progress)) (json.RawMessage, error) {
+func (c *connection) awaitTask(ctx context.Context, task *interim, onProgress func(dispatch.Progress)) (json.RawMessage, error) {
 	const attempts = 3 // of polls in a row that get no answer
 	id := task.TaskID
 	about := func(method string) request {
@@ -51,7 +52,7 @@ func (c *connection) awaitTask(ctx context.Context, task *interim, onProgress fu
 			return outcomeOf(task)
 		}
 		if onProgress != nil {
-			onProgress(Progress{Message: task.StatusMessage})
+			onProgress(dispatch.Progress{Message: task.StatusMessage})
 		}
 
 		responses, err := c.server.provideInputs(ctx, task, answered)

@@ -170,3 +170,10 @@ func scalarsOf(text string) (scalars []any) {
 		}
 	}
 }
+
+// IsError reports whether a tool's result says that it failed.
+func IsError(result json.RawMessage) bool {
+	var read struct{ IsError bool }
+	readLeniently(result, &read)
+	return read.IsError
+}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/codemode/codemode/internal/names"
+	"github.com/codemode/codemode/internal/redact"
 	"github.com/codemode/codemode/internal/textfile"
 )
 
@@ -56,7 +57,7 @@ type Server struct {
 	Policies []Policy
 
 	// Secrets maps each value that must not appear in a message to what stands for it.
-	Secrets map[string]string
+	Secrets redact.Secrets
 
 	// Problem, if not empty, says why the server cannot be started, such as a variable that is not set.
 	Problem string

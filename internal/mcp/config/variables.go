@@ -2,7 +2,6 @@ package mcpconfig
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -162,18 +161,7 @@ func (s *Server) lacks(n node, format string, args ...any) {
 
 // hide notes a secret. A short value is none, and would be found all over.
 func (s *Server) hide(value, shown string) {
-	if len(value) >= 8 && s.Secrets[value] == "" {
-		s.Secrets[value] = shown
-	}
-}
-
-// Redact returns a text without the server's secrets.
-func (s *Server) Redact(text string) string {
-	longestFirst := func(a, b string) int { return len(b) - len(a) } // one may hold another
-	for _, secret := range slices.SortedFunc(maps.Keys(s.Secrets), longestFirst) {
-		text = strings.ReplaceAll(text, secret, s.Secrets[secret])
-	}
-	return text
+	s.Secrets.Add(value, shown)
 }
 
 // home replaces a leading ~, as a shell would have.

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/toolkit/catalog"
 	"github.com/codemode/codemode/internal/toolkit/policy"
 	mcpprovider "github.com/codemode/codemode/providers/mcp"
@@ -47,7 +46,7 @@ func newGateway(servers *mcpprovider.Servers, options Options) *Gateway {
 }
 
 // GrantWithPausing adds a provider for each server to a request, and the built-in one unless the request has a provider
-// of that name. Its own providers and its own Dispatch go on working.
+// of that name. The request must have no Dispatch.
 func (g *Gateway) GrantWithPausing(request *codemode.Request) { g.grant(request) }
 
 // Grant is GrantWithPausing for a run that nobody could resume. The servers' calls that need a person's confirmation are
@@ -66,17 +65,9 @@ func (g *Gateway) Grant(request *codemode.Request) {
 func (g *Gateway) grant(request *codemode.Request) (isOurs func(codemode.Call) bool) {
 	before := len(request.Providers)
 	g.catalog.Grant(request, g.catalog.Current(), nil)
-	own, added := request.Dispatch, slices.Clone(request.Providers[before:])
+	added := slices.Clone(request.Providers[before:])
 	isOurs = func(call codemode.Call) bool {
 		return slices.ContainsFunc(added, func(p codemode.Provider) bool { return p.Name == call.Provider })
-	}
-	if own != nil {
-		request.Dispatch = func(ctx context.Context, call codemode.Call) (json.RawMessage, error) {
-			if isOurs(call) {
-				return dispatch.CallTool(ctx)
-			}
-			return own(ctx, call)
-		}
 	}
 	return isOurs
 }

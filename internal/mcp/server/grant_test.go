@@ -167,7 +167,11 @@ func TestAForgottenSessionIsOpenedAgain(t *testing.T) {
 	server.mu.Lock()
 	server.session++
 	server.mu.Unlock()
-	run(`await m.write({n: 2}); (await m.state()).written`, `[1,2]`)
+	run(`await m.write({n: 2})`, `!it has forgotten our session`)
+	server.mu.Lock()
+	server.session++
+	server.mu.Unlock()
+	run(`await m.state(); await m.write({n: 2}); (await m.state()).written`, `[1,2]`)
 }
 
 func TestServersOfOtherVersions(t *testing.T) {
@@ -206,12 +210,10 @@ func TestPolicy(t *testing.T) {
 
 func TestARequestKeepsWhatItHad(t *testing.T) {
 	g, executor := open(t, mcpserver.Options{}, `"m":`+local("serve", "")), testbed.New(t, pool.Config{})
-	raw := func(_ context.Context, call codemode.Call) (json.RawMessage, error) {
-		return json.Marshal(call.Provider)
-	}
+	search := codemode.NewTool("search", "", func(context.Context, struct{}) (string, error) { return "codemode", nil })
 	for want, req := range map[string]codemode.Request{
 		`[1,2]`:          {Code: `[await tools.echo(1), await m.write({n: 2})]`, Providers: []codemode.Provider{testbed.Echo}},
-		`["codemode",3]`: {Code: `[await codemode.search(), await m.write({n: 3})]`, Providers: []codemode.Provider{{Name: "codemode"}}, Dispatch: raw},
+		`["codemode",3]`: {Code: `[await codemode.search(), await m.write({n: 3})]`, Providers: []codemode.Provider{{Name: "codemode", Tools: []codemode.Tool{search}}}},
 		`{"a":{"__codemode_value_v1__":"x","k":1}}`: {Code: `await m.echo({a: {__codemode_value_v1__: "x", k: 1}})`},
 		`{"at":"1970-01-01T00:00:01.000Z","set":[1,null],"map":{"1":2},"big":3}`: {
 			Code:       `await m.echo({gone: undefined, at: new Date(1000), set: new Set([1, NaN]), map: new Map([[1, 2]]), big: 3n})`,

@@ -17,7 +17,7 @@ import (
 const (
 	// baseTimeout bounds an operation, and slowestRate, in bytes a second, adds to that for one that moves much.
 	baseTimeout = 8 * time.Second
-	slowestRate = 2 << 20
+	slowestRate = 128 << 10
 
 	// scanTimeout bounds an operation whose size is not known beforehand.
 	scanTimeout = 2 * time.Minute
@@ -48,6 +48,9 @@ type Dialect struct {
 
 	// OneWriter says that the database serves one transaction at a time, so concurrent Puts should share one.
 	OneWriter bool
+
+	// AllowUpload, if not empty, is a statement that gives the transaction $1 milliseconds to send each of its next ones.
+	AllowUpload string
 
 	// Classify returns the code of the fault for a driver's error.
 	Classify func(error) codemode.FaultCode
@@ -114,7 +117,15 @@ func (s *store) transact(ctx context.Context, do func(*sql.Tx) error) error {
 		_ = tx.Rollback() // if it fails, the connection is dropped, to the same effect
 		return err
 	}
-	return tx.Commit()
+	if err := tx.Commit(); err != nil {
+		return commitError{err}
+	}
+	return nil
 }
+
+// A commitError does not say that the transaction failed: it may be the reply to COMMIT that was lost.
+type commitError struct{ error }
+
+func (e commitError) Unwrap() error { return e.error }
 
 func (s *store) Close() error { return errors.Join(s.reads.Close(), s.writes.Close()) }

@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -93,24 +94,14 @@ func (p *put) size() int64 {
 
 // commit makes puts in one transaction, and sets their errors. A conflict fails only its own put.
 func (s *store) commit(ctx context.Context, puts []*put) {
-	var size int64
+	w := writer{store: s, now: time.Now()}
 	for _, p := range puts {
-		size += p.size()
+		w.upload += time.Duration(p.size()/slowestRate) * time.Second
 	}
-	err := s.within(ctx, baseTimeout+time.Duration(size/slowestRate)*time.Second, func(ctx context.Context) error {
-		return s.transact(ctx, func(tx *sql.Tx) error {
-			w := writer{store: s, tx: tx, now: time.Now()}
-			if len(puts) == 1 {
-				return w.put(ctx, puts[0])
-			}
-			for _, p := range puts {
-				if err := w.putAmongOthers(ctx, p); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	})
+	isInDoubt, err := w.try(ctx, puts)
+	if isInDoubt && !s.dialect.OneWriter { // a database in this process cannot lose a reply
+		err = w.resolve(context.WithoutCancel(ctx), puts[0], err)
+	}
 	for _, p := range puts {
 		if err != nil {
 			p.err = err
@@ -120,9 +111,40 @@ func (s *store) commit(ctx context.Context, puts []*put) {
 
 // A writer makes changes in a transaction.
 type writer struct {
-	store *store
-	tx    *sql.Tx
-	now   time.Time
+	store  *store
+	tx     *sql.Tx
+	now    time.Time
+	upload time.Duration // how long sending the changes may take
+}
+
+// try makes one transaction. isInDoubt says that it may have been committed in spite of the error.
+func (w writer) try(ctx context.Context, puts []*put) (isInDoubt bool, err error) {
+	err = w.store.within(ctx, baseTimeout+w.upload, func(ctx context.Context) error {
+		err := w.store.transact(ctx, func(tx *sql.Tx) error {
+			w.tx = tx
+			return w.putAll(ctx, puts)
+		})
+		_, isInDoubt = errors.AsType[commitError](err)
+		return err
+	})
+	return isInDoubt, err
+}
+
+func (w writer) putAll(ctx context.Context, puts []*put) error {
+	if allow := w.store.dialect.AllowUpload; allow != "" && w.upload > 0 {
+		if _, err := w.tx.ExecContext(ctx, allow, strconv.FormatInt((baseTimeout+w.upload).Milliseconds(), 10)); err != nil {
+			return err
+		}
+	}
+	if len(puts) == 1 {
+		return w.put(ctx, puts[0])
+	}
+	for _, p := range puts {
+		if err := w.putAmongOthers(ctx, p); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (w writer) exec(ctx context.Context, statement string, args ...any) error {

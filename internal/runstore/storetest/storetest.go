@@ -96,12 +96,17 @@ func (s *suite) ended(run *runstore.Run, kind codemode.Kind, tags ...string) *ru
 	if kind != "" {
 		result.Error = &codemode.Error{Kind: kind, Message: "it ended"}
 	}
+	entries := []journal.Entry{{Kind: journal.KindLog, Body: make([]byte, 10000)}}
 	if kind == codemode.KindPaused {
 		result.Pending = []codemode.PendingCall{{Index: 3}, {Index: 4}}
 	}
+	for i, call := range result.Pending {
+		entries = append(entries, journal.Entry{Kind: journal.KindCall, ID: i + 1, Place: call.Index, Name: "refund"},
+			journal.Entry{Kind: journal.KindPending, ID: i + 1, Body: []byte("[]")})
+	}
 	change := run.End(result)
 	change.Tags = append(change.Tags, tags...)
-	change.Append = runstore.EncodeChunks(&run.Record, []journal.Entry{{Kind: journal.KindLog, Body: make([]byte, 10000)}})
+	change.Append = runstore.EncodeChunks(&run.Record, entries)
 	s.put(change)
 	return run
 }
@@ -279,8 +284,8 @@ func decidesOnce(s *suite) {
 
 	run, err := runstore.Inspect(s.Context(), s.other, "", "a")
 	s.must(err)
-	s.equal([]int{len(run.Decisions), run.Awaiting, run.Undecided[0].Index}, []int{1, 1, 4})
-	s.equal(strings.HasPrefix(run.Decisions[0].By, "approver") && time.Since(run.Decisions[0].At) < time.Hour, true)
+	s.equal([]int{len(run.Journal.Decisions), run.Awaiting, run.Undecided()[0].Index}, []int{1, 1, 4})
+	s.equal(strings.HasPrefix(run.Journal.Decisions[0].By, "approver") && time.Since(run.Journal.Decisions[0].At) < time.Hour, true)
 }
 
 // session stores a session with one finished run, which has the session's name too. current is its unfinished run.
@@ -289,7 +294,7 @@ func (s *suite) session(name string, current *runstore.Run) {
 	if current != nil {
 		session.Summary.Current = current.Name
 	}
-	s.put(runstore.Change{Record: session, Append: [][]byte{runstore.EncodeTurn(session, name)}})
+	s.put(runstore.Change{Record: session, Append: [][]byte{runstore.EncodeSessionRun(session, name)}})
 	run := s.ended(newRun(name), "")
 	run.Pin = session.Seq
 	s.put(runstore.Change{Record: &run.Record})

@@ -36,7 +36,7 @@ func (r *run) loop(err error) error {
 		switch {
 		case r.recording.replaying:
 			turn, err = r.recordedTurn(timer)
-		case r.ReplayOnly || r.drainLeft() == 0:
+		case r.ReplayOnly || r.Drained:
 			return nil
 		default:
 			turn, err = r.awaitTurn(timer)
@@ -73,18 +73,13 @@ func (r *run) recordedTurn(timer time.Duration) (func() error, error) {
 func (r *run) awaitTurn(timer time.Duration) (func() error, error) {
 	r.recording.past = workerproto.Trace{} // readings that the replay did not take are no longer the present
 	if r.Answered && !r.Draining {
-		r.Draining, r.DrainEnd = true, time.Since(r.origin)+r.Drain
+		r.Draining = true
 		r.out.Add(workerproto.TypeDrain, 0)
-	}
-	timeout, left := timer, r.drainLeft()
-	drainFirst := left != forever && (timer == forever || left < timer)
-	if drainFirst {
-		timeout = left
 	}
 	if r.parkNext != nil {
 		asked := r.parkNext
 		r.parkNext = nil
-		return nil, r.park(asked, timeout)
+		return nil, r.park(asked, timer)
 	}
 
 	toldIdle := false
@@ -92,7 +87,7 @@ func (r *run) awaitTurn(timer time.Duration) (func() error, error) {
 		if !toldIdle {
 			toldIdle = true
 			r.sendTrace()
-			r.out.Add(workerproto.TypeIdle, uint32(r.Replies), workerproto.Encode(&workerproto.Idle{Timer: timerField(timeout)}))
+			r.out.Add(workerproto.TypeIdle, uint32(r.Replies), workerproto.Encode(&workerproto.Idle{Timer: timerField(timer)}))
 		}
 		return r.out.Flush()
 	}
@@ -106,16 +101,16 @@ func (r *run) awaitTurn(timer time.Duration) (func() error, error) {
 		return nil, err
 	}
 	began := time.Now()
-	frame, arrived, err := r.in.next(timeout, tellIdle)
+	frame, arrived, err := r.in.next(timer, tellIdle)
 	if err != nil {
 		return nil, err
 	}
 	if arrived && frame.Type == workerproto.TypePark {
-		if timeout != forever {
-			timeout = max(timeout-time.Since(began), 0)
+		if timer != forever {
+			timer = max(timer-time.Since(began), 0)
 		}
-		if timeout != 0 || !r.woken {
-			return nil, r.park(frame.Body, timeout)
+		if timer != 0 || !r.woken {
+			return nil, r.park(frame.Body, timer)
 		}
 		r.parkNext, arrived = frame.Body, false // it was woken for this timer, and must not be sent back without it
 	}
@@ -125,7 +120,7 @@ func (r *run) awaitTurn(timer time.Duration) (func() error, error) {
 	if toldIdle {
 		err = r.out.Send(workerproto.TypeResume, 0)
 	}
-	if drainFirst || err != nil {
+	if err != nil {
 		return nil, err
 	}
 	return r.fire, nil
@@ -137,6 +132,9 @@ func (r *run) turnFor(frame workerproto.Frame) (func() error, error) {
 		return func() error { return r.settle(frame.ID, workerproto.Status(frame.Body[0]), frame.Body[1:]) }, nil
 	case frame.Type == workerproto.TypeStop && frame.ID == r.ID:
 		return nil, errStoppedWaiting
+	case frame.Type == workerproto.TypeEndDrain:
+		r.Drained = r.Drained || frame.ID == r.ID
+		return nil, nil
 	case frame.Type == workerproto.TypeStop, frame.Type == workerproto.TypeRelease, frame.Type == workerproto.TypeWake:
 		return nil, nil // it is about an earlier guest, or changes nothing
 	}
@@ -167,13 +165,4 @@ func (r *run) settle(id uint32, status workerproto.Status, text []byte) (err err
 	_, err = r.isolate.Call("settle", engine.NumberOf(id), engine.NumberOf(status), engine.TextOf(text))
 	r.responseBody = nil
 	return err
-}
-
-// drainLeft returns how long the guest may still wait. A run whose isolate is to be kept ends its own drain, because the
-// pool could only do that by an interrupt, which costs the isolate.
-func (r *run) drainLeft() time.Duration {
-	if !r.Draining || !r.HasHandles && !r.Session {
-		return forever
-	}
-	return max(r.DrainEnd-time.Since(r.origin), 0)
 }

@@ -65,9 +65,9 @@ type progress struct {
 	Failing  bool // the pool holds a failure
 	Over     bool // that failure is final, so the guest is no longer heard
 	Draining bool
-	DrainEnd time.Duration // on the steady clock
-	Done     bool          // the pool has been told that the run is over
-	Kept     bool          // and that the isolate stays
+	Drained  bool // the pool has ended the drain
+	Done     bool // the pool has been told that the run is over
+	Kept     bool // and that the isolate stays
 }
 
 func (r *run) applyLimits() {

@@ -19,6 +19,7 @@ def read_result(answer: dict[str, Any]) -> Result:
         run_id=answer.get("runId"),
         pending=_read_pending(answer),
         calls=[_read_call(call) for call in answer.get("calls") or ()],
+        fetches=[_read_call(call) for call in answer.get("fetches") or ()],
         execution=answer.get("execution"),
     )
 

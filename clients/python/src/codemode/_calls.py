@@ -174,8 +174,10 @@ def _fail(call: Incoming, error: BaseException) -> None:
         return
     failure: dict[str, Any] = {"code": -32000, "message": message_of(error)}
     if isinstance(error, ToolError):
-        details = {"data": error.data, "toolCode": error.code, "outcome": "unknown" if error.unknown else None}
+        details = {"data": error.data, "toolCode": error.code, "outcome": "unknown" if error.unknown else "error"}
         failure |= {name: value for name, value in details.items() if value is not None}
+    else:
+        failure["unexpected"] = True
     try:
         text = encode(failure)
     except Exception as problem:

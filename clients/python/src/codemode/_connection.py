@@ -249,11 +249,8 @@ class Connection:
             return
         data = error.get("data") or {}
         fault = read_fault(data.get("fault") or {"code": "UNAVAILABLE", "message": error["message"]})
-        begun = fault.calls_dispatched > 0 or bool((data.get("stats") or {}).get("durationMs"))
-        # A refusal can overtake the notice of the drain. If there is no drain, a new connection does no harm.
-        draining = self.retired or "draining" in fault.message
-        resend = fault.code == "UNAVAILABLE" and draining and not begun
-        if resend:
+        resend = data.get("resend") is True
+        if resend:  # a refusal can overtake the notice of the drain
             self.retired = True
         self._end(message["id"], Outcome(data, fault, resend=resend))
 

@@ -42,7 +42,7 @@ class ProgramError(Exception):
 
 
 class ToolError(Exception):
-    """An error of a tool that tells the program more than a message.
+    """A tool's deliberate error, which says that it did not act. After any other, the outcome of a write is unknown.
 
     Attributes:
         data: The program's `error.data`.

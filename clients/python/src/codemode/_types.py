@@ -104,6 +104,7 @@ class Result:
         run_id: Set if the run is kept, for `resume` and `retry_of`.
         pending: The calls on which the run has paused.
         calls: The run's calls, if `record_calls` asked for them.
+        fetches: The same for its fetches, each with its method as `tool`.
         execution: The retained execution, for as long as it lives.
     """
 
@@ -115,6 +116,7 @@ class Result:
     pending: list[PendingCall] = field(default_factory=list)
     calls: list[CallRecord] = field(default_factory=list)
     execution: str | None = None
+    fetches: list[CallRecord] = field(default_factory=list)
 
     @property
     def paused(self) -> bool:

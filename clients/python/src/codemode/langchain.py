@@ -288,14 +288,14 @@ def _serve(tool: BaseTool, node: ToolNode, *args: Any) -> Any:
     async def serve_later() -> Any:
         try:
             return _value_of(tool, await tool.ainvoke(given, config))
-        except (GraphInterrupt, ValidationError) as error:
+        except (GraphInterrupt, ToolException, ValidationError) as error:
             raise _translate(tool, error) from error
 
     if invocation.is_async or (isinstance(tool, StructuredTool) and tool.func is None):
         return serve_later()
     try:
         return _value_of(tool, tool.invoke(given, config))
-    except (GraphInterrupt, ValidationError) as error:
+    except (GraphInterrupt, ToolException, ValidationError) as error:
         raise _translate(tool, error) from error
 
 
@@ -305,9 +305,13 @@ def _takes_call_id(tool: BaseTool) -> bool:
     return any(mark is InjectedToolCallId or isinstance(mark, InjectedToolCallId) for mark in marks)
 
 
-def _translate(tool: BaseTool, error: GraphInterrupt | ValidationError) -> Exception:
+def _translate(tool: BaseTool, error: GraphInterrupt | ToolException | ValidationError) -> Exception:
+    if isinstance(error, ToolException):
+        return ToolError(str(error))
     if isinstance(error, ValidationError):
-        return invalid_argument(tool.name, error)
+        # One of another model was raised by the tool, perhaps over the answer to its write.
+        titles = (getattr(tool.args_schema, "__name__", None), getattr(tool.args_schema, "model_config", {}).get("title"))
+        return invalid_argument(tool.name, error) if error.title in titles else RuntimeError(str(error))
     call = current_call()
     if call.approved:
         return ToolError(

@@ -34,7 +34,7 @@ from agents import (
     function_tool,
 )
 from agents import Tool as AgentTool
-from agents.exceptions import ToolTimeoutError
+from agents.exceptions import ModelBehaviorError, ToolTimeoutError
 from agents.tool import (
     invoke_function_tool,
     resolve_function_tool_failure_error_function,
@@ -266,11 +266,18 @@ def _loosen(schema: dict[str, Any]) -> dict[str, Any]:
     return {**schema, "required": [name for name in schema.get("required", ()) if not has_default(properties[name])]}
 
 
+class _Described(Exception):
+    """An exception that a tool did not mean, in the words of its failure_error_function."""
+
+
 async def _raise_failure(tool: FunctionTool, context: RunContextWrapper[Any], error: Exception) -> str:
     describe = resolve_function_tool_failure_error_function(tool, context)
     if describe is None:
         raise error
-    raise ToolError(await _resolve(describe(context, error))) from error
+    message = await _resolve(describe(context, error))
+    if isinstance(error, ToolError | ModelBehaviorError):  # the second is how the SDK refuses the arguments
+        raise ToolError(message, unknown=getattr(error, "unknown", False)) from error
+    raise _Described(message) from error
 
 
 async def _serve(tool: FunctionTool, *args: Any) -> Any:
@@ -288,7 +295,7 @@ async def _serve(tool: FunctionTool, *args: Any) -> Any:
     )
     try:
         return await _invoke(tool, context, text)
-    except (ToolError, NeedsApproval):
+    except (ToolError, NeedsApproval, _Described):
         raise
     except ToolTimeoutError as error:
         raise ToolError(str(error), unknown=True) from error

@@ -184,8 +184,16 @@ async def _serve(name: str, *args: Any) -> Any:
     step = _step.get()
     call = current_call()
     part = ToolCallPart(name, only_object(name, args), tool_call_id=call.key)
+    was_valid = False
+
+    async def on_validate(is_valid: bool) -> None:
+        nonlocal was_valid
+        was_valid = is_valid
+
     try:
-        reply = await step.manager.handle_call(part, approved=call.approved, wrap_validation_errors=False)
+        reply = await step.manager.handle_call(
+            part, approved=call.approved, wrap_validation_errors=False, on_validate=on_validate
+        )
     except ApprovalRequired as request:
         step.metadata[call.index] = request.metadata
         raise NeedsApproval from request
@@ -194,7 +202,11 @@ async def _serve(name: str, *args: Any) -> Any:
     except ModelRetry as error:
         # It is also how the framework reports a tool's timeout, after which the tool may have acted.
         raise ToolError(error.message, unknown=isinstance(error.__context__, TimeoutError)) from error
+    except ToolFailed as error:
+        raise ToolError(str(error)) from error
     except ValidationError as error:
+        if was_valid:  # the tool raised it, perhaps over the answer to its write
+            raise
         raise invalid_argument(name, error) from error
     if isinstance(reply, ToolDenied):
         raise ToolError(reply.message)

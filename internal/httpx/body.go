@@ -1,4 +1,4 @@
-package outbound
+package httpx
 
 import (
 	"bufio"
@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/codemode/codemode/internal/capacity"
+	"github.com/codemode/codemode/internal/dispatch"
 )
 
 const maxCodings = 5
@@ -22,16 +23,9 @@ const maxCodings = 5
 // ErrTooLong says that a body is over the limit of [ReadBody].
 var ErrTooLong = errors.New("the body is too long")
 
-type roomKey struct{}
-
-// WithRoom returns a context in which [ReadBody] calls makeRoom before it reads a body that is not small. That
-// happens at most once in an exchange, and may block.
-func WithRoom(ctx context.Context, makeRoom func(ctx context.Context, bytes int) error) context.Context {
-	return context.WithValue(ctx, roomKey{}, makeRoom)
-}
-
 // ReadBody reads a response's body and undoes its content codings. The limit holds for what arrives and for what
-// comes out of each coding, so it bounds the work as well as the result.
+// comes out of each coding, so it bounds the work as well as the result. If ctx is that of a call, a large body waits for
+// room in the memory budget.
 func ReadBody(ctx context.Context, response *http.Response, limit int64) ([]byte, error) {
 	if response.ContentLength > limit {
 		return nil, ErrTooLong
@@ -60,10 +54,8 @@ func ReadBody(ctx context.Context, response *http.Response, limit int64) ([]byte
 	if known {
 		size = response.ContentLength
 	}
-	if makeRoom, ok := ctx.Value(roomKey{}).(func(context.Context, int) error); ok {
-		if err := makeRoom(ctx, int(size)); err != nil {
-			return nil, err
-		}
+	if err := dispatch.Reserve(ctx, int(size)); err != nil {
+		return nil, err
 	}
 	if !known {
 		return io.ReadAll(io.MultiReader(bytes.NewReader(start), body))
