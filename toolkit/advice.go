@@ -10,10 +10,11 @@ import (
 	"strings"
 	"sync"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
-	"github.com/codemode/codemode/internal/toolkit/recent"
 )
 
 // advise returns the sentences that tell the model what to do next.
@@ -125,11 +126,17 @@ func isOneString(code string) bool {
 
 // A history has the names that an identity's latest programs declared, each with its session. It serves only a hint, so
 // patterns do in place of a parser.
-type history = recent.Map[string, string]
+type history = lru.Cache[string, string]
 
 func (a *attempt) historyOf(ctx context.Context) *history {
 	const maxNames = 500
-	return a.history.GetOrPut(runKey{codemode.Identity(ctx), a.run.scope}, func() *history { return recent.New[string, string](maxNames) })
+	key := runKey{codemode.Identity(ctx), a.run.scope}
+	declared, isKept := a.history.Get(key)
+	if !isKept {
+		declared, _ = lru.New[string, string](maxNames) // fails only for a size below 1
+		a.history.Add(key, declared)
+	}
+	return declared
 }
 
 func (a *attempt) remember(ctx context.Context) {
@@ -137,7 +144,7 @@ func (a *attempt) remember(ctx context.Context) {
 	p, declared := patterns(), a.historyOf(ctx)
 	for _, declaration := range p.declaration.FindAllStringSubmatch(names.Cut(a.run.source(), maxScanned), maxDeclarations) {
 		for _, name := range p.identifier.FindAllString(declaration[1], maxDeclarations) {
-			declared.Put(strings.Clone(names.Cut(name, maxName)), names.Shorten(a.run.session))
+			declared.Add(strings.Clone(names.Cut(name, maxName)), names.Shorten(a.run.session))
 		}
 	}
 }

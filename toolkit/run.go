@@ -149,7 +149,7 @@ func (a *attempt) conclude(ctx context.Context, result codemode.Result, err erro
 		result.Logs = slices.Concat(a.run.earlierLogs(), result.Logs)
 	}
 	if err == nil && !isPaused(result) {
-		a.paused.Take(runKey{codemode.Identity(ctx), result.RunID})
+		a.paused.Remove(runKey{codemode.Identity(ctx), result.RunID})
 	}
 	a.saveShapes(ctx)
 	output := a.report(ctx, result, err)
@@ -193,7 +193,7 @@ func (a *attempt) pause(ctx context.Context, result *codemode.Result) {
 		r.pending = append(r.pending, call)
 	}
 	result.Logs = slices.Clone(r.logs)
-	a.paused.Put(runKey{codemode.Identity(ctx), result.RunID}, r)
+	a.paused.Add(runKey{codemode.Identity(ctx), result.RunID}, r)
 }
 
 func (r *run) earlierLogs() []codemode.Log {

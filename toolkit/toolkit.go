@@ -12,6 +12,8 @@ import (
 	"encoding/json"
 	"fmt"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/durable"
 	"github.com/codemode/codemode/internal/fault"
@@ -20,7 +22,6 @@ import (
 	"github.com/codemode/codemode/internal/runstore"
 	"github.com/codemode/codemode/internal/toolkit/catalog"
 	"github.com/codemode/codemode/internal/toolkit/policy"
-	"github.com/codemode/codemode/internal/toolkit/recent"
 	"github.com/codemode/codemode/internal/toolkit/shape"
 	"github.com/codemode/codemode/internal/toolset"
 )
@@ -121,8 +122,8 @@ type Toolkit struct {
 
 	catalog *catalog.Catalog
 	shapes  *shape.Memory
-	paused  *recent.Map[runKey, *run]
-	history *recent.Map[runKey, *history] // by identity and the caller's session
+	paused  *lru.Cache[runKey, *run]
+	history *lru.Cache[runKey, *history] // by identity and the caller's session
 }
 
 // The bounds of what a toolkit remembers. Past them, only hints and early logs are lost.
@@ -147,11 +148,13 @@ func New(executor codemode.Executor, config Config) (*Toolkit, error) {
 		return nil, err
 	}
 
+	paused, _ := lru.New[runKey, *run](maxPausedRuns) // fails only for a size below 1
+	histories, _ := lru.New[runKey, *history](maxIdentities)
 	k := &Toolkit{
 		config:  config,
 		catalog: newCatalog(&config),
-		paused:  recent.New[runKey, *run](maxPausedRuns),
-		history: recent.New[runKey, *history](maxIdentities),
+		paused:  paused,
+		history: histories,
 	}
 	if offering, ok := executor.(interface{ Packages() []string }); ok {
 		k.packages = offering.Packages()

@@ -23,7 +23,7 @@ func TestRunCommand(t *testing.T) {
 	}
 	for name, data := range map[string][]byte{
 		"little.js": wide(binary.LittleEndian, "\uFEFF#!/usr/bin/env node\r\n'é😀'"),
-		"big.js":    wide(binary.BigEndian, "'é😀'"),
+		"big.js":    wide(binary.BigEndian, "\uFEFF'é😀'"),
 		"latin.js":  []byte("1\n'\xe9'"),
 		"lib.js":    []byte("export const n = 4"),
 		"none.json": []byte(`{"mcpServers":{}}`),

@@ -9,10 +9,11 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/names"
-	"github.com/codemode/codemode/internal/toolkit/recent"
 )
 
 // A nameIndex is all that follows from the names of a provider's tools. It is never changed, so runs can share it.
@@ -34,8 +35,9 @@ const (
 	mostKeptLists  = 64
 )
 
-var keptIndexes = sync.OnceValues(func() (*recent.Map[uint64, *nameIndex], maphash.Seed) {
-	return recent.New[uint64, *nameIndex](mostKeptLists), maphash.MakeSeed()
+var keptIndexes = sync.OnceValues(func() (*lru.Cache[uint64, *nameIndex], maphash.Seed) {
+	kept, _ := lru.New[uint64, *nameIndex](mostKeptLists) // fails only for a size below 1
+	return kept, maphash.MakeSeed()
 })
 
 // indexOf returns the index of a provider's names, so that a large catalogue is indexed once and not for each run. It
@@ -57,7 +59,7 @@ func indexOf(declared *codemode.Provider) (*nameIndex, error) {
 	}
 	x, err := newIndex(declared)
 	if err == nil && bytes <= mostKeptBytes {
-		kept.Put(key, x)
+		kept.Add(key, x)
 	}
 	return x, err
 }

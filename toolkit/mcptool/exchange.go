@@ -84,8 +84,9 @@ func (b *binding) serve(ctx context.Context, call *mcp.CallToolRequest) (*mcp.Ca
 		return e.follow(ctx, call)
 	}
 
-	e, isWaiting := b.waiting.Take(keyOf(ctx, call, call.Params.RequestState))
-	if !isWaiting || !e.expiry.Stop() {
+	key := keyOf(ctx, call, call.Params.RequestState)
+	e, isWaiting := b.waiting.Peek(key)
+	if !isWaiting || !b.waiting.Remove(key) || !e.expiry.Stop() {
 		return nil, &jsonrpc.Error{
 			Code:    jsonrpc.CodeInvalidParams,
 			Message: "The requestState is unknown, was used before, has expired, or belongs to another caller or request. This answer approved nothing",
@@ -173,10 +174,10 @@ func (e *exchange) askByResult(ctx context.Context, call *mcp.CallToolRequest, q
 	e.rounds++
 	e.open, e.askedAt = q, time.Now()
 	e.expiry = time.AfterFunc(e.allowance, func() {
-		e.waiting.Take(key)
+		e.waiting.Remove(key)
 		e.cancel()
 	})
-	e.waiting.Put(key, e)
+	e.waiting.Add(key, e)
 	return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{answerKey: q.params}, RequestState: key.state}
 }
 

@@ -15,9 +15,10 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
-	"github.com/codemode/codemode/internal/toolkit/recent"
 	"github.com/codemode/codemode/toolkit"
 )
 
@@ -39,7 +40,7 @@ type binding struct {
 	server  *mcp.Server
 	kit     *toolkit.Toolkit
 	options Options
-	waiting *recent.Map[stateKey, *exchange]
+	waiting *lru.Cache[stateKey, *exchange]
 
 	mu        sync.Mutex
 	isListed  bool   // a client has asked for the tools
@@ -53,7 +54,8 @@ type binding struct {
 // A client without elicitation is refused the calls that need approval, unless [toolkit.Toolkit.CanWait]: then the run
 // pauses, and the client also gets the tool resume.
 func Add(ctx context.Context, server *mcp.Server, kit *toolkit.Toolkit, options *Options) {
-	b := &binding{life: ctx, server: server, kit: kit, waiting: recent.New[stateKey, *exchange](maxWaiting)}
+	waiting, _ := lru.New[stateKey, *exchange](maxWaiting) // fails only for a size below 1
+	b := &binding{life: ctx, server: server, kit: kit, waiting: waiting}
 	if options != nil {
 		b.options = *options
 	}

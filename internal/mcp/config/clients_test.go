@@ -194,3 +194,31 @@ func TestWatching(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAnEnvFileIsReadAsOtherToolsReadIt(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write(t, "mcp.json", `{"mcpServers": {"a": {"command": "c", "envFile": ".env"}}}`)
+	for text, want := range map[string]string{
+		`A="{\"headless\":false}"`:      `{"headless":false}`,
+		"A= # fill in":                  "",
+		"A=two\t# note":                 "two",
+		`A="a\nb"`:                      "a\nb",
+		`A='C:\new'`:                    `C:\new`,
+		"A=\"l1\r\nl2\"\r\n":            "l1\nl2",
+		"A='l1\nl2'":                    "l1\nl2",
+		"## note#\nA=pa$HOME##1 # note": "pa$HOME##1",
+		`export A = "${HOME}" #`:        "${HOME}",
+	} {
+		write(t, ".env", text)
+		servers, err := mcpconfig.Load("mcp.json")
+		if err != nil || servers[0].Env["A"] != want {
+			t.Errorf("%q: got %v, %v", text, servers, err)
+		}
+	}
+	for _, text := range []string{"SECRET", `A="SECRET`} {
+		write(t, ".env", text)
+		if _, err := mcpconfig.Load("mcp.json"); err == nil || !strings.Contains(err.Error(), "NAME=VALUE") || strings.Contains(err.Error(), "SECRET") {
+			t.Errorf("%q: got %v", text, err)
+		}
+	}
+}

@@ -190,29 +190,3 @@ func (s *Server) readNamedFile(n node, path string) string {
 	}
 	return text
 }
-
-// readEnvFile reads lines of NAME=VALUE.
-func (s *Server) readEnvFile(n node) {
-	path := home(s.expand(n))
-	if !filepath.IsAbs(path) {
-		n.file.usesWorkspace = true
-		path = filepath.Join(n.file.workspace(), path)
-	}
-	for i, line := range strings.Split(s.readNamedFile(n, path), "\n") {
-		line = strings.TrimSpace(line)
-		if line == "" || line[0] == '#' {
-			continue
-		}
-		name, value, ok := strings.Cut(strings.TrimPrefix(line, "export "), "=")
-		value = strings.TrimSpace(value)
-		if strings.IndexAny(value, `"'`) == 0 {
-			value, _, ok = strings.Cut(value[1:], value[:1])
-		} else {
-			value, _, _ = strings.Cut(value, " #")
-		}
-		if !ok {
-			s.lacks(n, "line %d of %s is not NAME=VALUE", i+1, path)
-		}
-		s.Env[strings.TrimSpace(name)] = value
-	}
-}

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"strings"
 
 	"github.com/go-logr/logr"
 	"go.opentelemetry.io/otel"
@@ -20,21 +21,24 @@ import (
 
 // FromEnvironment returns a provider, which must be shut down, or nil if the variables name no endpoint or exporter.
 //
-// A value that cannot be read is a warning in logger, and its default holds. The exceptions, which are errors, are the
-// endpoint and the certificates: their defaults would send spans to someone else. Failures to export go to logger too.
+// A value that cannot be read is a warning in logger, and its default holds. But a bad endpoint is an
+// error, since its default would send spans to someone else. Failures to export go to logger too.
 func FromEnvironment(version string, logger *slog.Logger) (*sdk.TracerProvider, error) {
 	if !isWanted(logger) {
 		return nil, nil
 	}
-	otel.SetLogger(logr.FromSlogHandler(sdkLog{logger.Handler()}))
-	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) {
-		logger.Warn("tracing failed", "error", names.Cut(err.Error(), 1024)) // it may quote a collector's whole answer
-	}))
-	config, err := readSettings(logger)
+	protocol := readProtocol(logger)
+	endpoint, err := readEndpoint(protocol)
 	if err != nil {
 		return nil, err
 	}
-	exporter, err := config.newExporter(context.Background())
+	otel.SetLogger(logr.FromSlogHandler(sdkLog{logger.Handler()}))
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) {
+		// An error may quote the endpoint, whose path can hold a key, and a collector's whole answer.
+		text := strings.ReplaceAll(err.Error(), endpoint.String(), endpoint.Host)
+		logger.Warn("tracing failed", "error", names.Cut(text, 1024))
+	}))
+	exporter, err := newExporter(context.Background(), protocol, endpoint)
 	if err != nil {
 		return nil, err
 	}

@@ -85,7 +85,7 @@ func TestExport(t *testing.T) {
 				t.Fatal(err)
 			}
 			if body, _ = io.ReadAll(unpacked); protocol == overJSON {
-				if text := string(body); !strings.Contains(text, `"traceId":"`+id.String()) || !strings.Contains(text, `{"key":"calls","value":{"intValue":"300"}}`) {
+				if text := string(body); !strings.Contains(strings.ToLower(text), `"traceid":"`+id.String()) || !strings.Contains(text, `{"key":"calls","value":{"intValue":"300"}}`) {
 					t.Errorf("got %s", text)
 				}
 			} else if got := descend(body, 1, 2, 2); !bytes.Equal(descend(got, 1), id[:]) || string(descend(got, 5)) != "work" || string(descend(got, 9, 2)) != "\x18\xac\x02" {

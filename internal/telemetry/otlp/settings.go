@@ -2,17 +2,12 @@ package otlp
 
 import (
 	"cmp"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/url"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 )
 
 // The values of OTEL_EXPORTER_OTLP_PROTOCOL.
@@ -21,15 +16,6 @@ const (
 	overJSON     = "http/json"
 	overGRPC     = "grpc"
 )
-
-// settings are the variables that the exporters do not read as the specification says. They read the headers well.
-type settings struct {
-	protocol string
-	endpoint *url.URL
-	timeout  time.Duration // zero for none
-	gzip     bool
-	tls      *tls.Config
-}
 
 // isWanted reports whether spans are to be exported.
 func isWanted(logger *slog.Logger) bool {
@@ -61,42 +47,18 @@ func variable(name string) string {
 
 func setting(name string) string { return strings.TrimSpace(os.Getenv(variable(name))) }
 
-// choice reads a setting that has one of some values, in any case. The first is the default.
-func choice(logger *slog.Logger, name string, values ...string) string {
-	value := strings.ToLower(setting(name))
-	if slices.Contains(values, value) {
-		return value
+func readProtocol(logger *slog.Logger) string {
+	protocol := strings.ToLower(setting("PROTOCOL"))
+	if protocol == overProtobuf || protocol == overJSON || protocol == overGRPC {
+		return protocol
 	}
-	if value != "" {
-		warnIgnored(logger, variable(name), value, strings.Join(values, " or "))
+	if protocol != "" {
+		warnIgnored(logger, variable("PROTOCOL"), protocol, "http/protobuf, http/json or grpc")
 	}
-	return values[0]
+	return overProtobuf
 }
 
-func readSettings(logger *slog.Logger) (s settings, err error) {
-	s.protocol = choice(logger, "PROTOCOL", overProtobuf, overJSON, overGRPC)
-	s.gzip = choice(logger, "COMPRESSION", "none", "gzip") == "gzip"
-	s.timeout = readTimeout(logger)
-	s.endpoint, err = readEndpoint(s.protocol)
-	if err != nil {
-		return s, err
-	}
-	s.tls, err = readTLS()
-	return s, err
-}
-
-func readTimeout(logger *slog.Logger) time.Duration {
-	text := setting("TIMEOUT")
-	milliseconds, err := strconv.ParseUint(text, 10, 31)
-	if err == nil {
-		return time.Duration(milliseconds) * time.Millisecond
-	}
-	if text != "" {
-		warnIgnored(logger, variable("TIMEOUT"), text, "a number of milliseconds")
-	}
-	return 10 * time.Second
-}
-
+// readEndpoint refuses what the exporters would replace or shorten without a word.
 func readEndpoint(protocol string) (*url.URL, error) {
 	text := setting("ENDPOINT")
 	example := "http://localhost:4318"
@@ -114,32 +76,12 @@ func readEndpoint(protocol string) (*url.URL, error) {
 	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
 		return nil, errors.New(variable("ENDPOINT") + " must be a URL such as " + example)
 	}
+	if parsed.User != nil || parsed.RawQuery != "" {
+		return nil, errors.New(variable("ENDPOINT") + " cannot have a user or a query: put credentials in OTEL_EXPORTER_OTLP_HEADERS")
+	}
 	if variable("ENDPOINT") == "OTEL_EXPORTER_OTLP_ENDPOINT" { // the general form is the base of each signal's path
 		parsed.Path = cmp.Or(parsed.Path, "/")
 		parsed = parsed.JoinPath("v1/traces")
 	}
 	return parsed, nil
-}
-
-func readTLS() (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if path := setting("CERTIFICATE"); path != "" {
-		pem, err := os.ReadFile(path)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", variable("CERTIFICATE"), err)
-		}
-		config.RootCAs = x509.NewCertPool()
-		found := config.RootCAs.AppendCertsFromPEM(pem)
-		if !found {
-			return nil, fmt.Errorf("%s: %s has no certificate", variable("CERTIFICATE"), path)
-		}
-	}
-	if path := setting("CLIENT_CERTIFICATE"); path != "" {
-		pair, err := tls.LoadX509KeyPair(path, setting("CLIENT_KEY"))
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", variable("CLIENT_CERTIFICATE"), err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
 }

@@ -55,9 +55,9 @@ func TestAnOddVariableIsAWarningAtMost(t *testing.T) {
 		{"OTEL_EXPORTER_OTLP_PROTOCOL=HTTP/PROTOBUF", "\x04work", ""},
 		{"OTEL_EXPORTER_OTLP_TRACES_PROTOCOL=HTTP/JSON", `"work"`, ""},
 		{"OTEL_EXPORTER_OTLP_PROTOCOL=thrift", "\x04work", "variable=OTEL_EXPORTER_OTLP_PROTOCOL"},
-		{"OTEL_EXPORTER_OTLP_COMPRESSION=GZIP", "\x1f\x8b", ""},
-		{"OTEL_EXPORTER_OTLP_COMPRESSION=zstd", "work", "value=zstd"},
-		{"OTEL_EXPORTER_OTLP_TIMEOUT=10s", "work", "a number of milliseconds"},
+		{"OTEL_EXPORTER_OTLP_COMPRESSION=gzip", "\x1f\x8b", ""},
+		{"OTEL_EXPORTER_OTLP_COMPRESSION=zstd", "work", ""},
+		{"OTEL_EXPORTER_OTLP_TIMEOUT=10s", "work", "parse duration"},
 		{"OTEL_EXPORTER_OTLP_HEADERS=SECRET", "work", "headers"},
 		{"OTEL_RESOURCE_ATTRIBUTES=team=payments,", "payments", "level=WARN"},
 	} {
@@ -100,11 +100,20 @@ func TestACollectorsAnswers(t *testing.T) {
 
 func TestAKeyInTheEndpointIsSentAndNotLogged(t *testing.T) {
 	refuse := func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadRequest) }
-	arrivals, said := export(t, refuse, "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=http://ada:SECRET@COLLECTOR/SECRET?key=SECRET")
+	arrivals, said := export(t, refuse, "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=http://COLLECTOR/SECRET")
 	if len(arrivals) != 1 || !strings.Contains(said, "400") || strings.Contains(said, "SECRET") {
 		t.Fatalf("%d attempts, and it said: %s", len(arrivals), said)
 	}
-	if _, password, _ := arrivals[0].BasicAuth(); password != "SECRET" || arrivals[0].RequestURI != "/SECRET?key=SECRET" {
+	if arrivals[0].RequestURI != "/SECRET" {
 		t.Errorf("got %s with %v", arrivals[0].RequestURI, arrivals[0].Header)
+	}
+}
+
+func TestAnEndpointThatWouldBeChangedIsRefused(t *testing.T) {
+	for _, endpoint := range []string{"SECRET", "http://ada:SECRET@127.0.0.1", "http://127.0.0.1?key=SECRET"} {
+		t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint)
+		if _, err := FromEnvironment("1", slog.Default()); err == nil || strings.Contains(err.Error(), "SECRET") {
+			t.Errorf("%s: got %v", endpoint, err)
+		}
 	}
 }

@@ -8,8 +8,9 @@ import (
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/toolkit/recent"
 )
 
 // What is kept is bounded for each shape, for each identity, and in the number of identities held in memory.
@@ -34,18 +35,19 @@ type Store interface {
 // A Memory has the shapes that each identity has seen. It may be used from many goroutines at once.
 type Memory struct {
 	store      Store // may be nil
-	identities *recent.Map[string, *Known]
+	identities *lru.Cache[string, *Known]
 }
 
 // NewMemory returns an empty memory. With a store, what it learns outlives the process.
 func NewMemory(store Store) *Memory {
-	return &Memory{store: store, identities: recent.New[string, *Known](maxIdentities)}
+	identities, _ := lru.New[string, *Known](maxIdentities) // fails only for a size below 1
+	return &Memory{store: store, identities: identities}
 }
 
 // Known has the shapes of one identity, by tool. A nil *Known has none.
 type Known struct {
 	store  Store
-	shapes *recent.Map[string, *Shape]
+	shapes *lru.Cache[string, *Shape]
 
 	mu      sync.Mutex
 	loaded  time.Time
@@ -54,9 +56,15 @@ type Known struct {
 
 // For returns the shapes of ctx's identity. A store that fails only costs what it would have told.
 func (m *Memory) For(ctx context.Context) *Known {
-	known := m.identities.GetOrPut(codemode.Identity(ctx), func() *Known {
-		return &Known{store: m.store, shapes: recent.New[string, *Shape](maxTools), unsaved: map[string]string{}}
-	})
+	identity := codemode.Identity(ctx)
+	known, isKept := m.identities.Get(identity)
+	if !isKept {
+		known = &Known{store: m.store, unsaved: map[string]string{}}
+		known.shapes, _ = lru.New[string, *Shape](maxTools)
+		if other, lostRace, _ := m.identities.PeekOrAdd(identity, known); lostRace {
+			known = other
+		}
+	}
 	known.load(ctx)
 	return known
 }
@@ -76,7 +84,7 @@ func (k *Known) load(ctx context.Context) {
 		tool, isShape := strings.CutPrefix(key, notePrefix)
 		var stored *Shape
 		if isShape && json.Unmarshal([]byte(text), &stored) == nil && stored.isSound() {
-			k.shapes.Put(tool, Merge(k.Get(tool), stored).Fit(maxShapeText))
+			k.shapes.Add(tool, Merge(k.Get(tool), stored).Fit(maxShapeText))
 		}
 	}
 }
@@ -117,7 +125,7 @@ func (k *Known) Learn(tool string, seen *Shape) (changed bool) {
 	if after == nil || before != nil && before.String() == after.String() {
 		return false
 	}
-	k.shapes.Put(tool, after)
+	k.shapes.Add(tool, after)
 	if k.store != nil && len(k.unsaved) < maxTools {
 		text, _ := json.Marshal(after) // strings and numbers cannot fail
 		k.unsaved[notePrefix+tool] = string(text)
