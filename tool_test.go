@@ -36,13 +36,13 @@ func TestTypedToolChecksItsArgument(t *testing.T) {
 		`[{"path":"a","dry_run":true}]`:                                                `unknown key "dry_run". Nearest: "dryRun"`,
 		`[{"Path":"a"}]`:                                                               `unknown key "Path". Nearest: "path"`,
 		`[]`:                                                                           `lacks the key "path"`,
-		`[{"path":null}]`:                                                              `path must be of type string`,
-		`[{"path":1}]`:                                                                 `path must be a string, not number`,
-		`["a"]`:                                                                        `the argument must be an object, not string`,
+		`[{"path":null}]`:                                                              `path must be a string, not null`,
+		`[{"path":1}]`:                                                                 `path must be a string, not 1`,
+		`["a"]`:                                                                        `the argument must be an object, not "a"`,
 		`[{"path":"a"},2]`:                                                             `takes one argument, not 2`,
 		`[{"path":"a","root":{"id":1.5}}]`:                                             `root.id must be an integer`,
-		`[{"path":"a","root":{"id":1,"parts":[{"idd":1}]}}]`:                           `unknown field "idd"`,
-		`[{"path":"a","data":"AQ=="}]`:                                                 `expected bytes`,
+		`[{"path":"a","root":{"id":1,"parts":[{"idd":1}]}}]`:                           `unknown key "idd"`,
+		`[{"path":"a","data":"AQ=="}]`:                                                 `data must be bytes`,
 	} {
 		var list []json.RawMessage
 		if err := json.Unmarshal([]byte(args), &list); err != nil {

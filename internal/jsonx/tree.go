@@ -3,9 +3,7 @@ package jsonx
 import (
 	"bytes"
 	"encoding/json"
-	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -221,46 +219,6 @@ func Marshal(value any) json.RawMessage {
 		panic(err)
 	}
 	return bytes.TrimSuffix(text.Bytes(), []byte("\n"))
-}
-
-// Resolve returns what a schema's $ref points to inside root, by a JSON Pointer, an $anchor or an $id. It returns
-// nil for a reference that leads nowhere, or elsewhere: nothing is ever fetched.
-func Resolve(root any, ref string) any {
-	base, fragment, _ := strings.Cut(ref, "#")
-	if base != "" {
-		root = find(root, func(o *Object) bool { return strings.TrimSuffix(o.Text("$id"), "#") == base })
-	}
-	if unescaped, err := url.PathUnescape(fragment); err == nil {
-		fragment = unescaped
-	}
-	if fragment != "" && fragment[0] != '/' {
-		return find(root, func(o *Object) bool { return o.Text("$anchor") == fragment || o.Text("$id") == "#"+fragment })
-	}
-	for _, step := range strings.Split(fragment, "/")[1:] {
-		list, _ := root.([]any)
-		if i, err := strconv.Atoi(step); err == nil && 0 <= i && i < len(list) {
-			root = list[i]
-		} else {
-			root = AsObject(root).Get(strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~"))
-		}
-	}
-	return root
-}
-
-func find(tree any, wanted func(*Object) bool) any {
-	children, _ := tree.([]any)
-	if object := AsObject(tree); object != nil {
-		if wanted(object) {
-			return object
-		}
-		children = object.values
-	}
-	for _, child := range children {
-		if found := find(child, wanted); found != nil {
-			return found
-		}
-	}
-	return nil
 }
 
 // Items returns the schemas of an array's first items and of the rest, as any draft of JSON Schema spells them.

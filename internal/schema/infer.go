@@ -10,34 +10,42 @@ import (
 	"math"
 	"math/big"
 	"reflect"
-	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/codemode/codemode/internal/jsonx"
+	"github.com/codemode/codemode/internal/schema/argcheck"
 )
 
 // A Type is what is known of a Go type's JSON form.
 type Type struct {
-	schema *jsonschema.Schema // nil means anything
-	*rules
+	published json.RawMessage
+	enforced  *argcheck.Schema
+	isObject  bool
 }
 
-// rules are what enforcing enums and bounds needs besides the schema. They do not change once For has returned.
-type rules struct {
-	constrained bool                      // there is an enum or a bound somewhere
-	patterns    map[string]*regexp.Regexp // by their source
-
-	// recurring has the type behind each place where the schema says "anything" because that type recurs. If the type
-	// is constrained, expansions has the schema of each of those, so that the constraints hold at every depth.
-	recurring  map[*jsonschema.Schema]reflect.Type
-	expansions map[reflect.Type]*jsonschema.Schema
+// gaps are the places where the schema that is enforced differs from the one that is published.
+type gaps struct {
+	recurring []recurrence         // published as "anything", and enforced as the type that recurs
+	binary    []*jsonschema.Schema // published as Base64, and left to the type's decoder, which takes other forms too
 }
 
-// expand returns the schema to check a value's insides against.
-func (r *rules) expand(s *jsonschema.Schema) *jsonschema.Schema {
-	return cmp.Or(r.expansions[r.recurring[s]], s)
+type recurrence struct {
+	place  *jsonschema.Schema
+	goType reflect.Type
+}
+
+// recurrenceAt returns nil if no type recurs at a place.
+func (g *gaps) recurrenceAt(place *jsonschema.Schema) *recurrence {
+	i := slices.IndexFunc(g.recurring, func(r recurrence) bool { return r.place == place })
+	if i < 0 {
+		return nil
+	}
+	return &g.recurring[i]
 }
 
 // For describes t as encoding/json reads and writes it. known gives the schemas of types that marshal themselves.
@@ -48,43 +56,41 @@ func (r *rules) expand(s *jsonschema.Schema) *jsonschema.Schema {
 // It does not use jsonschema.ForType, which differs from encoding/json on embedded fields and the string option, and
 // gives up on the whole type for one tag that it does not like.
 func For(t reflect.Type, known map[reflect.Type]string) Type {
-	r := &rules{
-		patterns:   map[string]*regexp.Regexp{},
-		recurring:  map[*jsonschema.Schema]reflect.Type{},
-		expansions: map[reflect.Type]*jsonschema.Schema{},
-	}
+	g := &gaps{}
 	describe := func(t reflect.Type) *jsonschema.Schema {
-		d := describer{rules: r, known: known, open: map[reflect.Type]bool{}}
-		return d.schema(t)
+		d := describer{gaps: g, known: known, open: map[reflect.Type]bool{}}
+		return cmp.Or(d.schema(t), &jsonschema.Schema{})
 	}
 	root := describe(t)
-	for missing := r.unexpanded(); r.constrained && missing != nil; missing = r.unexpanded() {
-		r.expansions[missing] = describe(missing)
-	}
-	return Type{schema: root, rules: r}
-}
+	published := jsonx.Marshal(root)
 
-// unexpanded returns a recurring type that has no expansion yet, or nil.
-func (r *rules) unexpanded() reflect.Type {
-	for _, t := range r.recurring {
-		if _, done := r.expansions[t]; !done {
-			return t
+	numbers := map[reflect.Type]string{}
+	definitions := map[string]*jsonschema.Schema{}
+	for i := 0; i < len(g.recurring); i++ { // describing one may find more
+		r := g.recurring[i]
+		if numbers[r.goType] == "" {
+			numbers[r.goType] = strconv.Itoa(i)
+			definitions[strconv.Itoa(i)] = describe(r.goType)
 		}
+		r.place.Ref = "#/$defs/" + numbers[r.goType]
 	}
-	return nil
+	for _, place := range g.binary {
+		*place = jsonschema.Schema{}
+	}
+	root.Defs = definitions
+	return Type{published: published, enforced: argcheck.CompileRE2(jsonx.Marshal(root)), isObject: root.Type == "object"}
 }
 
 // JSON returns the schema, or nil if it allows anything.
 func (t Type) JSON() json.RawMessage {
-	text, err := json.Marshal(t.schema)
-	if err != nil || t.schema == nil || string(text) == "true" {
+	if string(t.published) == "true" {
 		return nil
 	}
-	return text
+	return t.published
 }
 
 type describer struct {
-	*rules
+	*gaps
 	known     map[reflect.Type]string
 	open      map[reflect.Type]bool // the types that are being described
 	recursive []reflect.Type        // those that were met inside themselves
@@ -104,7 +110,8 @@ func (d *describer) schema(t reflect.Type) *jsonschema.Schema {
 	s := d.shape(t)
 	if values := listedValues(t); s != nil && values != nil {
 		s.Enum = values
-		d.constrained = true
+	} else if s != nil && s.ContentEncoding != "" {
+		d.binary = append(d.binary, s)
 	}
 	return s
 }
@@ -122,7 +129,7 @@ func (d *describer) shape(t reflect.Type) *jsonschema.Schema {
 		return own
 	}
 	if d.recurs(t) {
-		d.recurring[s] = t
+		d.recurring = append(d.recurring, recurrence{s, t})
 		return s
 	}
 	d.open[t] = true
@@ -148,8 +155,8 @@ func (d *describer) shape(t reflect.Type) *jsonschema.Schema {
 		}
 	case kind == reflect.Pointer:
 		pointed := d.schema(t.Elem())
-		if d.recurring[pointed] != nil {
-			d.recurring[pointed] = t // so that its expansion allows null
+		if r := d.recurrenceAt(pointed); r != nil {
+			r.goType = t // so that its definition allows null
 		}
 		return orNull(pointed)
 	case kind == reflect.Slice:
@@ -163,7 +170,6 @@ func (d *describer) shape(t reflect.Type) *jsonschema.Schema {
 		s.AdditionalProperties = d.schema(t.Elem())
 		if keys := listedValues(t.Key()); keys != nil {
 			s.PropertyNames = &jsonschema.Schema{Enum: asStrings(keys)}
-			d.constrained = true
 		}
 	case kind == reflect.Struct:
 		return d.object(t)

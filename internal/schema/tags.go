@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +14,9 @@ import (
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/codemode/codemode/internal/jsonx"
+	"github.com/codemode/codemode/internal/schema/argcheck"
 )
 
 // keywords are the struct tags that constrain a field, each named as in JSON Schema. The enum comes last, so that its
@@ -39,7 +43,6 @@ func (d *describer) constrain(s *jsonschema.Schema, owner reflect.Type, f reflec
 		if !given {
 			continue
 		}
-		d.constrained = true
 		if err := d.addKeyword(s, keyword, text); err != nil {
 			ignore("the field %s of %v has the tag %s:%q, but %v", f.Name, owner, keyword, text, err)
 			for _, undo := range restore {
@@ -55,8 +58,8 @@ func (d *describer) constrain(s *jsonschema.Schema, owner reflect.Type, f reflec
 
 func (d *describer) addKeyword(s *jsonschema.Schema, keyword, text string) error {
 	if keyword == "minItems" || keyword == "maxItems" {
-		recurring := d.recurring[s]
-		if typeOf(s) != "array" && (recurring == nil || recurring.Kind() != reflect.Slice) {
+		recurring := d.recurrenceAt(s)
+		if typeOf(s) != "array" && (recurring == nil || recurring.goType.Kind() != reflect.Slice) {
 			return errors.New("it is not an array in JSON")
 		}
 		return setCount(keyword, text, &s.MinItems, &s.MaxItems)
@@ -66,26 +69,25 @@ func (d *describer) addKeyword(s *jsonschema.Schema, keyword, text string) error
 	}
 	switch keyword {
 	case "enum":
-		return d.setEnum(s, text)
+		return setEnum(s, text)
 	case "minLength", "maxLength", "pattern":
-		return d.addStringKeyword(s, keyword, text)
+		return addStringKeyword(s, keyword, text)
 	}
 	return addNumberKeyword(s, keyword, text)
 }
 
-func (d *describer) addStringKeyword(s *jsonschema.Schema, keyword, text string) error {
+func addStringKeyword(s *jsonschema.Schema, keyword, text string) error {
 	if typeOf(s) != "string" || s.ContentEncoding != "" {
 		return errors.New("it is not a string")
 	}
 	if keyword != "pattern" {
 		return setCount(keyword, text, &s.MinLength, &s.MaxLength)
 	}
-	compiled, err := regexp.Compile(text)
+	_, err := regexp.Compile(text)
 	if err != nil {
 		return fmt.Errorf("that does not compile: %w", err)
 	}
 	s.Pattern = text
-	d.patterns[text] = compiled
 	return nil
 }
 
@@ -139,7 +141,7 @@ func addNumberKeyword(s *jsonschema.Schema, keyword, text string) error {
 }
 
 // setEnum reads values with commas between them, or a JSON array for values that have commas or outer spaces.
-func (d *describer) setEnum(s *jsonschema.Schema, text string) error {
+func setEnum(s *jsonschema.Schema, text string) error {
 	var values []any
 	if strings.HasPrefix(text, "[") {
 		if !json.Valid([]byte(text)) || decode([]byte(text), &values) != nil {
@@ -155,10 +157,10 @@ func (d *describer) setEnum(s *jsonschema.Schema, text string) error {
 	}
 	for _, value := range values {
 		if !isOfType(typeOf(s), value) {
-			return fmt.Errorf("%s is not a value of its type", show(value))
+			return fmt.Errorf("%s is not a value of its type", jsonx.Marshal(value))
 		}
-		if problem := d.checkScalar(s, value); problem != "" {
-			return fmt.Errorf("its value %s", problem)
+		if _, err := argcheck.CompileRE2(jsonx.Marshal(s)).Fit(context.Background(), jsonx.Marshal(value)); err != nil {
+			return fmt.Errorf("with one of its values, %w", err)
 		}
 	}
 	if slices.Contains(s.Types, "null") {

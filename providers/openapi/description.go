@@ -17,6 +17,7 @@ import (
 	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/httpx"
 	"github.com/codemode/codemode/internal/jsonx"
+	"github.com/codemode/codemode/internal/schema/schemaref"
 	"github.com/codemode/codemode/internal/size"
 	"github.com/codemode/codemode/internal/textfile"
 )
@@ -37,25 +38,19 @@ type description struct {
 	swagger  bool     // version 2.0
 	modern   bool     // version 3.1 or later, whose schemas are JSON Schema 2020-12
 
-	readable  []*url.URL          // Config.Refs
-	documents map[string]document // by URL, without a fragment
-	targets   map[string]any      // by $ref; nil for one that leads nowhere
-	room      int64               // what is left of maxDescription
-}
-
-type document struct {
-	tree any
-	err  error
+	readable []*url.URL // Config.Refs
+	refs     *schemaref.Index
+	tried    map[string]error // how reading each further document went, by URL
+	room     int64            // what is left of maxDescription
 }
 
 func readDescription(ctx context.Context, config Config, client *client) (*description, error) {
 	d := &description{
-		ctx:       ctx,
-		client:    client,
-		warnings:  &warnings{report: config.OnWarning, seen: map[string]bool{}},
-		documents: map[string]document{},
-		targets:   map[string]any{},
-		room:      maxDescription,
+		ctx:      ctx,
+		client:   client,
+		warnings: &warnings{report: config.OnWarning, seen: map[string]bool{}},
+		tried:    map[string]error{},
+		room:     maxDescription,
 	}
 	var err error
 	d.location, err = locate(config.Spec)
@@ -110,10 +105,7 @@ func (d *description) parseRoot(text string) error {
 	if d.root.Get("paths") != nil && d.root.Object("paths") == nil {
 		return errors.New(`"paths" must be an object`)
 	}
-	d.documents[d.location.String()] = document{tree: tree}
-	if strings.Contains(text, "$id") {
-		d.anchor(tree, scope{d.location, tree})
-	}
+	d.refs = schemaref.NewAt(d.location, tree)
 	return nil
 }
 

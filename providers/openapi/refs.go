@@ -1,6 +1,7 @@
 package openapi
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"net/url"
@@ -18,26 +19,27 @@ func (d *description) follow(value any) *object {
 	const longestChain = 32
 	for range longestChain {
 		o := jsonx.AsObject(value)
-		ref := o.Text("$ref")
-		if ref == "" {
+		if o.Text("$ref") == "" {
 			return o
 		}
-		value = d.resolve(ref)
+		value = d.resolve(o)
 	}
 	return nil
 }
 
-// resolve returns what one $ref points to. If that is nothing, it warns and returns nil.
-func (d *description) resolve(ref string) any {
-	target, known := d.targets[ref]
-	if known {
+// resolve returns what an object's $ref points to. If that is nothing, it warns and returns nil.
+func (d *description) resolve(o *object) any {
+	if target := d.refs.Target(o); target != nil {
 		return target
 	}
-	target, err := d.lookUp(ref)
-	if err != nil {
-		d.warnings.add("the $ref %q is left out: %v", showRef(ref), err)
+	ref, why := o.Text("$ref"), errors.New("there is nothing at that place")
+	if location := d.refs.Missing(o); location != nil {
+		why = cmp.Or(d.addDocument(location), why)
 	}
-	d.targets[ref] = target
+	target := d.refs.Target(o)
+	if target == nil {
+		d.warnings.add("the $ref %q is left out: %v", showRef(ref), why)
+	}
 	return target
 }
 
@@ -53,88 +55,21 @@ func showRef(ref string) string {
 	return names.Cut(address, 512)
 }
 
-func (d *description) lookUp(ref string) (any, error) {
-	address, fragment, _ := strings.Cut(ref, "#")
-	var tree any = d.root
-	if address != "" {
-		location, err := d.location.Parse(address)
-		if err != nil {
-			return nil, errors.New("it is not a valid URL")
-		}
-		found := d.document(location)
-		if found.err != nil {
-			return nil, found.err
-		}
-		tree = found.tree
+// addDocument reads another document into the index. It tries each only once.
+func (d *description) addDocument(location *url.URL) error {
+	if err, wasTried := d.tried[location.String()]; wasTried {
+		return err
 	}
-	target := jsonx.Resolve(tree, "#"+fragment)
-	if target == nil {
-		return nil, errors.New("there is nothing at that place")
-	}
-	return target, nil
-}
-
-// document returns another document, which it reads the first time.
-func (d *description) document(location *url.URL) document {
-	found, known := d.documents[location.String()]
-	if known {
-		return found
-	}
+	var tree any
 	text, err := d.readReferenced(location)
 	if err == nil {
-		found.tree, err = parseDocument(text)
+		tree, err = parseDocument(text)
 	}
-	found.err = err
-	d.documents[location.String()] = found
-	d.anchor(found.tree, scope{location, found.tree})
-	return found
-}
-
-// A scope is what a relative $ref starts from: its document, or a schema with an $id.
-type scope struct {
-	location *url.URL
-	tree     any
-}
-
-// anchor makes each $ref in a tree mean the same wherever it is read, and notes the schemas that have an $id.
-func (d *description) anchor(tree any, scopes ...scope) {
-	items, _ := tree.([]any)
-	for _, item := range items {
-		d.anchor(item, scopes...)
+	if err == nil {
+		d.refs.Add(location, tree)
 	}
-	o := jsonx.AsObject(tree)
-	if o == nil {
-		return
-	}
-	id, _, _ := strings.Cut(o.Text("$id"), "#")
-	location, err := scopes[len(scopes)-1].location.Parse(id)
-	if id != "" && err == nil {
-		scopes = append(slices.Clip(scopes), scope{location, o})
-		if _, taken := d.documents[location.String()]; !taken {
-			d.documents[location.String()] = document{tree: o}
-		}
-	}
-	if ref := o.Text("$ref"); ref != "" {
-		o.Set("$ref", d.absolute(ref, scopes))
-	}
-	for _, key := range o.Keys() {
-		d.anchor(o.Get(key), scopes...)
-	}
-}
-
-func (d *description) absolute(ref string, scopes []scope) string {
-	address, fragment, _ := strings.Cut(ref, "#")
-	from := scopes[len(scopes)-1]
-
-	// Generators write an $id on a schema, and go on referring to "#/components/…" of the document around it.
-	if address == "" && len(scopes) > 1 && jsonx.Resolve(from.tree, ref) == nil {
-		from = scopes[0]
-	}
-	location, err := from.location.Parse(address)
-	if err != nil || from.location == d.location {
-		return ref
-	}
-	return location.String() + "#" + fragment
+	d.tried[location.String()] = err
+	return err
 }
 
 var errNotNamed = errors.New(`it is outside the spec. To allow that, list its file, folder or URL under "refs"`)

@@ -41,8 +41,8 @@ func (c *converter) convertPart(schema any, oneWay []string) any {
 		return schema != false
 	}
 	out := &object{}
-	if ref := s.Text("$ref"); ref != "" {
-		c.refer(out, ref)
+	if s.Text("$ref") != "" {
+		c.refer(out, s)
 	}
 	// Before 3.1, what stands beside a $ref does not count. Authors still put a description and nullable there.
 	if s.Text("$ref") == "" || c.description.modern {
@@ -62,14 +62,14 @@ func (c *converter) convertPart(schema any, oneWay []string) any {
 	return out
 }
 
-func (c *converter) refer(out *object, ref string) {
-	target := c.description.resolve(ref)
+func (c *converter) refer(out, s *object) {
+	target := c.description.resolve(s)
 	if jsonx.AsObject(target) == nil {
 		// An argument check must know that this part may list any key.
 		out.Set("additionalProperties", true)
 		return
 	}
-	found := c.definition(jsonx.AsObject(target), ref, c.use)
+	found := c.definition(jsonx.AsObject(target), s.Text("$ref"), c.use)
 	c.refs = append(c.refs, found)
 	out.Set("$ref", "#/$defs/"+found.name)
 }
@@ -227,8 +227,8 @@ func (d *description) parts(schema any, keywords ...string) (parts []*object) {
 			continue
 		}
 		parts = append(parts, s)
-		if ref := s.Text("$ref"); ref != "" {
-			queue = append(queue, d.resolve(ref))
+		if s.Text("$ref") != "" {
+			queue = append(queue, d.resolve(s))
 		}
 		for _, keyword := range keywords {
 			queue = append(queue, s.List(keyword)...)

@@ -29,6 +29,7 @@ type object = jsonx.Object
 // A Schema may be used from many goroutines at once.
 type Schema struct {
 	text     json.RawMessage
+	isRE2    bool
 	parse    sync.Once
 	root     any
 	refs     *schemaref.Index
@@ -38,17 +39,35 @@ type Schema struct {
 // Compile does no work until the first check, and never fails: a schema that cannot be read allows anything.
 func Compile(schema json.RawMessage) *Schema { return &Schema{text: schema} }
 
+// CompileRE2 is [Compile] for a schema whose patterns are Go's, and so hold for any text.
+func CompileRE2(schema json.RawMessage) *Schema { return &Schema{text: schema, isRE2: true} }
+
+func (s *Schema) read() {
+	s.root, _ = jsonx.Parse(s.text, jsonx.SchemaDepth)
+	s.refs = schemaref.New(s.root)
+}
+
 // Check returns the one argument that a call's arguments amount to. If ctx ends first, it returns ctx's error.
 func (s *Schema) Check(ctx context.Context, args []json.RawMessage) (json.RawMessage, error) {
-	s.parse.Do(func() {
-		s.root, _ = jsonx.Parse(s.text, jsonx.SchemaDepth)
-		s.refs = schemaref.New(s.root)
-	})
+	s.parse.Do(s.read)
 	argument, err := s.argument(args)
 	if err != nil {
 		return nil, err
 	}
+	return s.fit(ctx, argument)
+}
 
+// Fit is [Schema.Check] for one value, which is taken as it is even if it is null.
+func (s *Schema) Fit(ctx context.Context, value json.RawMessage) (json.RawMessage, error) {
+	s.parse.Do(s.read)
+	checked, err := jsonx.Check(value, jsonx.ValueDepth)
+	if err != nil {
+		return nil, err
+	}
+	return s.fit(ctx, bytes.TrimSpace(checked.Text))
+}
+
+func (s *Schema) fit(ctx context.Context, argument json.RawMessage) (json.RawMessage, error) {
 	// A null is first given the chance to be meant, under any branch of a union.
 	c := newChecker(ctx, s, argument)
 	failure := c.check([]any{s.root}, argument, nil)

@@ -49,7 +49,7 @@ const cases = `
 {"oneOf":[{"properties":{"kind":{"const":"a"},"n":{"minimum":1}},"required":["kind"]},{"properties":{"kind":{"const":"b"},"s":{"maxLength":1}},"required":["kind","s"]}]}
 	{"kind":"b","s":"😀"}
 	{"kind":"b"} => lacks the key "s"
-	{"s":"ab","kind":"b"} => s must have at most 1 characters, not 2
+	{"s":"ab","kind":"b"} => s must have at most 1 character, not 2
 	{"kind":"a","n":0} => n must be at least 1, not 0
 	{"kind":"a","m":0} => unknown key "m"
 {"properties":{"a":{},"b":{}},"anyOf":[{"required":["a"]},{"required":["b"]}],"if":{},"then":{"properties":{"c":{}}}}
@@ -62,7 +62,7 @@ const cases = `
 {"properties":{"name":{"pattern":"^[a-z]+$"},"children":{"type":"array","maxItems":1,"items":{"$ref":"#"}}}}
 	{"children":[{"children":[{"name":"a"}]}]}
 	{"children":[{"children":[{"name":"A"}]}]} => children[0].children[0].name must match
-	{"children":[{},{}]} => at most 1 items
+	{"children":[{},{}]} => at most 1 item
 {"properties":{"old":{"items":[{"type":"string"}],"additionalItems":false},"new":{"prefixItems":[{}],"items":{"exclusiveMaximum":3}}}}
 	{"old":["a"],"new":[9,2]}
 	{"old":["a",1]} => old[1] is not allowed
@@ -86,7 +86,7 @@ const cases = `
 	{"a":[1,2]}
 	{"a":1} => a must be an array
 {"properties":{"a":{"$ref":"#/$defs/list","maxItems":1}},"$defs":{"list":{"type":"array"}}}
-	{"a":[1,2]} => at most 1 items
+	{"a":[1,2]} => at most 1 item
 {"$id":"https://a.example/x/root.json","properties":{"a":{"$ref":"item.json"},"b":{"$ref":"#n"},"c":{"$ref":"/x/item.json#n"}},"$defs":{"item":{"$id":"item.json","$ref":"#/$defs/n","$defs":{"n":{"$anchor":"n","type":"string"}}},"n":{"$anchor":"n","type":"number"}}}
 	{"a":"","b":1,"c":""}
 	{"a":1} => a must be a string

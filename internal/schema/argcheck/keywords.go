@@ -1,8 +1,10 @@
 package argcheck
 
 import (
+	"cmp"
 	"encoding/json"
 	"math"
+	"math/big"
 	"slices"
 	"strconv"
 	"unicode/utf8"
@@ -22,13 +24,13 @@ func (c *checker) fitsItself(s *object, value json.RawMessage, at *path) *mismat
 
 	switch {
 	case isNumber(value):
-		return fitsNumber(s, number(value), at)
+		return fitsNumber(s, value, at)
 	case value[0] == '"' && (s.Has("pattern") || s.Has("minLength") || s.Has("maxLength")):
 		return c.fitsString(s, jsonx.Unquote(value), at)
 	case value[0] == '[' && (s.Has("minItems") || s.Has("maxItems")):
-		return within(s, "minItems", "maxItems", float64(count(value)), at, "must have %s %v items, not %v")
+		return fitsCount(s, "Items", count(value), "item", at)
 	case value[0] == '{' && (s.Has("minProperties") || s.Has("maxProperties")):
-		return within(s, "minProperties", "maxProperties", float64(count(value)), at, "must have %s %v keys, not %v")
+		return fitsCount(s, "Properties", count(value), "key", at)
 	}
 	return nil
 }
@@ -39,10 +41,12 @@ func wantedTypes(s *object, value json.RawMessage) (wanted []string) {
 		if hasType(value, name) {
 			return nil
 		}
-		switch name {
-		case "null":
+		switch {
+		case name == "null":
 			wanted = append(wanted, name)
-		case "integer", "array", "object":
+		case name == "object" && s.Object("properties").Has(jsonx.BinaryTag):
+			wanted = append(wanted, "bytes, such as a Uint8Array")
+		case name == "integer" || name == "array" || name == "object":
 			wanted = append(wanted, "an "+name)
 		default:
 			wanted = append(wanted, "a "+name)
@@ -72,39 +76,69 @@ func wantedConstants(s *object, value json.RawMessage) (wanted []string) {
 	return wanted
 }
 
-func fitsNumber(s *object, n float64, at *path) *mismatch {
-	bound, bounded := s.Number("exclusiveMinimum")
-	if bounded && n <= bound {
-		return wrong(at, "must be more than %v, not %v", s.Get("exclusiveMinimum"), n)
+var numberBounds = []struct {
+	keyword, relation string
+	refused           []int // results of comparing the value with the bound
+}{
+	{"exclusiveMinimum", "more than", []int{-1, 0}},
+	{"exclusiveMaximum", "less than", []int{0, 1}},
+	{"minimum", "at least", []int{-1}},
+	{"maximum", "at most", []int{1}},
+}
+
+func fitsNumber(s *object, value json.RawMessage, at *path) *mismatch {
+	for _, b := range numberBounds {
+		bound, isBounded := s.Get(b.keyword).(json.Number)
+		if isBounded && slices.Contains(b.refused, compare(value, bound)) {
+			return wrong(at, "must be %s %s, not %s", b.relation, bound, describe(value))
+		}
 	}
-	bound, bounded = s.Number("exclusiveMaximum")
-	if bounded && n >= bound {
-		return wrong(at, "must be less than %v, not %v", s.Get("exclusiveMaximum"), n)
+	return nil
+}
+
+// compare is exact for two integers, which as doubles may round to the same.
+func compare(value json.RawMessage, other json.Number) int {
+	const exactBelow = 1 << 53
+	a, b := number(value), number(json.RawMessage(other))
+	if a != b || math.Abs(a) < exactBelow || math.IsInf(a, 0) {
+		return cmp.Compare(a, b)
 	}
-	return within(s, "minimum", "maximum", n, at, "must be %s %v, not %v")
+	x, isWhole := new(big.Int).SetString(string(value), 10)
+	y, bothWhole := new(big.Int).SetString(string(other), 10)
+	if !isWhole || !bothWhole {
+		return 0
+	}
+	return x.Cmp(y)
 }
 
 func (c *checker) fitsString(s *object, text string, at *path) *mismatch {
 	length := utf8.RuneCountInString(text)
 	source := s.Text("pattern")
 	// Go and JavaScript agree on what a pattern means only for ASCII.
-	if source != "" && length == len(text) {
+	if source != "" && (c.isRE2 || length == len(text)) {
 		compiled := c.pattern(source)
 		if compiled != nil && !compiled.MatchString(text) {
 			return wrong(at, "must match /%s/", source)
 		}
 	}
-	return within(s, "minLength", "maxLength", float64(length), at, "must have %s %v characters, not %v")
+	return fitsCount(s, "Length", length, "character", at)
 }
 
-func within(s *object, least, most string, n float64, at *path, format string) *mismatch {
-	if bound, ok := s.Number(least); ok && n < bound {
-		return wrong(at, format, "at least", s.Get(least), n)
+// fitsCount checks a pair of keywords such as minItems and maxItems.
+func fitsCount(s *object, suffix string, n int, unit string, at *path) *mismatch {
+	relation := "at least"
+	bound, isBounded := s.Number("min" + suffix)
+	if !isBounded || float64(n) >= bound {
+		relation = "at most"
+		bound, isBounded = s.Number("max" + suffix)
+		if !isBounded || float64(n) <= bound {
+			return nil
+		}
 	}
-	if bound, ok := s.Number(most); ok && n > bound {
-		return wrong(at, format, "at most", s.Get(most), n)
+	if bound != 1 {
+		unit += "s"
 	}
-	return nil
+	return wrong(at, "must have %s %.0f %s, not %d", relation, bound, unit, n)
 }
 
 // count returns the items of an array, or the members of an object.
@@ -159,7 +193,7 @@ func equal(constant any, value json.RawMessage) bool {
 		const longestEscape = len(`\u0000`)
 		return value[0] == '"' && len(value) <= longestEscape*len(constant)+2 && jsonx.Unquote(value) == constant
 	case json.Number:
-		return isNumber(value) && number(value) == number(json.RawMessage(constant))
+		return isNumber(value) && compare(value, constant) == 0
 	case []any:
 		for i, item := range jsonx.Items(value) {
 			if i >= len(constant) || !equal(constant[i], item) {

@@ -32,6 +32,9 @@ func (c *checker) fitsObject(all, binding []*object, value json.RawMessage, at *
 		if c.steps < 0 {
 			return wrong(at, "was not checked")
 		}
+		if failure := c.fitsKey(binding, key, at); failure != nil {
+			return failure
+		}
 		missing = slices.DeleteFunc(missing, func(name string) bool { return name == key })
 		schemas, listed, refused := c.schemasOf(binding, key)
 		if !refused && !listed && closed {
@@ -66,6 +69,18 @@ func (c *checker) fitsObject(all, binding []*object, value json.RawMessage, at *
 		return wrong(at, "lacks the key %q", missing[0])
 	}
 	return inside
+}
+
+func (c *checker) fitsKey(all []*object, key string, at *path) *mismatch {
+	for _, s := range all {
+		if !s.Has("propertyNames") {
+			continue
+		}
+		if failure := c.check([]any{s.Get("propertyNames")}, jsonx.Marshal(key), at); failure != nil {
+			return &mismatch{at: at, problem: func() string { return "has a key that " + failure.problem() }}
+		}
+	}
+	return nil
 }
 
 // isProperty is false for the keys of a map, where null may well mean to delete.

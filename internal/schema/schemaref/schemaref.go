@@ -1,5 +1,5 @@
-// Package schemaref resolves the $ref keywords of a JSON Schema, by JSON Pointer, $anchor and $id. Nothing is ever
-// fetched.
+// Package schemaref resolves the $ref keywords of a JSON Schema or an OpenAPI description, by JSON Pointer, $anchor and
+// $id. It fetches nothing.
 package schemaref
 
 import (
@@ -14,56 +14,73 @@ import (
 // Another schema of the same provider may have the definition, under the same name.
 const Omitted = `{"$comment":"omitted","additionalProperties":true}`
 
-// An Index knows the resources and anchors of one schema. It may be used from many goroutines at once.
+// An Index knows the resources and anchors of a document, and of those that were added to it. Except for Add, it may be
+// used from many goroutines at once.
 type Index struct {
-	root      any
+	main      scope
 	legacy    bool
-	resources map[string]any             // by absolute URI, with a fragment for an anchor
-	bases     map[*jsonx.Object]*url.URL // of each schema that has a $ref
+	resources map[string]any          // by absolute URI, with a fragment for an anchor
+	scopes    map[*jsonx.Object]scope // of each object with a $ref, unless that is main
+}
+
+// A scope is what a relative $ref starts from.
+type scope struct {
+	base     *url.URL // of the document, or of the nearest schema with an $id
+	document any
 }
 
 // New indexes a tree from [jsonx.Parse].
-func New(root any) *Index {
-	dialect := jsonx.AsObject(root).Text("$schema")
+func New(root any) *Index { return NewAt(&url.URL{Scheme: "schema", Host: "local", Path: "/"}, root) }
+
+// NewAt is [New] for a document whose location is known.
+func NewAt(location *url.URL, root any) *Index {
 	x := &Index{
-		root:      root,
-		legacy:    strings.Contains(dialect, "/draft-0"),
+		main:      scope{location, root},
+		legacy:    strings.Contains(jsonx.AsObject(root).Text("$schema"), "/draft-0"),
 		resources: map[string]any{},
-		bases:     map[*jsonx.Object]*url.URL{},
+		scopes:    map[*jsonx.Object]scope{},
 	}
-	base := &url.URL{Scheme: "schema", Host: "local", Path: "/"}
-	x.resources[base.String()] = root
-	x.walk(root, base)
+	x.Add(location, root)
 	return x
+}
+
+// Add indexes a further document.
+func (x *Index) Add(location *url.URL, document any) {
+	x.resources[location.String()] = document
+	x.walk(document, scope{location, document}, false)
 }
 
 // IgnoresSiblings reports whether s has a $ref and is of draft 7 or earlier, where its other keywords mean nothing.
 func (x *Index) IgnoresSiblings(s *jsonx.Object) bool { return x.legacy && s.Text("$ref") != "" }
 
-func (x *Index) walk(tree any, base *url.URL) {
+// walk notes the names and references in a tree. What looks like a name in a schema's data is none.
+func (x *Index) walk(tree any, within scope, isData bool) {
 	items, _ := tree.([]any)
 	for _, item := range items {
-		x.walk(item, base)
+		x.walk(item, within, isData)
 	}
 	s := jsonx.AsObject(tree)
 	if s == nil {
 		return
 	}
-	base = x.identify(s, base)
-	if s.Text("$ref") != "" {
-		x.bases[s] = base
+	if !isData {
+		within.base = x.identify(s, within.base)
+	}
+	if s.Text("$ref") != "" && within.base != x.main.base {
+		x.scopes[s] = within
 	}
 	for _, keyword := range s.Keys() {
 		switch keyword {
-		case "const", "enum", "default", "examples": // these hold data
-		case "properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies", "schemas":
+		case "const", "enum", "default", "examples":
+			x.walk(s.Get(keyword), within, true)
+		case "properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies", "schemas", "responses":
 			// The keys here are names, and may look like keywords.
 			named := s.Object(keyword)
 			for _, name := range named.Keys() {
-				x.walk(named.Get(name), base)
+				x.walk(named.Get(name), within, isData)
 			}
 		default:
-			x.walk(s.Get(keyword), base)
+			x.walk(s.Get(keyword), within, isData)
 		}
 	}
 }
@@ -74,7 +91,7 @@ func (x *Index) identify(s *jsonx.Object, base *url.URL) *url.URL {
 	if id == "" && x.legacy {
 		id = s.Text("id")
 	}
-	if id != "" && !x.IgnoresSiblings(s) || id != "" && x.root == any(s) {
+	if id != "" && !x.IgnoresSiblings(s) || id != "" && x.main.document == any(s) {
 		resource, anchor := resolve(base, id)
 		if resource != nil && anchor != "" {
 			x.define(resource.String()+"#"+anchor, s)
@@ -116,15 +133,11 @@ func resolve(base *url.URL, ref string) (*url.URL, string) {
 	return base.ResolveReference(parsed), fragment
 }
 
-// Target returns what the $ref of s points to, or nil if that is nowhere in this schema.
+// Target returns what the $ref of s points to, or nil if that is nowhere in the index.
 func (x *Index) Target(s *jsonx.Object) any {
-	base := x.bases[s]
-	if base == nil {
-		return nil
-	}
-	ref := s.Text("$ref")
-	resource, fragment := resolve(base, ref)
-	if resource == nil {
+	ref, within := s.Text("$ref"), x.scopeOf(s)
+	resource, fragment := resolve(within.base, ref)
+	if ref == "" || resource == nil {
 		return nil
 	}
 	if fragment != "" && fragment[0] != '/' {
@@ -132,10 +145,26 @@ func (x *Index) Target(s *jsonx.Object) any {
 	}
 	target := follow(x.resources[resource.String()], fragment)
 	if target == nil && strings.HasPrefix(ref, "#") {
-		// Generators put an $id on a definition and still point from the root.
-		return follow(x.root, fragment)
+		// Generators put an $id on a definition and still point from the document's root.
+		return follow(within.document, fragment)
 	}
 	return target
+}
+
+// Missing returns the location of the document that the $ref of s points into, if the index lacks it.
+func (x *Index) Missing(s *jsonx.Object) *url.URL {
+	resource, _ := resolve(x.scopeOf(s).base, s.Text("$ref"))
+	if resource == nil || x.resources[resource.String()] != nil {
+		return nil
+	}
+	return resource
+}
+
+func (x *Index) scopeOf(s *jsonx.Object) scope {
+	if within, isKnown := x.scopes[s]; isKnown {
+		return within
+	}
+	return x.main
 }
 
 func follow(tree any, pointer string) any {
