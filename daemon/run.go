@@ -25,7 +25,7 @@ type run struct {
 	nested   bool // its context is that of its parent call
 	unsent   int  // bytes of its result that count as output until it is delivered
 
-	// waitsForSession says that it may wait for a session's turn, where the queue does not count it.
+	// waitsForSession says that it may wait for a session's lock, where the queue does not count it.
 	waitsForSession bool
 
 	// runsNothing says that it runs no program, so there is nothing to measure.

@@ -233,7 +233,7 @@ func (q *Queue) shed(newest *waiter) {
 		return
 	}
 	allowed := q.config.Size
-	if q.config.Starting > 0 && q.hasRoom() { // those for whom a slot is free only wait their turn to start
+	if q.config.Starting > 0 && q.hasRoom() { // those for whom a slot is free only wait for others to have started
 		allowed += q.config.Slots - q.common
 	}
 	if q.waiting > allowed {

@@ -141,7 +141,7 @@ func (f *runsFlags) show(ctx context.Context, out io.Writer, store runstore.Stor
 		return encodeJSON(out, run)
 	}
 	printer := newRunPrinter(out, run, f.full)
-	printer.printStory()
+	printer.printBody()
 	printer.printEnding(&f.store)
 	return printer.flush()
 }

@@ -112,8 +112,8 @@ func (p *runPrinter) heading(text string) {
 	p.line("%s", text)
 }
 
-// printStory prints all but the ending.
-func (p *runPrinter) printStory() {
+// printBody prints all but the ending.
+func (p *runPrinter) printBody() {
 	run := p.run
 	p.line("%s: %s in %s, with %s", strings.TrimSpace("Run "+run.RunID), describeOutcome(&run.Summary), formatMillis(run.DurationMs), plural(len(run.Calls), "call"))
 	facts := []string{"Started " + run.Created.Local().Format(time.DateTime)}

@@ -203,10 +203,10 @@ func testUICommand(t *testing.T) {
 
 func TestTraceFlag(t *testing.T) {
 	t.Chdir(t.TempDir())
-	story := regexp.MustCompile(`(?s)^Run[^\n]*: ok .*  2 \| await tools.echo\(5\)\n +↳ call 0: tools.echo\(5\)\n +ok[^\n]*: 5\n\nLogs\n[^\n]*\| hi\n\n$`)
+	body := regexp.MustCompile(`(?s)^Run[^\n]*: ok .*  2 \| await tools.echo\(5\)\n +↳ call 0: tools.echo\(5\)\n +ok[^\n]*: 5\n\nLogs\n[^\n]*\| hi\n\n$`)
 	for _, c := range [][2]string{{"", "5\n"}, {"--json", `"calls":[{"index":0`}, {"--store runs.db", "5\n"}} {
 		status, stdout, stderr := runForOutput(t, append([]string{"run", "--trace", "--echo", "-e", "console.log('hi');\nawait tools.echo(5)"}, strings.Fields(c[0])...)...)
-		if status != 0 || !strings.Contains(stdout, c[1]) || !story.MatchString(stderr) {
+		if status != 0 || !strings.Contains(stdout, c[1]) || !body.MatchString(stderr) {
 			t.Errorf("%s: status %d\n%s%s", c[0], status, stdout, stderr)
 		}
 		if files, _ := os.ReadDir("."); len(files) > 0 && !strings.Contains(c[0], "--store") {

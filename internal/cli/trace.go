@@ -51,7 +51,7 @@ func printTrace(out io.Writer, run *inspector.Run) {
 		return
 	}
 	printer := newRunPrinter(out, run, false)
-	printer.printStory()
+	printer.printBody()
 	printer.line("")
 	_ = printer.flush() // as with logs, a failure of standard error does not fail the run
 }

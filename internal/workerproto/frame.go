@@ -46,7 +46,7 @@ const (
 	TypeFetch                     // a [Head] and the body; it is numbered with the calls
 	TypeAbort                     // empty: the guest no longer wants the fetch with this id, which is still to be replied to
 	TypeIdle                      // an [Idle]: the guest waits; the id counts the replies that it has taken
-	TypeBacklog                   // empty: the id counts the calls that wait in the isolate for their turn
+	TypeBacklog                   // empty: the id counts the calls that are queued in the isolate
 	TypeResume                    // empty: a timer woke the guest
 	TypeAnswer                    // JSON, or nothing for undefined
 	TypeFailure                   // a [Failure], which overrides the answer; or nothing, which withdraws one

@@ -19,14 +19,14 @@ type group struct {
 
 // join returns once p has been given to commit, by this caller or another.
 func (g *group) join(p *put, commit func([]*put)) {
-	p.turn = make(chan bool, 1)
+	p.leads = make(chan bool, 1)
 	g.mu.Lock()
 	g.waiting = append(g.waiting, p)
 	if len(g.waiting) == 1 {
-		p.turn <- true
+		p.leads <- true
 	}
 	g.mu.Unlock()
-	if !<-p.turn {
+	if !<-p.leads {
 		return
 	}
 
@@ -36,11 +36,11 @@ func (g *group) join(p *put, commit func([]*put)) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, other := range puts[1:] {
-		other.turn <- false
+		other.leads <- false
 	}
 	g.waiting = slices.Delete(g.waiting, 0, len(puts))
 	if len(g.waiting) > 0 {
-		g.waiting[0].turn <- true
+		g.waiting[0].leads <- true
 	}
 }
 

@@ -55,8 +55,8 @@ type put struct {
 	next    []runstore.Record // as each change leaves its record
 	err     error
 
-	// turn gets true when the put is to commit its group, and false when another has done so.
-	turn chan bool
+	// leads gets true when the put is to commit its group, and false when another has done so.
+	leads chan bool
 }
 
 func (s *store) Put(ctx context.Context, changes ...runstore.Change) error {

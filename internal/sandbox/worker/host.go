@@ -19,31 +19,31 @@ type service struct {
 }
 
 var services = map[string]service{
-	"now":            {0, (*run).now},
-	"timerClock":     {0, (*run).timerClock},
-	"performanceNow": {0, (*run).performanceNow},
-	"log":            {2, (*run).log},
-	"logRoom":        {0, (*run).logRoom},
-	"call":           {4, (*run).call},
-	"outbound":       {0, (*run).outbound},
-	"fetch":          {2, (*run).fetch},
-	"abort":          {1, (*run).abort},
-	"responseBody":   {0, (*run).takeResponseBody},
-	"backlog":        {1, (*run).backlog},
-	"touched":        {1, (*run).touched},
-	"answer":         {2, (*run).answer},
-	"fail":           {5, (*run).failure},
-	"acquit":         {0, (*run).acquit},
-	"overPayload":    {1, (*run).overPayloadText},
-	"prelude":        {1, (*run).prelude},
-	"frames":         {1, (*run).frames},
-	"resolve":        {2, (*run).resolve},
-	"modulesKey":     {0, (*run).modulesKey},
-	"modules":        {0, (*run).moduleNames},
-	"script":         {2, (*run).script},
-	"refusal":        {2, (*run).refusal},
-	"importAdvice":   {1, (*run).importAdvice},
-	"plan":           {1, (*run).plan},
+	"now":             {0, (*run).now},
+	"timerClock":      {0, (*run).timerClock},
+	"performanceNow":  {0, (*run).performanceNow},
+	"log":             {2, (*run).log},
+	"logRoom":         {0, (*run).logRoom},
+	"call":            {4, (*run).call},
+	"outbound":        {0, (*run).outbound},
+	"fetch":           {2, (*run).fetch},
+	"abort":           {1, (*run).abort},
+	"responseBody":    {0, (*run).takeResponseBody},
+	"backlog":         {1, (*run).backlog},
+	"touched":         {1, (*run).touched},
+	"answer":          {2, (*run).answer},
+	"fail":            {5, (*run).failure},
+	"withdrawFailure": {0, (*run).withdrawFailure},
+	"overPayload":     {1, (*run).overPayloadText},
+	"prelude":         {1, (*run).prelude},
+	"frames":          {1, (*run).frames},
+	"resolve":         {2, (*run).resolve},
+	"modulesKey":      {0, (*run).modulesKey},
+	"modules":         {0, (*run).moduleNames},
+	"script":          {2, (*run).script},
+	"refusal":         {2, (*run).refusal},
+	"importAdvice":    {1, (*run).importAdvice},
+	"plan":            {1, (*run).plan},
 }
 
 var nothing engine.Value
@@ -193,8 +193,8 @@ func (r *run) failure(args []engine.Value) (engine.Value, error) {
 	return nothing, nil
 }
 
-// acquit withdraws a failure that was not final: the rejection has been handled.
-func (r *run) acquit([]engine.Value) (engine.Value, error) {
+// withdrawFailure withdraws a failure that was not final: the rejection has been handled.
+func (r *run) withdrawFailure([]engine.Value) (engine.Value, error) {
 	r.Failing = false
 	r.out.Add(workerproto.TypeFailure, 0)
 	return nothing, nil

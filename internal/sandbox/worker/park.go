@@ -17,8 +17,8 @@ import (
 // errLeft ends a run's stay in this worker. The pool has what it needs to go on with it in another.
 var errLeft = errors.New("the run has left this worker")
 
-// baggage is what a guest's image travels with: all of its state on this side that its Run message does not give.
-type baggage struct {
+// hostState is what a guest's image travels with: all of its state on this side that its Run message does not give.
+type hostState struct {
 	Carried   carried
 	Recording bool
 	Counters  stdlib.Counters
@@ -72,7 +72,7 @@ func timerField(timer time.Duration) time.Duration {
 	return max(timer, 1)
 }
 
-// save returns the guest's baggage behind its length and its checksum, and its image. Both are nil if the guest cannot move.
+// save returns the guest's host state behind its length and its checksum, and its image. Both are nil if the guest cannot move.
 func (r *run) save() (state, image []byte) {
 	mover, ok := r.engine.(engine.Mover)
 	if !ok || mover.CannotMove() != nil || r.helpers.HoldsState() {
@@ -82,7 +82,7 @@ func (r *run) save() (state, image []byte) {
 	if mover.Size() > min(r.Memory/16, workerproto.MaxImage/2) {
 		return nil, nil
 	}
-	packed := baggage{Carried: r.carried, Recording: r.recording.on, Counters: r.helpers.Counters}
+	packed := hostState{Carried: r.carried, Recording: r.recording.on, Counters: r.helpers.Counters}
 	packed.Carried.Elapsed = time.Since(r.origin)
 	if r.random != nil {
 		packed.Random, _ = r.random.MarshalBinary() // it never fails
@@ -110,7 +110,7 @@ func (r *run) restore(saved []byte) error {
 	if crc32.ChecksumIEEE(saved[head:end]) != binary.LittleEndian.Uint32(saved[4:]) {
 		return engine.ErrImage
 	}
-	var packed baggage
+	var packed hostState
 	if err := json.Unmarshal(saved[head:end], &packed); err != nil {
 		return fmt.Errorf("%w: %w", engine.ErrImage, err)
 	}

@@ -104,7 +104,7 @@ function judgeRejections() {
   const oldest = native.unhandled();
   if (oldest === reported) return;
   reported = oldest;
-  if (oldest === undefined) native.call("acquit");
+  if (oldest === undefined) native.call("withdrawFailure");
   else require("./failure.js").report(native.promiseState(oldest)?.[1], false);
 }
 
