@@ -23,9 +23,11 @@ import (
 	"github.com/codemode/codemode/internal/runstore"
 )
 
-// A Store keeps runs and sessions. Packages store/sqlite and store/postgres open one, and its Close closes it. Its
-// other methods are not for use outside this module.
-type Store = runstore.Store
+// A Store keeps runs and sessions. Packages store/sqlite and store/postgres open one, and no other kind is accepted.
+type Store interface {
+	// Close closes the database.
+	Close() error
+}
 
 const (
 	defaultMemorySize = 128 << 20
@@ -95,13 +97,17 @@ func New(executor codemode.Executor, config Config) (*Executor, error) {
 		return nil, fault.Invalid("durable.New needs a pool, and %T cannot record a run: wrap what durable.New returns, and not its pool. "+
 			"A client of a daemon can resume runs as it is", executor)
 	}
+	store, isOurs := config.Store.(runstore.Store)
+	if config.Store != nil && !isOurs {
+		return nil, fault.Invalid("a %T is not a store: open one with package store/sqlite or store/postgres", config.Store)
+	}
 	e := &Executor{keeper: &keeper{pool: pool, config: config, sessions: &sessions{pool: executor}}}
 	e.closing, e.beginClose = context.WithCancel(context.Background())
 	e.config.MaxJournal = cmp.Or(config.MaxJournal, defaultMaxJournal)
 	if config.Store == nil {
 		e.keepInMemory()
 	} else {
-		e.store, e.leases.ttl = config.Store, leaseTTL
+		e.store, e.leases.ttl = store, leaseTTL
 		e.busy.Go(e.renewLeases)
 	}
 	if config.MaxAge > 0 || config.MaxSize > 0 && !e.inMemory {
@@ -128,8 +134,9 @@ func (k *keeper) keepInMemory() {
 // For returns the same executor, for the runs that a server asks for. It is not for use outside this module.
 func (e *Executor) For(host runner.Host) *Executor { return &Executor{e.keeper, host} }
 
-// Store returns where the runs are kept: the Store of the Config, or the one in memory.
-func (e *Executor) Store() Store { return e.store }
+// Store returns where the runs are kept: the Store of the Config, or the one in memory. It is not for use outside this
+// module.
+func (e *Executor) Store() runstore.Store { return e.store }
 
 // Packages returns the npm packages that the pool lets programs import.
 func (e *Executor) Packages() []string { return e.pool.Packages() }

@@ -13,6 +13,7 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/durable"
 	"github.com/codemode/codemode/internal/fault"
+	"github.com/codemode/codemode/internal/runstore"
 	"github.com/codemode/codemode/internal/testbed"
 	"github.com/codemode/codemode/pool"
 	"github.com/codemode/codemode/store/sqlite"
@@ -55,11 +56,11 @@ func eachPlace(t *testing.T, test func(w *world, executor func() *durable.Execut
 	})
 }
 
-func (w *world) store() durable.Store {
+func (w *world) store() runstore.Store {
 	store, err := sqlite.Open(w.Context(), w.path)
 	w.must(err)
 	w.Cleanup(func() { _ = store.Close() })
-	return store
+	return store.(runstore.Store)
 }
 
 func (w *world) executor(config durable.Config) *durable.Executor {

@@ -11,6 +11,7 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/durable"
 	"github.com/codemode/codemode/internal/fault"
+	"github.com/codemode/codemode/internal/runstore"
 	"github.com/codemode/codemode/internal/testbed"
 	"github.com/codemode/codemode/pool"
 )
@@ -159,7 +160,7 @@ func TestWhatASessionRefuses(t *testing.T) {
 
 // countingStore counts what is read of journals.
 type countingStore struct {
-	durable.Store
+	runstore.Store
 	reads int
 }
 

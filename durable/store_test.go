@@ -22,7 +22,7 @@ import (
 
 // A flakyStore refuses changes and renewals while it is down.
 type flakyStore struct {
-	durable.Store
+	runstore.Store
 	down atomic.Bool
 }
 

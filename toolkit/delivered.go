@@ -4,14 +4,13 @@ import (
 	"context"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/durable"
 	"github.com/codemode/codemode/internal/runstore"
 )
 
 // recordDelivered tells the store how many bytes the model got, where the inspector could not tell from the run's ending:
 // that was cut, or is a failure, which comes with a list of the calls. Other runs cost no further write.
 func (a *attempt) recordDelivered(ctx context.Context, result *codemode.Result, output *Output) {
-	keeping, hasStore := a.executor.(interface{ Store() durable.Store })
+	keeping, hasStore := a.executor.(interface{ Store() runstore.Store })
 	if !hasStore || output.RunID == "" {
 		return
 	}

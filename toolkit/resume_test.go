@@ -5,12 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/client"
 	"github.com/codemode/codemode/daemon"
 	"github.com/codemode/codemode/durable"
+	"github.com/codemode/codemode/internal/capacity"
 	"github.com/codemode/codemode/internal/testbed"
 	"github.com/codemode/codemode/pool"
 	"github.com/codemode/codemode/store/sqlite"
@@ -178,4 +180,19 @@ func TestAToolkitOverADaemonsClient(t *testing.T) {
 	m.call("execute", arguments{"code": `made.id`, "session": "s"}, `"result":"tx_1"`)
 	m.execute(`await bank.echo(1)`, `"kind":"paused"`)
 	b.wantWritten(t, 1, 2, 3)
+}
+
+func TestAToolkitThatIsDroppedGivesItsMemoryBack(t *testing.T) {
+	workers := testbed.New(t, pool.Config{})
+	journals := func() int64 { return workers.Runner().Budget().Held(capacity.Journals) }
+	for range 3 {
+		newModel(t, workers, over((&bank{}).provider())).execute(`await bank.credit({amount: 1}); oops()`, "runId")
+	}
+	if journals() == 0 {
+		t.Fatal("the failed runs were not counted")
+	}
+	testbed.Eventually(t, "the memory", func() bool {
+		runtime.GC()
+		return journals() == 0
+	})
 }

@@ -171,7 +171,7 @@ func New(executor codemode.Executor, config Config) (*Toolkit, error) {
 	k.resumer, _ = executor.(codemode.Resumer)
 
 	k.shapes = shape.NewMemory(nil)
-	if keeping, ok := executor.(interface{ Store() durable.Store }); ok {
+	if keeping, ok := executor.(interface{ Store() runstore.Store }); ok {
 		k.shapes = shape.NewMemory(notes{keeping.Store()})
 		k.isStored = !runstore.IsMemory(keeping.Store())
 	}
@@ -199,7 +199,7 @@ func (k *Toolkit) On(executor *durable.Executor) *Toolkit {
 }
 
 // notes keeps shapes beside the runs.
-type notes struct{ store durable.Store }
+type notes struct{ store runstore.Store }
 
 func (n notes) Load(ctx context.Context) (map[string]string, error) {
 	return runstore.Notes(ctx, n.store, codemode.Identity(ctx))

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/display"
 	"github.com/codemode/codemode/internal/fault"
 	mcpserver "github.com/codemode/codemode/internal/mcp/server"
 	"github.com/codemode/codemode/pool"
@@ -156,5 +157,5 @@ func (f *mcpFlags) howToApprove(runID string) string {
 		store.path, _ = filepath.Abs(store.path) // it was opened, so there is a working directory
 	}
 	return fmt.Sprintf("Tell them what is pending, and that they can run `codemode approve %s --store %s`, with `--deny` to refuse. "+
-		"Never run that yourself.", shellWord(runID), store.shown())
+		"Never run that yourself.", display.ShellWord(runID), store.shown())
 }

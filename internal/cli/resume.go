@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -77,7 +76,7 @@ func printPause(out io.Writer, result codemode.Result, store *storeFlags) {
 	for _, call := range result.Pending {
 		fmt.Fprintln(out, " ", describePending(call))
 	}
-	run := shellWord(result.RunID) + " --store " + store.shown()
+	run := display.ShellWord(result.RunID) + " --store " + store.shown()
 	fmt.Fprintf(out, "Decide with: codemode approve %s [--deny]\n", run)
 	fmt.Fprintf(out, "Then go on, with the same tools: codemode resume %s\n", run)
 }
@@ -87,21 +86,10 @@ func printKept(out io.Writer, result codemode.Result, store *storeFlags) {
 	switch {
 	case result.RunID == "":
 	case result.Error == nil:
-		fmt.Fprintf(out, "The run is kept. To go on, with the same tools: codemode resume %s --store %s\n", shellWord(result.RunID), store.shown())
+		fmt.Fprintf(out, "The run is kept. To go on, with the same tools: codemode resume %s --store %s\n", display.ShellWord(result.RunID), store.shown())
 	default:
-		fmt.Fprintf(out, "The run is kept. To run mended code without repeating its writes, add: --retry-of %s\n", shellWord(result.RunID))
+		fmt.Fprintf(out, "The run is kept. To run mended code without repeating its writes, add: --retry-of %s\n", display.ShellWord(result.RunID))
 	}
-}
-
-// shellWord quotes a text for a POSIX shell, if it needs that.
-func shellWord(text string) string {
-	isPlain := func(r rune) bool {
-		return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("-_./:", r)
-	}
-	if strings.TrimFunc(text, isPlain) == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(display.Harmless(text), "'", `'\''`) + "'"
 }
 
 // describePending returns a pending call with its index and its whole arguments, on one line.

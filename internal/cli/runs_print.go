@@ -245,9 +245,9 @@ func (p *runPrinter) printEnding(store *storeFlags) {
 		}
 	}
 
-	target := shellWord(run.RunID) + " --store " + store.shown()
+	target := display.ShellWord(run.RunID) + " --store " + store.shown()
 	if run.Identity != "" {
-		target += " --identity " + shellWord(run.Identity)
+		target += " --identity " + display.ShellWord(run.Identity)
 	}
 	switch {
 	case run.Outcome == "running":

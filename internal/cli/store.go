@@ -12,6 +12,8 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/durable"
+	"github.com/codemode/codemode/internal/display"
+	"github.com/codemode/codemode/internal/runstore"
 	"github.com/codemode/codemode/store/postgres"
 	"github.com/codemode/codemode/store/sqlite"
 )
@@ -39,17 +41,19 @@ func (f *storeFlags) isURL() bool {
 }
 
 // openStore opens the store, and creates it if there is none. It returns nil without --store.
-func (f *storeFlags) openStore(ctx context.Context) (store durable.Store, err error) {
+func (f *storeFlags) openStore(ctx context.Context) (store runstore.Store, err error) {
+	var opened durable.Store
 	scheme, _, hasScheme := strings.Cut(f.path, "://")
 	switch {
 	case f.path == "":
 	case f.isURL():
-		store, err = postgres.Open(ctx, f.path)
+		opened, err = postgres.Open(ctx, f.path)
 	case hasScheme:
 		err = fmt.Errorf("--store takes a file or a postgres:// URL, not a %s:// URL", scheme)
 	default:
-		store, err = sqlite.Open(ctx, f.path)
+		opened, err = sqlite.Open(ctx, f.path)
 	}
+	store, _ = opened.(runstore.Store)
 	return store, asUsage(err)
 }
 
@@ -93,5 +97,5 @@ func (f *storeFlags) shown() string {
 	if f.isURL() {
 		return "URL"
 	}
-	return shellWord(f.path)
+	return display.ShellWord(f.path)
 }

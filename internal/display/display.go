@@ -2,7 +2,9 @@
 package display
 
 import (
+	"path/filepath"
 	"strings"
+	"unicode"
 
 	"github.com/codemode/codemode/internal/names"
 )
@@ -18,4 +20,15 @@ func Preview[Text ~string | ~[]byte](whole Text, limit int) string {
 		return start + "…"
 	}
 	return start
+}
+
+// ShellWord quotes a text for a POSIX shell, if it needs that.
+func ShellWord(text string) string {
+	isPlain := func(r rune) bool {
+		return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("@%+=:,./_-", r) || r == filepath.Separator
+	}
+	if text != "" && strings.TrimFunc(text, isPlain) == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(Harmless(text), "'", `'\''`) + "'"
 }

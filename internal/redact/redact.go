@@ -20,7 +20,14 @@ type Secrets map[string]string
 
 // Add adds a secret in each spelling that it may come back in: as it is, in a URL, and in JSON.
 func (s Secrets) Add(secret, label string) {
-	if len(secret) < shortest {
+	if len(secret) >= shortest {
+		s.AddEvenIfShort(secret, label)
+	}
+}
+
+// AddEvenIfShort is Add for secrets that are only hidden in an error, where a false match does no harm.
+func (s Secrets) AddEvenIfShort(secret, label string) {
+	if secret == "" {
 		return
 	}
 	quoted := jsonx.Format(secret)

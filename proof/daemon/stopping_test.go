@@ -51,7 +51,7 @@ func TestSIGTERMDrains(t *testing.T) {
 	}
 	const refused = `"code":"UNAVAILABLE","message":"the daemon is draining","retryable":true,"callsDispatched":0`
 	s.wantPost(`{"code":"1"}`, 503, refused)
-	busy.request(2, "execute", `{"code":"1"}`).want(`"id":2`, refused)
+	busy.request(2, "execute", `{"code":"1"}`).want(`"id":2`, refused, `"resend":true`)
 	busy.request(3, "execute", `{"code":"'nested'","parent":1}`).want(`"result":"nested"`)
 	busy.send(`{"jsonrpc":"2.0","id":1,"result":{"value":"finished"}}`).want(`"result":"finished"`)
 	for _, p := range []*peer{idle, busy} {

@@ -42,16 +42,16 @@ func eachEngine(b *testing.B, bench func(b *testing.B, config pool.Config)) {
 }
 
 // eachStore gives bench a new store, which is nil for memory.
-func eachStore(b *testing.B, bench func(b *testing.B, newStore func() durable.Store)) {
-	b.Run("memory", func(b *testing.B) { bench(b, func() durable.Store { return nil }) })
-	b.Run("sqlite", func(b *testing.B) { bench(b, func() durable.Store { return openSQLite(b, newPath(b)) }) })
+func eachStore(b *testing.B, bench func(b *testing.B, newStore func() runstore.Store)) {
+	b.Run("memory", func(b *testing.B) { bench(b, func() runstore.Store { return nil }) })
+	b.Run("sqlite", func(b *testing.B) { bench(b, func() runstore.Store { return openSQLite(b, newPath(b)) }) })
 	b.Run("postgres", func(b *testing.B) {
 		server := storetest.StartPostgres(b)
-		bench(b, func() durable.Store {
+		bench(b, func() runstore.Store {
 			store, err := postgres.Open(b.Context(), server.NewURL())
 			must(b, err)
 			b.Cleanup(func() { _ = store.Close() })
-			return store
+			return store.(runstore.Store)
 		})
 	})
 }
@@ -108,7 +108,7 @@ func BenchmarkUnkeptRun(b *testing.B) {
 // Making 100 calls and pausing, against resuming after them.
 func BenchmarkResume(b *testing.B) {
 	eachEngine(b, func(b *testing.B, config pool.Config) {
-		eachStore(b, func(b *testing.B, newStore func() durable.Store) {
+		eachStore(b, func(b *testing.B, newStore func() runstore.Store) {
 			executor := newExecutor(b, config, newStore())
 			request := benchRequest(reads(100) + "await t.ask(1)")
 			resumed := request
@@ -124,7 +124,7 @@ func BenchmarkResume(b *testing.B) {
 // 300 calls against 3,000, each run paused and resumed.
 func BenchmarkTenTimesTheCalls(b *testing.B) {
 	eachEngine(b, func(b *testing.B, config pool.Config) {
-		eachStore(b, func(b *testing.B, newStore func() durable.Store) {
+		eachStore(b, func(b *testing.B, newStore func() runstore.Store) {
 			executor := newExecutor(b, config, newStore())
 			calling := func(n int) func() {
 				return func() {
@@ -173,7 +173,7 @@ func BenchmarkRate(b *testing.B) {
 		}
 		b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "syncs/s")
 	})
-	eachStore(b, func(b *testing.B, newStore func() durable.Store) {
+	eachStore(b, func(b *testing.B, newStore func() runstore.Store) {
 		executor, request := newExecutor(b, pool.Config{}, newStore()), benchRequest("await t.write(1)")
 		for _, callers := range []int{1, 32} {
 			b.Run(fmt.Sprint(callers, "-callers"), func(b *testing.B) {
@@ -196,7 +196,7 @@ func BenchmarkRate(b *testing.B) {
 }
 
 // fill stores runs, of which only the first hundred are of the rare kinds that a filter could have to search for.
-func fill(b *testing.B, store durable.Store, runs int) {
+func fill(b *testing.B, store runstore.Store, runs int) {
 	var changes []runstore.Change
 	for i := range runs {
 		run := &runstore.Run{Record: runstore.Record{Key: runstore.RunKey("", fmt.Sprint(i))}}
@@ -218,7 +218,7 @@ func fill(b *testing.B, store durable.Store, runs int) {
 
 // Listing with 1,000 runs against 100,000.
 func BenchmarkList(b *testing.B) {
-	eachStore(b, func(b *testing.B, newStore func() durable.Store) {
+	eachStore(b, func(b *testing.B, newStore func() runstore.Store) {
 		few, many := newStore(), newStore()
 		if few == nil {
 			b.Skip("nothing lists the runs in memory by an index")
@@ -229,7 +229,7 @@ func BenchmarkList(b *testing.B) {
 			"all": {AwaitingFirst: true}, "identity": {Identity: new("")}, "failed": {Outcome: "failed"}, "ok": {Outcome: "ok"}, "kind": {Outcome: "throw"},
 			"session": {Session: "s"}, "rare-tool": {Tool: "rare"}, "common-tool": {Tool: "common"}, "id": {ID: "7"},
 		} {
-			listing := func(store durable.Store) func() {
+			listing := func(store runstore.Store) func() {
 				return func() {
 					runs, err := runstore.ListRuns(b.Context(), store, query)
 					if err != nil || len(runs) == 0 {

@@ -19,6 +19,7 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/client"
 	"github.com/codemode/codemode/durable"
+	"github.com/codemode/codemode/internal/runstore"
 	"github.com/codemode/codemode/internal/testbed"
 	"github.com/codemode/codemode/pool"
 	"github.com/codemode/codemode/store/sqlite"
@@ -33,15 +34,15 @@ func must(tb testing.TB, err error) {
 
 func newPath(tb testing.TB) string { return filepath.Join(tb.TempDir(), "runs.db") }
 
-func openSQLite(tb testing.TB, path string) durable.Store {
+func openSQLite(tb testing.TB, path string) runstore.Store {
 	tb.Helper()
 	store, err := sqlite.Open(tb.Context(), path)
 	must(tb, err)
 	tb.Cleanup(func() { _ = store.Close() })
-	return store
+	return store.(runstore.Store)
 }
 
-func newExecutor(tb testing.TB, config pool.Config, store durable.Store) *durable.Executor {
+func newExecutor(tb testing.TB, config pool.Config, store runstore.Store) *durable.Executor {
 	tb.Helper()
 	executor, err := durable.New(testbed.New(tb, config), durable.Config{Store: store})
 	must(tb, err)

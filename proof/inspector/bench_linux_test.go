@@ -12,12 +12,12 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/codemode/codemode/durable"
 	"github.com/codemode/codemode/internal/inspector"
+	"github.com/codemode/codemode/internal/runstore"
 )
 
 // serve serves a store's page, and returns a function that times one of its requests, and counts the bytes.
-func serve(b *testing.B, store durable.Store) func(route string) (time.Duration, int64) {
+func serve(b *testing.B, store runstore.Store) func(route string) (time.Duration, int64) {
 	server, err := inspector.Listen(inspector.Config{Store: store, Address: inspector.DefaultAddress})
 	if err != nil {
 		b.Fatal(err)

@@ -24,7 +24,7 @@ import (
 var patient = codemode.Limits{Timeout: 5 * time.Minute, ComputeTimeout: 5 * time.Minute}
 
 // open opens a store by the value of --store.
-func open(tb testing.TB, name string) durable.Store {
+func open(tb testing.TB, name string) runstore.Store {
 	tb.Helper()
 	opener := sqlite.Open
 	if strings.HasPrefix(name, "postgres") {
@@ -35,10 +35,10 @@ func open(tb testing.TB, name string) durable.Store {
 		tb.Fatal(err)
 	}
 	tb.Cleanup(func() { _ = store.Close() })
-	return store
+	return store.(runstore.Store)
 }
 
-func newExecutor(tb testing.TB, store durable.Store) *durable.Executor {
+func newExecutor(tb testing.TB, store runstore.Store) *durable.Executor {
 	tb.Helper()
 	executor, err := durable.New(testbed.New(tb, pool.Config{}), durable.Config{Store: store})
 	if err != nil {
@@ -56,7 +56,7 @@ func markup(field string) string {
 }
 
 // seedHostile records runs that have markup in every field.
-func seedHostile(t *testing.T, store durable.Store) {
+func seedHostile(t *testing.T, store runstore.Store) {
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, markup("response"))
 	}))
@@ -116,7 +116,7 @@ func seedHostile(t *testing.T, store durable.Store) {
 }
 
 // seedLarge records the run "large", which makes so many calls, of which the last but one fails.
-func seedLarge(tb testing.TB, store durable.Store, calls int) {
+func seedLarge(tb testing.TB, store runstore.Store, calls int) {
 	tb.Helper()
 	result := testbed.Execute(tb, newExecutor(tb, store), codemode.Request{
 		RunID: "large", Limits: patient,
@@ -134,7 +134,7 @@ func seedLarge(tb testing.TB, store durable.Store, calls int) {
 // seedMany stores so many runs directly, which is far quicker than running them. Of the oldest 1,000, every tenth has
 // failed, every tenth is of a session and called a rare tool, and three are paused. So a list that scans the newer runs
 // to find those gets slower with their number.
-func seedMany(tb testing.TB, store durable.Store, count int) {
+func seedMany(tb testing.TB, store runstore.Store, count int) {
 	tb.Helper()
 	const batch = 500
 	var changes []runstore.Change

@@ -5,15 +5,15 @@ package mutants
 func init() {
 	mutants = append(mutants, mutant{
 		"a dropped intent",
-		[]change{{"durable/recorder.go", "r.add(journal.Entry{Kind: journal.KindIntent, At: r.elapsed, ID: call.ID})", ""}},
+		[]change{{"pool/serve.go", "r.record(&journal.Entry{Kind: journal.KindIntent, ID: made.ID})", ""}},
 		family("./proof/durable", "TestKillsOnSQLite/%s"), `was made \d times`,
 	}, mutant{
 		"a replay that compares no arguments",
-		[]change{{"pool/replay.go", "!bytes.Equal(made.Body, recorded.Body)", "false"}},
+		[]change{{"internal/journal/call.go", "bytes.Equal(c.Args, other.Args)", "bytes.Equal(nil, nil)"}},
 		family("./durable", "TestAMismatchCallsNoTool/%s"), "want an error of kind mismatch",
 	}, mutant{
 		"a mended run that compares no arguments",
-		[]change{{"durable/digest.go", "valueDigest(call.Body)", `""`}},
+		[]change{{"durable/digest.go", "valueDigest(call.Args)", `""`}},
 		family("./durable", "TestWhatAMendedRunReuses/%s"), `got \[1,2,3,`,
 	}, mutant{
 		"a dropped lease",

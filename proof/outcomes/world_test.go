@@ -24,7 +24,7 @@ import (
 
 // executors are a pool and a daemon on one store.
 type executors struct {
-	store         durable.Store
+	store         runstore.Store
 	local, remote codemode.Resumer
 	daemon        *daemon.Daemon
 }
@@ -37,7 +37,7 @@ func must[T any](value T, err error) T {
 }
 
 func newExecutors(t *testing.T, engine pool.Engine) *executors {
-	e := &executors{store: must(sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "runs.db")))}
+	e := &executors{store: must(sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "runs.db"))).(runstore.Store)}
 	e.local = must(durable.New(testbed.New(t, pool.Config{Engine: engine}), durable.Config{Store: e.store}))
 	e.daemon = must(daemon.New(daemon.Config{Pool: testbed.Config(t, pool.Config{Engine: engine}), Durable: durable.Config{Store: e.store}}))
 	e.remote = must(client.Dial(t.Context(), client.Config{URL: "ws://" + must(e.daemon.Listen("127.0.0.1:0")).String()}))

@@ -7,9 +7,9 @@ import (
 	"net/http"
 	"net/url"
 	"path/filepath"
-	"strings"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/display"
 	mcpclient "github.com/codemode/codemode/internal/mcp/client"
 	mcpoauth "github.com/codemode/codemode/internal/mcp/oauth"
 )
@@ -62,21 +62,11 @@ func loginCommand(config *Server, file string) string {
 			return "codemode login"
 		}
 		address.User, address.RawQuery = nil, "" // either may hold a credential
-		return "codemode login " + shellWord(address.String())
+		return "codemode login " + display.ShellWord(address.String())
 	}
 	absolute, err := filepath.Abs(file)
 	if err == nil {
 		file = absolute
 	}
-	return "codemode login " + shellWord(config.Name) + " --config " + shellWord(file)
-}
-
-func shellWord(text string) string {
-	plain := func(r rune) bool {
-		return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune("@%+=:,./_-", r) || r == filepath.Separator
-	}
-	if text != "" && strings.TrimFunc(text, plain) == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	return "codemode login " + display.ShellWord(config.Name) + " --config " + display.ShellWord(file)
 }

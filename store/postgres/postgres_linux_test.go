@@ -20,7 +20,7 @@ func open(t *testing.T, url string) runstore.Store {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = store.Close() })
-	return store
+	return store.(runstore.Store)
 }
 
 func TestOnAServer(t *testing.T) {

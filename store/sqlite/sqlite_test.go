@@ -24,7 +24,7 @@ func open(t *testing.T, path string) runstore.Store {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = store.Close() })
-	return store
+	return store.(runstore.Store)
 }
 
 func execute(t *testing.T, path, statement string) {

@@ -23,6 +23,7 @@ export interface Answer {
   runId?: string;
   pending?: PendingCall[];
   calls?: CallRecord[];
+  fetches?: CallRecord[];
 }
 
 /** How a request ended. */

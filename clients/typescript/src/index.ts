@@ -1,7 +1,7 @@
 export { CodemodeExecutor } from "./executor.js";
 export { Fault, NeedsApproval, ToolError } from "./fault.js";
 export { currentCall } from "./run.js";
-export type { ModelTool, Toolkit, ToolkitCallOptions, ToolkitDecision, ToolkitOptions, ToolkitRunOptions, ToolOutput } from "./toolkit.js";
+export type { ModelTool, Toolkit, ToolkitCallOptions, ToolkitOptions, ToolkitRunOptions, ToolOutput } from "./toolkit.js";
 export type {
   CallRecord,
   Connector,

@@ -46,11 +46,6 @@ export interface ToolOutput {
   fault?: Fault;
 }
 
-export interface ToolkitDecision extends Decision {
-  /** Also allows that tool for the rest of the run. */
-  forRun?: boolean;
-}
-
 export interface ToolkitRunOptions extends Pick<RunOptions, "signal" | "onLog" | "trace">, RunLimits {}
 
 export interface ToolkitCallOptions extends ToolkitRunOptions {
@@ -71,7 +66,7 @@ export interface Toolkit {
   /** Serves the model's call of one of `tools`. */
   call(name: string, args: unknown, options?: ToolkitCallOptions): Promise<ToolOutput>;
   /** Goes on with a paused run, and returns what the model's call would have. */
-  resume(runId: string, decisions?: ToolkitDecision[], options?: ToolkitRunOptions): Promise<ToolOutput>;
+  resume(runId: string, decisions?: Decision[], options?: ToolkitRunOptions): Promise<ToolOutput>;
   /** Brings `tools` up to date with the shapes of the replies that have been seen since. */
   refresh(): Promise<void>;
 }

@@ -13,7 +13,7 @@ const echo = (value: unknown) => value;
 
 for (const [engine, transport] of [["quickjs", "stdio"], ["v8", "stdio"], ["quickjs", "socket"], ["v8", "socket"]] as const) {
   test(`${engine} over ${transport}`, async (t) => {
-    const flags = [`--engine=${engine}`, "--max-workers=2"];
+    const flags = [`--engine=${engine}`, "--max-runs=2"];
     const way: ExecutorOptions = transport === "stdio" ? { args: flags } : { url: (await serve(t, ...flags)).url };
     const executor = open(t, way);
 

@@ -15,6 +15,7 @@ import (
 
 	mcpconfig "github.com/codemode/codemode/internal/mcp/config"
 	"github.com/codemode/codemode/internal/names"
+	"github.com/codemode/codemode/internal/redact"
 )
 
 // The ways in which a client proves itself at the token endpoint.
@@ -114,12 +115,11 @@ func describeTokenError(err error, secrets ...string) error {
 	if !ok {
 		return fmt.Errorf("the authorization server gave no token: %w", err)
 	}
-	said := strings.TrimSpace(refusal.ErrorCode + " " + refusal.ErrorDescription)
+	hidden := redact.Secrets{}
 	for _, secret := range secrets {
-		if secret != "" {
-			said = strings.ReplaceAll(said, secret, "<secret>")
-		}
+		hidden.AddEvenIfShort(secret, "<secret>")
 	}
+	said := hidden.Hide(strings.TrimSpace(refusal.ErrorCode + " " + refusal.ErrorDescription))
 	text := fmt.Sprintf("the authorization server refused a token (HTTP %d) %s", refusal.Response.StatusCode, names.Cut(said, 300))
 	return &tokenError{refusal.ErrorCode, strings.TrimSpace(text)}
 }

@@ -151,7 +151,7 @@ def _declare(member: Tool, described: bool) -> dict[str, Any]:
 
 
 def _without_defaults(**members: object) -> dict[str, Any]:
-    """An older daemon refuses what it does not know, so only what is used is sent."""
+    """Leaves out what the daemon assumes anyway, which keeps a large catalogue's request short."""
     return {name: value for name, value in members.items() if value}
 
 
