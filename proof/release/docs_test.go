@@ -24,7 +24,7 @@ var (
 		"providers/mcp", "providers/openapi", "store/sqlite", "store/postgres",
 	}
 	// forContributors are the pages that describe the source, and promise users nothing.
-	forContributors = []string{"docs/architecture.md", "docs/testing.md", "docs/upgrading.md"}
+	forContributors = []string{"docs/architecture.md", "docs/upgrading.md"}
 
 	codeInMarkdown = regexp.MustCompile("(?s)```.*?```|`[^`]+`")
 	formatVerb     = regexp.MustCompile(`%[-+#.\d\[\]]*[a-zA-Z]`)
