@@ -14,7 +14,7 @@ import (
 func resetWithProtocolError(server *http.Server) {
 	server.TLSNextProto = map[string]func(*http.Server, *tls.Conn, http.Handler){
 		"h2": func(base *http.Server, conn *tls.Conn, handler http.Handler) {
-			new(http2.Server).ServeConn(resetting{conn}, &http2.ServeConnOpts{BaseConfig: base, Handler: handler})
+			new(http2.Server).ServeConn(resetting{conn}, &http2.ServeConnOpts{BaseConfig: base, Handler: handler}) //nolint:staticcheck // only this takes a connection whose frames we can change
 		},
 	}
 }

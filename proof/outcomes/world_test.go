@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -183,5 +184,5 @@ func (w *world) wantEffects(when string, once bool) {
 }
 
 func writeOf(run *inspector.Run) inspector.Call {
-	return run.Calls[slices.IndexFunc(run.Calls, func(call inspector.Call) bool { return call.Tool == "write" || call.Method == "POST" })]
+	return run.Calls[slices.IndexFunc(run.Calls, func(call inspector.Call) bool { return call.Tool == "write" || call.Method == http.MethodPost })]
 }

@@ -310,7 +310,8 @@ def _translate(tool: BaseTool, error: GraphInterrupt | ToolException | Validatio
         return ToolError(str(error))
     if isinstance(error, ValidationError):
         # One of another model was raised by the tool, perhaps over the answer to its write.
-        titles = (getattr(tool.args_schema, "__name__", None), getattr(tool.args_schema, "model_config", {}).get("title"))
+        schema = tool.args_schema
+        titles = (getattr(schema, "__name__", None), getattr(schema, "model_config", {}).get("title"))
         return invalid_argument(tool.name, error) if error.title in titles else RuntimeError(str(error))
     call = current_call()
     if call.approved:

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from conftest import python
+from pydantic import BaseModel
 
 import codemode
 
@@ -47,3 +48,22 @@ class Shop:
             output = process.communicate(timeout=200)[0]
         assert process.returncode == 0
         return json.loads(output)
+
+
+OUTCOMES = """const all = [];
+for (const how of ["refuse", "time out", "misread", 7])
+  all.push(await tools.pay({how}).catch((e) => e.outcome ?? "error"));
+all.join()"""
+
+
+def paying(refusal):
+    class Receipt(BaseModel):
+        id: int
+
+    def pay(how: str) -> str:
+        """Pays."""
+        if how == "misread":
+            Receipt.model_validate({})
+        raise refusal("no") if how == "refuse" else TimeoutError("no answer")
+
+    return pay

@@ -13,7 +13,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import InjectedState, ToolNode
 from langgraph.types import Command, interrupt
-from shop import CAUGHT_REFUND, TWO_REFUNDS, Shop
+from shop import CAUGHT_REFUND, OUTCOMES, TWO_REFUNDS, Shop, paying
 
 from codemode.langchain import code_tools
 
@@ -187,3 +187,8 @@ def test_calls_that_share_a_tool_node_neither_repeat_nor_swap_answers(tmp_path):
 def test_a_misspelt_tool_in_interrupt_on_is_reported():
     with pytest.raises(ValueError, match="refnud"):
         code_tools([], interrupt_on={"refnud": True})
+
+
+def test_only_a_deliberate_error_says_that_a_write_did_not_act():
+    agent = agent_of(code_tools([paying(ToolException)]), calling(OUTCOMES))
+    assert outputs(agent.invoke({"messages": ["go"]})) == ["success: error,unknown,unknown,error"]

@@ -16,8 +16,9 @@ from agents import (
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 from conftest import plain
 from pydantic import BaseModel
-from shop import CAUGHT_REFUND, TWO_REFUNDS, Shop
+from shop import CAUGHT_REFUND, OUTCOMES, TWO_REFUNDS, Shop, paying
 
+from codemode import ToolError
 from codemode.openai_agents import code_tools
 
 
@@ -157,3 +158,7 @@ def test_a_rejection_reaches_the_program(tmp_path):
     assert "caught: " in output
     assert "too much" in output
     assert shop.ledger == ["credit 1"]
+
+
+def test_only_a_deliberate_error_says_that_a_write_did_not_act():
+    assert run(code_tools([paying(ToolError)]), OUTCOMES) == "error,unknown,unknown,error"

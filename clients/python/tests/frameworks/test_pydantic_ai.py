@@ -18,7 +18,7 @@ from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.messages import ModelMessagesTypeAdapter, ModelResponse, TextPart, ToolCallPart, UserPromptPart
 from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.toolsets import FunctionToolset
-from shop import CAUGHT_REFUND, TWO_REFUNDS, Shop
+from shop import CAUGHT_REFUND, OUTCOMES, TWO_REFUNDS, Shop, paying
 
 from codemode.pydantic_ai import code_toolset
 
@@ -164,3 +164,7 @@ def test_a_history_without_its_metadata_needs_that_of_the_requests(tmp_path):
     results = paused.output.build_results(approve_all=True, metadata=paused.output.metadata)
     assert agent.run_sync(message_history=history, deferred_tool_results=results).output == "success: once"
     assert shop.ledger == ["once"]
+
+
+def test_only_a_deliberate_error_says_that_a_write_did_not_act():
+    assert agent_of([paying(ModelRetry)]).run_sync(OUTCOMES).output == "success: error,unknown,unknown,error"
