@@ -190,3 +190,7 @@ func (c *Client) Close() error {
 	c.close()
 	return nil
 }
+
+// Packages returns the names of the npm packages that programs can import, as the daemon gave them when [Dial]
+// connected.
+func (c *Client) Packages() []string { return slices.Clone(c.packages) }

@@ -16,7 +16,6 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/daemonproto"
 	"github.com/codemode/codemode/internal/fault"
-	"github.com/codemode/codemode/internal/identity"
 	"github.com/codemode/codemode/internal/size"
 )
 
@@ -56,7 +55,7 @@ type connection struct {
 func (d *Daemon) newConnection(ctx context.Context, name string) *connection {
 	c := &connection{daemon: d, runs: map[string]*run{}, calls: map[int64]*call{}}
 	c.identity, c.connection = name, c
-	c.ctx, c.account.drop = context.WithCancelCause(identity.With(ctx, name))
+	c.ctx, c.account.drop = context.WithCancelCause(codemode.WithIdentity(ctx, name))
 	c.outbox = outbox{backlog: d.backlog, account: &c.account, wake: make(chan struct{}, 1)}
 	return c
 }

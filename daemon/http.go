@@ -95,7 +95,7 @@ func (d *Daemon) route(w http.ResponseWriter, r *http.Request) {
 func (d *Daemon) servePost(w http.ResponseWriter, req *http.Request, method string) {
 	ctx, cancel := context.WithCancelCause(req.Context())
 	defer cancel(nil)
-	c := &caller{identity: identity.From(ctx), account: account{drop: cancel}}
+	c := &caller{identity: codemode.Identity(ctx), account: account{drop: cancel}}
 	if fault := d.join(c); fault != nil {
 		writeFailure(w, statusOf(fault), daemonproto.Failure{Fault: fault})
 		return
@@ -144,7 +144,7 @@ func (d *Daemon) readBody(w http.ResponseWriter, r *http.Request) (body []byte, 
 		}
 		status, failure = http.StatusRequestEntityTooLarge, invalid("the body is over the daemon's limit of %s", size.Format(limit))
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		d.observer.reject(rejectedHalfSent, "identity", identity.From(r.Context()))
+		d.observer.reject(rejectedHalfSent, "identity", codemode.Identity(r.Context()))
 		status, failure = http.StatusRequestTimeout, invalid("the body was not finished within %v", d.config.IOTimeout)
 	case err != nil:
 		d.observer.rejected.Increment(rejectedMalformed)

@@ -10,8 +10,8 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/daemonproto"
-	"github.com/codemode/codemode/internal/identity"
 )
 
 // pingEvery is below the idle timeouts that proxies usually have.
@@ -22,7 +22,7 @@ func (d *Daemon) serveSocket(w http.ResponseWriter, r *http.Request) {
 		writeFailure(w, http.StatusBadRequest, invalid("%s is a WebSocket. Without one, POST to %s", daemonproto.PathSocket, daemonproto.PathExecute))
 		return
 	}
-	c := d.newConnection(context.WithoutCancel(r.Context()), identity.From(r.Context()))
+	c := d.newConnection(context.WithoutCancel(r.Context()), codemode.Identity(r.Context()))
 	defer c.account.drop(nil)
 	if fault := d.join(&c.caller); fault != nil {
 		writeFailure(w, statusOf(fault), daemonproto.Failure{Fault: fault})

@@ -16,8 +16,6 @@ import (
 	"github.com/codemode/codemode/internal/runstore"
 )
 
-func init() { commands = append(commands, newApproveCommand) }
-
 type approveFlags struct {
 	store    storeFlags
 	identity string

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,8 +14,6 @@ import (
 	"github.com/codemode/codemode/internal/display"
 	"github.com/codemode/codemode/pool"
 )
-
-func init() { commands = append(commands, newBenchCommand) }
 
 type benchFlags struct {
 	poolFlags
@@ -69,16 +66,11 @@ func (f *benchFlags) run(command *cobra.Command, args []string) error {
 }
 
 // print prints a report as JSON, or else as text.
-func (f *benchFlags) print(out io.Writer, report any, text string) (err error) {
+func (f *benchFlags) print(out io.Writer, report any, text string) error {
 	if f.json {
-		err = json.NewEncoder(out).Encode(report)
-	} else {
-		_, err = io.WriteString(out, text)
+		return encodeJSON(out, report)
 	}
-	if err != nil {
-		return errOutput(err)
-	}
-	return nil
+	return writeText(out, text)
 }
 
 func headerText(h bench.Header) string {
@@ -162,7 +154,7 @@ func (f *benchFlags) timeFile(command *cobra.Command, config pool.Config, path s
 	if err != nil {
 		return err
 	}
-	shown := string(bytes.ToValidUTF8(report.Result[:min(len(report.Result), 200)], nil))
+	shown := display.Preview(report.Result, 200)
 	return f.print(command.OutOrStdout(), report, headerText(report.Header)+"\n"+
 		timesText(path, report.Times, fmt.Sprintf("%.3f ms on average", report.MeanMs))+"last result: "+display.Harmless(shown)+"\n")
 }

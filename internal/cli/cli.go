@@ -32,9 +32,6 @@ const (
 // version is what Main was given. `go install` leaves it to the build information.
 var version string
 
-// commands make the subcommands. Each file adds its own.
-var commands []func() *cobra.Command
-
 // Main runs the command of that version, and exits.
 func Main(builtVersion string) {
 	version = builtVersion
@@ -53,9 +50,11 @@ fresh isolate in a child process, a deadline, a memory limit and the tools that 
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	for _, command := range commands {
-		root.AddCommand(command())
-	}
+	root.AddCommand(
+		newRunCommand(), newResumeCommand(), newApproveCommand(), newRunsCommand(), newUICommand(), newCloseSessionCommand(),
+		newServeCommand(), newMCPCommand(), newSetupCommand(), newLoginCommand(), newLogoutCommand(), newTypesCommand(),
+		newDoctorCommand(), newProbeCommand(), newBenchCommand(),
+	)
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)

@@ -7,8 +7,6 @@ import (
 	"github.com/codemode/codemode/pool"
 )
 
-func init() { commands = append(commands, newCloseSessionCommand) }
-
 type closeSessionFlags struct {
 	store    storeFlags
 	identity string

@@ -1,8 +1,8 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"runtime"
@@ -12,8 +12,6 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/pool"
 )
-
-func init() { commands = append(commands, newDoctorCommand) }
 
 type diagnosis struct {
 	pool.Description
@@ -65,11 +63,7 @@ Exit status: 0 all is well, 1 the file or one of its servers does not work, 3 th
 			if !asJSON {
 				return status
 			}
-			err = json.NewEncoder(command.OutOrStdout()).Encode(report)
-			if err != nil {
-				return errOutput(err)
-			}
-			return status
+			return cmp.Or(encodeJSON(command.OutOrStdout(), report), status)
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")

@@ -37,8 +37,8 @@ func (g *grants) grant(command *cobra.Command, req *codemode.Request, hasStore b
 	}
 	g.servers.elicit = terminalElicitor(command.ErrOrStderr())
 	opened, err := g.servers.open(command)
-	if err != nil {
-		return nil, err
+	if opened == nil {
+		return func() {}, err
 	}
 	opened.Grant(req, hasStore)
 	return func() { _ = opened.Close() }, nil

@@ -18,12 +18,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/codemode/codemode/internal/display"
+	"github.com/codemode/codemode/internal/httpx"
 	mcpconfig "github.com/codemode/codemode/internal/mcp/config"
 	mcpoauth "github.com/codemode/codemode/internal/mcp/oauth"
 	"github.com/codemode/codemode/internal/names"
 )
-
-func init() { commands = append(commands, newLoginCommand, newLogoutCommand) }
 
 type loginFlags struct {
 	config    string
@@ -70,8 +69,8 @@ func newLogoutCommand() *cobra.Command {
 
 // server finds the remote server that an argument means. Its error is wrong usage.
 func (f *loginFlags) server(name string) (*mcpconfig.Server, error) {
-	address, err := url.Parse(name)
-	isURL := err == nil && address.Host != "" && (address.Scheme == "http" || address.Scheme == "https")
+	address, _ := url.Parse(name)
+	isURL := httpx.IsWeb(address)
 	if f.config == "" && isURL {
 		return &mcpconfig.Server{Name: address.Host, URL: name}, nil
 	}

@@ -16,10 +16,9 @@ import (
 	"github.com/codemode/codemode/internal/fault"
 	mcpserver "github.com/codemode/codemode/internal/mcp/server"
 	"github.com/codemode/codemode/pool"
+	"github.com/codemode/codemode/toolkit"
 	"github.com/codemode/codemode/toolkit/mcptool"
 )
-
-func init() { commands = append(commands, newMCPCommand) }
 
 type mcpFlags struct {
 	poolFlags
@@ -27,7 +26,8 @@ type mcpFlags struct {
 	listening listenFlags
 	store     storeFlags
 	capacity  pool.Config // only what addCapacityFlags sets
-	options   mcpserver.ServerOptions
+	options   toolkit.Config
+	asking    mcptool.Options
 	page      pageFlags
 }
 
@@ -53,10 +53,9 @@ over standard input and output, or with --listen over streamable HTTP.`,
 	}
 	f.grants.addTo(command)
 	flags := command.Flags()
-	f.options = mcpserver.ServerOptions{
-		OutputTokens: mcpserver.DefaultOutputTokens, InlineTokens: mcpserver.DefaultInlineTokens, ConfirmTimeout: mcpserver.DefaultConfirmTimeout,
-	}
-	flags.Var(duration(&f.options.ConfirmTimeout), "confirm-timeout", "time that one run may wait for a person, beyond its timeout")
+	f.options = toolkit.Config{OutputTokens: toolkit.DefaultOutputTokens, InlineTokens: toolkit.DefaultInlineTokens}
+	f.asking.ConfirmTimeout = mcptool.DefaultConfirmTimeout
+	flags.Var(duration(&f.asking.ConfirmTimeout), "confirm-timeout", "time that one run may wait for a person, beyond its timeout")
 	flags.Var(count(&f.options.OutputTokens), "max-output-tokens", "text of one answer to the model; the rest is cut")
 	flags.Var(count(&f.options.InlineTokens).orZero(), "max-inline-tokens", "declarations that are listed with execute; more must be searched for")
 	f.page.addTo(command)
@@ -75,8 +74,8 @@ func (f *mcpFlags) run(command *cobra.Command, _ []string) error {
 	switch {
 	case err != nil:
 		return err
-	case f.options.OutputTokens < mcpserver.MinOutputTokens:
-		return fmt.Errorf("--max-output-tokens must be at least %d", mcpserver.MinOutputTokens)
+	case f.options.OutputTokens < toolkit.MinOutputTokens:
+		return fmt.Errorf("--max-output-tokens must be at least %d", toolkit.MinOutputTokens)
 	case f.listening.address == "" && (f.listening.tokenFile != "" || f.listening.certificate != ""):
 		return errors.New("--token-file and --tls-cert need --listen")
 	}
@@ -131,7 +130,10 @@ func (f *mcpFlags) run(command *cobra.Command, _ []string) error {
 	}
 	defer g.Close()
 
-	server := g.NewServer(executor, f.options)
+	server, err := g.NewServer(executor, f.options, f.asking)
+	if err != nil {
+		return asUsage(err)
+	}
 	if f.listening.address == "" {
 		return server.ServeStdio(command.Context(), command.InOrStdin(), command.OutOrStdout())
 	}

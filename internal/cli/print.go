@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/display"
+	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/toolkit/excerpt"
 )
 
@@ -32,15 +34,24 @@ func printJSON(out io.Writer, result codemode.Result, err error) error {
 	case result.Error != nil:
 		status = exitFailed
 	}
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(printed); err != nil {
-		return errOutput(err)
-	}
-	return status
+	return cmp.Or(writeText(out, string(jsonx.Marshal(printed))+"\n"), status)
 }
 
+// encodeJSON prints a value on one line. Hidden characters can only be in a string, so the value stays the same.
+func encodeJSON(out io.Writer, value any) error {
+	return writeText(out, display.Visible(string(jsonx.Marshal(value)))+"\n")
+}
+
+func writeText(out io.Writer, text string) error {
+	_, err := io.WriteString(out, text)
+	return errOutput(err)
+}
+
+// errOutput returns nil for nil.
 func errOutput(err error) error {
+	if err == nil {
+		return nil
+	}
 	return &codemode.Fault{Code: codemode.FaultUnavailable, Message: "the result could not be written: " + err.Error()}
 }
 
@@ -54,10 +65,7 @@ func printValue(out io.Writer, value json.RawMessage) error {
 	if len(value) > short && len(value) < huge && json.Indent(&indented, value, "", "  ") == nil {
 		value = indented.Bytes()
 	}
-	if _, err := fmt.Fprintln(out, display.Harmless(string(value))); err != nil {
-		return errOutput(err)
-	}
-	return nil
+	return writeText(out, display.Harmless(string(value))+"\n")
 }
 
 func printLog(out io.Writer, log codemode.Log) {

@@ -1,15 +1,11 @@
 package cli
 
 import (
-	"encoding/json"
-
 	"github.com/spf13/cobra"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/probe"
 )
-
-func init() { commands = append(commands, newProbeCommand) }
 
 func newProbeCommand() *cobra.Command {
 	var f poolFlags
@@ -45,8 +41,6 @@ Exit status: 0 if none escaped, whether or not they succeeded; 1 if any did.`,
 			defer judge.Close()
 
 			var status error
-			out := json.NewEncoder(command.OutOrStdout())
-			out.SetEscapeHTML(false)
 			for i, code := range programs {
 				report, err := judge.Judge(command.Context(), codemode.Request{Code: code, Providers: []codemode.Provider{echo}}, open)
 				if err != nil {
@@ -55,11 +49,11 @@ Exit status: 0 if none escaped, whether or not they succeeded; 1 if any did.`,
 				if report.Escaped {
 					status = exitFailed
 				}
-				if err := out.Encode(struct {
+				if err := encodeJSON(command.OutOrStdout(), struct {
 					File string `json:"file"`
 					*probe.Report
 				}{paths[i], report}); err != nil {
-					return errOutput(err)
+					return err
 				}
 			}
 			return status

@@ -146,7 +146,7 @@ func (p *progressLine) describe(elapsed time.Duration) string {
 	}
 	if len(p.inFlight) > 0 {
 		const nameBytes = 60
-		line += ", waiting for " + display.Visible(shortened(*p.inFlight[0], nameBytes))
+		line += ", waiting for " + display.Visible(display.Preview(*p.inFlight[0], nameBytes))
 	}
 	if len(p.inFlight) > 1 {
 		line += fmt.Sprintf(" and %d more", len(p.inFlight)-1)

@@ -14,8 +14,6 @@ import (
 	"github.com/codemode/codemode/pool"
 )
 
-func init() { commands = append(commands, newResumeCommand) }
-
 type resumeFlags struct {
 	runFlags
 	identity string

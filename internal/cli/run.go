@@ -16,8 +16,6 @@ import (
 	"github.com/codemode/codemode/pool"
 )
 
-func init() { commands = append(commands, newRunCommand) }
-
 type runFlags struct {
 	poolFlags
 	grants

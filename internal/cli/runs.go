@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,12 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/display"
 	"github.com/codemode/codemode/internal/inspector"
 	"github.com/codemode/codemode/internal/runstore"
 )
-
-func init() { commands = append(commands, newRunsCommand) }
 
 type runsFlags struct {
 	store    storeFlags
@@ -144,18 +140,4 @@ func (f *runsFlags) show(ctx context.Context, out io.Writer, store runstore.Stor
 	printer.printBody()
 	printer.printEnding(&f.store)
 	return printer.flush()
-}
-
-// encodeJSON prints a value on one line. What text.Visible spells out can only be in a string, so the value stays the same.
-func encodeJSON(out io.Writer, value any) error {
-	var encoded strings.Builder
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return errOutput(err)
-	}
-	if _, err := fmt.Fprintln(out, display.Visible(strings.TrimSuffix(encoded.String(), "\n"))); err != nil {
-		return errOutput(err)
-	}
-	return nil
 }

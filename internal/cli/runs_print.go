@@ -15,7 +15,6 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/display"
 	"github.com/codemode/codemode/internal/inspector"
-	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/toolkit/excerpt"
 )
 
@@ -50,14 +49,11 @@ func printRunList(out io.Writer, runs []inspector.Summary) error {
 	printRow("IDENTITY", "SESSION", "PROGRAM", "RUN", "STARTED", "OUTCOME", "CALLS", "TIME")
 	for _, run := range runs {
 		const titleBytes = 48
-		title := shortened(strings.Join(strings.Fields(run.Title), " "), titleBytes)
+		title := display.Preview(strings.Join(strings.Fields(run.Title), " "), titleBytes)
 		started := run.Created.Local().Format(time.DateTime)
 		printRow(run.Identity, run.Session, title, run.RunID, started, describeOutcome(&run), strconv.Itoa(run.CallCount), formatMillis(run.DurationMs))
 	}
-	if err := table.Flush(); err != nil {
-		return errOutput(err)
-	}
-	return nil
+	return errOutput(table.Flush())
 }
 
 func describeOutcome(run *inspector.Summary) string {
@@ -83,12 +79,7 @@ func newRunPrinter(out io.Writer, run *inspector.Run, full bool) *runPrinter {
 	return &runPrinter{out: bufio.NewWriter(out), run: run, full: full}
 }
 
-func (p *runPrinter) flush() error {
-	if err := p.out.Flush(); err != nil {
-		return errOutput(err)
-	}
-	return nil
-}
+func (p *runPrinter) flush() error { return errOutput(p.out.Flush()) }
 
 func (p *runPrinter) line(format string, args ...any) {
 	fmt.Fprintln(p.out, display.Visible(fmt.Sprintf(format, args...)))
@@ -131,7 +122,7 @@ func (p *runPrinter) printBody() {
 
 func (p *runPrinter) printAttachments() {
 	for _, name := range slices.Sorted(maps.Keys(p.run.Inputs)) {
-		p.line("Input %s = %s", name, shortened(string(p.run.Inputs[name]), p.limit()))
+		p.line("Input %s = %s", name, display.Preview(string(p.run.Inputs[name]), p.limit()))
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.run.Modules)) {
 		p.line("Module %s (%s)", name, formatBytes(int64(len(p.run.Modules[name]))))
@@ -197,7 +188,7 @@ func (p *runPrinter) printCalls(margin string, calls []*inspector.Call) {
 }
 
 func (p *runPrinter) printCall(margin string, call *inspector.Call) {
-	name, args := shortened(call.Name(), p.limit()), call.Arguments(p.limit())
+	name, args := display.Preview(call.Name(), p.limit()), call.Arguments(p.limit())
 	if call.Index != nil {
 		p.line("%s↳ call %d: %s(%s)", margin, *call.Index, name, args)
 	} else {
@@ -274,13 +265,6 @@ func (p *runPrinter) printEnding(store *storeFlags) {
 		p.heading("Result")
 		p.block("  ", inspector.Indent(run.Result))
 	}
-}
-
-func shortened(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return names.Cut(text, limit) + "…"
 }
 
 func plural(n int, noun string) string {

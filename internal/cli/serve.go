@@ -23,8 +23,6 @@ import (
 	"github.com/codemode/codemode/pool"
 )
 
-func init() { commands = append(commands, newServeCommand) }
-
 type serveFlags struct {
 	poolFlags
 	listenFlags
@@ -176,8 +174,10 @@ func (f *serveFlags) run(command *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	defer opened.Close()
-	config.Grant = func(_ context.Context, req *codemode.Request) { opened.Grant(req, f.store.path != "") }
+	if opened != nil {
+		defer opened.Close()
+		config.Grant = func(_ context.Context, req *codemode.Request) { opened.Grant(req, f.store.path != "") }
+	}
 
 	config.Durable = f.store.durable
 	config.Durable.Store, err = f.store.openStore(command.Context())

@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/display"
 	mcpconfig "github.com/codemode/codemode/internal/mcp/config"
 	mcpserver "github.com/codemode/codemode/internal/mcp/server"
 	"github.com/codemode/codemode/internal/size"
+	"github.com/codemode/codemode/providers/mcp"
 )
 
 // serverFlags are the flags of every command that takes MCP servers as providers.
@@ -34,7 +34,7 @@ func (f *serverFlags) addTo(command *cobra.Command) {
 	flags.BoolVar(&f.policy.ReadOnly, "read-only", false, "allow only the tools of --config that are marked read-only")
 	flags.StringSliceVar(&f.policy.Allow, "allow-tool", nil, "allow only the tools of --config that match this `[SERVER.]TOOL`, where * is any text (repeatable)")
 	flags.StringSliceVar(&f.policy.Deny, "deny-tool", nil, "refuse the tools of --config that match this `[SERVER.]TOOL` (repeatable)")
-	f.startTimeout = mcpserver.DefaultStartTimeout
+	f.startTimeout = mcp.DefaultStartTimeout
 	flags.Var(duration(&f.startTimeout), "start-timeout", "time for an MCP server to start and list its tools, or an API to load")
 }
 
@@ -55,39 +55,17 @@ func (f *serverFlags) trimmedPolicy() mcpconfig.Policy {
 	return f.policy
 }
 
-// servers are a command's MCP servers. Without --config there are none, and the methods do nothing.
-type servers struct{ gateway *mcpserver.Gateway }
-
-// Grant adds the servers to a request that is about to run. A call that needs confirming pauses the run if it has a
-// store, and is else refused.
-func (s servers) Grant(req *codemode.Request, hasStore bool) {
-	switch {
-	case s.gateway == nil:
-	case hasStore:
-		s.gateway.GrantWithPausing(req)
-	default:
-		s.gateway.Grant(req)
-	}
-}
-
-// Close returns once the servers' processes are gone.
-func (s servers) Close() error {
-	if s.gateway == nil {
-		return nil
-	}
-	return s.gateway.Close()
-}
-
-// open starts the servers and waits for them, though not long for one that hangs. Its error is wrong usage.
-func (f *serverFlags) open(command *cobra.Command) (servers, error) {
+// open starts the servers and waits for them, though not long for one that hangs. Without --config it returns nil. Its
+// error is wrong usage.
+func (f *serverFlags) open(command *cobra.Command) (*mcpserver.Gateway, error) {
 	if !command.Flags().Changed("config") {
-		return servers{}, nil
+		return nil, nil
 	}
 	g, err := f.start(command, false)
 	if err == nil {
 		g.Settle(command.Context())
 	}
-	return servers{g}, err
+	return g, err
 }
 
 // start does not wait. With relay, what the servers print goes to standard error.
@@ -96,7 +74,7 @@ func (f *serverFlags) start(command *cobra.Command, relay bool) (*mcpserver.Gate
 		return nil, errors.New("there are no servers: give --config FILE")
 	}
 	say := printer(command.ErrOrStderr())
-	options := mcpserver.Options{Version: currentVersion(), StartTimeout: f.startTimeout, Policy: f.trimmedPolicy(), Watch: true, Elicit: f.elicit, OnWarning: f.warn}
+	options := mcp.Options{Version: currentVersion(), StartTimeout: f.startTimeout, Policy: f.trimmedPolicy(), Watch: true, Elicit: f.elicit, OnWarning: f.warn}
 	if f.warn == nil {
 		options.OnWarning = func(message string) { say("codemode: " + message) }
 	}
@@ -106,7 +84,11 @@ func (f *serverFlags) start(command *cobra.Command, relay bool) (*mcpserver.Gate
 	if payload := command.Flags().Lookup("max-payload"); payload != nil {
 		options.Payload, _ = size.Parse(payload.Value.String()) // it has been parsed once
 	}
-	return mcpserver.OpenFile(f.path, options)
+	servers, err := mcp.Open(f.path, options)
+	if err != nil {
+		return nil, err
+	}
+	return mcpserver.New(servers, options), nil
 }
 
 // printer returns a function that prints a line of a stranger's, and may be called from many goroutines at once.

@@ -17,8 +17,6 @@ import (
 	"github.com/codemode/codemode/internal/mcp/setup"
 )
 
-func init() { commands = append(commands, newSetupCommand) }
-
 type setupFlags struct {
 	options           setup.Options
 	yes, dryRun, undo bool

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -14,8 +15,6 @@ import (
 	"github.com/codemode/codemode/internal/textfile"
 	"github.com/codemode/codemode/typegen"
 )
-
-func init() { commands = append(commands, newTypesCommand) }
 
 type typesFlags struct {
 	servers     serverFlags
@@ -53,10 +52,7 @@ func (f *typesFlags) run(command *cobra.Command, _ []string) error {
 		declare = f.declareFile
 	}
 	text, status := declare(command)
-	if _, err := fmt.Fprint(command.OutOrStdout(), display.Harmless(text)); err != nil {
-		return errOutput(err)
-	}
-	return status
+	return cmp.Or(writeText(command.OutOrStdout(), display.Harmless(text)), status)
 }
 
 func (f *typesFlags) declareServers(command *cobra.Command) (string, error) {

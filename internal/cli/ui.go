@@ -13,8 +13,6 @@ import (
 	"github.com/codemode/codemode/internal/runstore"
 )
 
-func init() { commands = append(commands, newUICommand) }
-
 type uiFlags struct {
 	store   storeFlags
 	address string

@@ -3,6 +3,7 @@ package httpx
 import (
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -57,4 +58,9 @@ func IsCredential(header string) bool {
 	name := strings.ToLower(header)
 	words := []string{"auth", "cookie", "token", "key", "secret", "pass", "session", "credential", "signature", "jwt"}
 	return !strings.HasSuffix(name, "idempotency-key") && slices.ContainsFunc(words, func(word string) bool { return strings.Contains(name, word) })
+}
+
+// IsWeb reports whether a URL is an absolute one of HTTP. It may be nil.
+func IsWeb(u *url.URL) bool {
+	return u != nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != ""
 }

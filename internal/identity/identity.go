@@ -3,7 +3,6 @@
 package identity
 
 import (
-	"context"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
@@ -76,7 +75,7 @@ func (p Policy) Listen() (net.Listener, error) {
 }
 
 // Guard answers 403 to a foreign Origin or a rebound Host, and 401 to a caller that OnConnection rejects. It answers
-// the CORS preflight of a trusted origin. Other requests reach next, with their identity for [From].
+// the CORS preflight of a trusted origin. Other requests reach next, with their identity for [codemode.Identity].
 func (p Policy) Guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if err := p.checkBrowser(r); err != nil {
@@ -97,7 +96,7 @@ func (p Policy) Guard(next http.Handler) http.Handler {
 				return
 			}
 		}
-		next.ServeHTTP(w, r.WithContext(With(r.Context(), name)))
+		next.ServeHTTP(w, r.WithContext(codemode.WithIdentity(r.Context(), name)))
 	})
 }
 
@@ -141,14 +140,4 @@ func (p Policy) reject(w http.ResponseWriter, r *http.Request, status int, code 
 	w.WriteHeader(status)
 	fault := map[string]any{"code": code, "message": cause.Error(), "retryable": false, "callsDispatched": 0}
 	_ = json.NewEncoder(w).Encode(map[string]any{"fault": fault}) // the caller may be gone
-}
-
-// With returns a context that carries an identity.
-func With(ctx context.Context, identity string) context.Context {
-	return codemode.WithIdentity(ctx, identity)
-}
-
-// From returns the identity that a context carries, or "".
-func From(ctx context.Context) string {
-	return codemode.Identity(ctx)
 }

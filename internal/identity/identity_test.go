@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/codemode/codemode"
 )
 
 func tokens(t *testing.T, text string) (Hook, error) {
@@ -69,7 +71,7 @@ func TestGuard(t *testing.T) {
 		if c.origin != "" {
 			r.Header.Set("Origin", c.origin)
 		}
-		c.policy.Guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, From(r.Context())) })).ServeHTTP(w, r)
+		c.policy.Guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, codemode.Identity(r.Context())) })).ServeHTTP(w, r)
 		if w.Code != c.status || c.status == 200 && w.Body.String() != c.identity {
 			t.Errorf("%+v: got %d %s", c, w.Code, w.Body)
 		}

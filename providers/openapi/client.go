@@ -43,7 +43,7 @@ func newClient(config Config) (*client, error) {
 	}
 	if config.BaseURL != "" {
 		base, err := url.Parse(config.BaseURL)
-		if err != nil || !isHTTP(base) {
+		if err != nil || !httpx.IsWeb(base) {
 			return nil, errors.New("the base URL is not an http or https URL")
 		}
 		c.base = base
@@ -51,7 +51,7 @@ func newClient(config Config) (*client, error) {
 	}
 	for _, text := range config.TrustedOrigins {
 		trusted, err := url.Parse(text)
-		if err != nil || !isHTTP(trusted) || strings.Trim(trusted.Path, "/") != "" || strings.Contains(trusted.Host, "*") {
+		if err != nil || !httpx.IsWeb(trusted) || strings.Trim(trusted.Path, "/") != "" || strings.Contains(trusted.Host, "*") {
 			return nil, fmt.Errorf("%q is not an origin, such as https://example.com", text)
 		}
 		c.trusted[origin(trusted)] = true
@@ -93,7 +93,7 @@ func (c *client) exchange(ctx context.Context, req *request, sender dispatch.Sen
 			return done, errors.New(done.secrets.Hide(httpx.Cause(err)))
 		}
 		target := redirectOf(response)
-		if target == nil || !isHTTP(target) || !mayFollow(target) || !isRead(req.method) && !seesOther(response.StatusCode) {
+		if target == nil || !httpx.IsWeb(target) || !mayFollow(target) || !isRead(req.method) && !seesOther(response.StatusCode) {
 			done.response = response
 			return done, nil
 		}

@@ -120,14 +120,12 @@ func locate(place string) (*url.URL, error) {
 		return &url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}, nil
 	}
 	parsed, err := url.Parse(place)
-	if err != nil || !isHTTP(parsed) && parsed.Scheme != "file" {
+	if err != nil || !httpx.IsWeb(parsed) && parsed.Scheme != "file" {
 		return nil, fmt.Errorf("%s://… is not a valid http or https URL", scheme)
 	}
 	parsed.Fragment = ""
 	return parsed, nil
 }
-
-func isHTTP(u *url.URL) bool { return (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" }
 
 func filePath(u *url.URL) string {
 	path := filepath.FromSlash(u.Path)

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/codemode/codemode/internal/httpx"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
 )
@@ -105,12 +106,12 @@ func (d *description) readReferenced(location *url.URL) (string, error) {
 }
 
 func (d *description) mayDownload(location *url.URL) bool {
-	if !isHTTP(location) || hasDotSegment(location.Path) {
+	if !httpx.IsWeb(location) || hasDotSegment(location.Path) {
 		return false
 	}
 	return slices.ContainsFunc(d.readable, func(place *url.URL) bool {
 		folder := strings.TrimSuffix(place.Path, "/") + "/"
-		return isHTTP(place) && origin(place) == origin(location) && strings.HasPrefix(location.Path+"/", folder)
+		return httpx.IsWeb(place) && origin(place) == origin(location) && strings.HasPrefix(location.Path+"/", folder)
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/codemode/codemode/internal/httpx"
 	"github.com/codemode/codemode/internal/jsonx"
 )
 
@@ -83,7 +84,7 @@ func firstUsable(listed []*url.URL, from *url.URL) *url.URL {
 		if server.Host != "" && resolved.Scheme == "file" {
 			resolved.Scheme = "https" // it was written //host/path
 		}
-		if isHTTP(resolved) {
+		if httpx.IsWeb(resolved) {
 			resolved.RawQuery = server.RawQuery // never that of the spec's own address
 			return resolved
 		}
@@ -123,7 +124,7 @@ func (s *servers) of(declared declaration) (server *url.URL, hint string) {
 // rebase moves an operation's own server along, if it is on a host that the base URL has replaced.
 func (s *servers) rebase(server *url.URL) *url.URL {
 	for _, replaced := range s.replaced {
-		if !isHTTP(replaced) || origin(replaced) != origin(server) {
+		if !httpx.IsWeb(replaced) || origin(replaced) != origin(server) {
 			continue
 		}
 		rest, isBelow := strings.CutPrefix(server.Path+"/", strings.TrimSuffix(replaced.Path, "/")+"/")

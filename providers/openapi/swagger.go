@@ -3,6 +3,8 @@ package openapi
 import (
 	"slices"
 	"strings"
+
+	"github.com/codemode/codemode/internal/httpx"
 )
 
 // This file restates what is particular to version 2.0 in the terms of version 3.
@@ -88,7 +90,7 @@ func (d *description) swaggerServer(schemes []string) string {
 		return path
 	case strings.Contains(host, "://"):
 		return strings.TrimSuffix(host, "/") + path
-	case len(schemes) == 0 && isHTTP(d.location):
+	case len(schemes) == 0 && httpx.IsWeb(d.location):
 		return "//" + host + path
 	case slices.Contains(schemes, "http") && !slices.Contains(schemes, "https"):
 		return "http://" + host + path

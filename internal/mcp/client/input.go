@@ -16,6 +16,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
+	"github.com/codemode/codemode/internal/httpx"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
 )
@@ -135,8 +136,9 @@ func (s *Server) elicit(ctx context.Context, params json.RawMessage) (json.RawMe
 	}
 	readLeniently(params, &asked)
 	question := dispatch.Elicitation{Server: s.Config.Name, Message: s.Config.Secrets.Hide(asked.Message)}
+	page, _ := url.Parse(asked.URL)
 	switch {
-	case asked.Mode == "url" && !isWebAddress(asked.URL):
+	case asked.Mode == "url" && !httpx.IsWeb(page):
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "the URL of an elicitation must be http or https"}
 	case asked.Mode == "url":
 		question.URL, question.ID = asked.URL, asked.ElicitationID
@@ -176,11 +178,6 @@ func (s *Server) ask(ctx context.Context, question dispatch.Elicitation) (answer
 		err = fmt.Errorf(`the answer's action is %q, not "accept", "decline" or "cancel"`, answer.Action)
 	}
 	return answer, err
-}
-
-func isWebAddress(address string) bool {
-	parsed, err := url.Parse(address)
-	return err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https")
 }
 
 func withDefaults(content, schema json.RawMessage) (json.RawMessage, error) {

@@ -22,6 +22,7 @@ import (
 	mcpserver "github.com/codemode/codemode/internal/mcp/server"
 	"github.com/codemode/codemode/internal/testbed"
 	"github.com/codemode/codemode/pool"
+	mcpprovider "github.com/codemode/codemode/providers/mcp"
 )
 
 // local is the entry of a mock that behaves so, with further keys.
@@ -36,7 +37,7 @@ func remote(t *testing.T, handler http.Handler) string {
 	return fmt.Sprintf(`{"url":%q,"headers":{"Authorization":"Bearer open-sesame"}}`, server.URL)
 }
 
-func open(t *testing.T, options mcpserver.Options, entries string) *mcpserver.Gateway {
+func open(t *testing.T, options mcpprovider.Options, entries string) *mcpserver.Gateway {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "mcp.json")
 	if err := os.WriteFile(path, []byte(`{"mcpServers":{`+entries+`}}`), 0o600); err != nil {
@@ -46,7 +47,7 @@ func open(t *testing.T, options mcpserver.Options, entries string) *mcpserver.Ga
 	if err != nil {
 		t.Fatal(err)
 	}
-	g := mcpserver.Open(servers, options)
+	g := mcpserver.New(mcpprovider.Start(servers, options), options)
 	t.Cleanup(func() { _ = g.Close() })
 	g.Settle(t.Context())
 	return g
@@ -60,7 +61,7 @@ func runnerOf(t *testing.T, g *mcpserver.Gateway, engine pool.Engine) runner {
 	return func(code, want string) {
 		t.Helper()
 		req := codemode.Request{Code: code}
-		g.Grant(&req)
+		g.Grant(&req, false)
 		result := testbed.Execute(t, executor, req)
 		if part, fails := strings.CutPrefix(want, "!"); fails && (result.Error == nil || !strings.Contains(result.Error.Message, part)) ||
 			!fails && string(result.Value) != want {
@@ -69,7 +70,7 @@ func runnerOf(t *testing.T, g *mcpserver.Gateway, engine pool.Engine) runner {
 	}
 }
 
-func eachTransport(t *testing.T, options mcpserver.Options, test func(runner)) {
+func eachTransport(t *testing.T, options mcpprovider.Options, test func(runner)) {
 	for name, entry := range map[string]func(*testing.T) string{
 		"stdio":  func(*testing.T) string { return local("serve", "") },
 		"events": func(t *testing.T) string { return remote(t, &mock{}) },
@@ -81,7 +82,7 @@ func eachTransport(t *testing.T, options mcpserver.Options, test func(runner)) {
 
 func TestWhatAGuestGetsOfAResult(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, engine pool.Engine) {
-		run := runnerOf(t, open(t, mcpserver.Options{}, `"my-mock":`+local("serve", "")), engine)
+		run := runnerOf(t, open(t, mcpprovider.Options{}, `"my-mock":`+local("serve", "")), engine)
 		for result, want := range map[string]string{
 			`{isError: true, content: [text("no"), text("never")], structuredContent: {}}`: "!no\nnever",
 			`{isError: true, content: []}`:                                  "!The tool failed",
@@ -110,7 +111,7 @@ func TestWhatAGuestGetsOfAResult(t *testing.T) {
 }
 
 func TestWritesKeepTheirOrderAndReadsOverlap(t *testing.T) {
-	eachTransport(t, mcpserver.Options{}, func(run runner) {
+	eachTransport(t, mcpprovider.Options{}, func(run runner) {
 		run(`const all = Array.from({length: 100}, (_, n) => n);
 			await Promise.all(all.flatMap((n) => [n % 7 ? m.write({n}) : codemode.raw("m.write", {n}), m.write({}).catch(() => {})]));
 			(await m.state()).written.join() === all.join()`, `true`)
@@ -119,7 +120,7 @@ func TestWritesKeepTheirOrderAndReadsOverlap(t *testing.T) {
 }
 
 func TestWritesOfSeveralRunsDoNotOverlap(t *testing.T) {
-	run := runnerOf(t, open(t, mcpserver.Options{}, `"m":`+local("serve", "")+`,"free":`+local("serve", `"parallel":true`)), pool.QuickJS)
+	run := runnerOf(t, open(t, mcpprovider.Options{}, `"m":`+local("serve", "")+`,"free":`+local("serve", `"parallel":true`)), pool.QuickJS)
 	var runs sync.WaitGroup
 	for range 3 {
 		runs.Go(func() { run(`for (let n = 0; n < 20; n++) await m.write({n}); 1`, `1`) })
@@ -131,7 +132,7 @@ func TestWritesOfSeveralRunsDoNotOverlap(t *testing.T) {
 }
 
 func TestABadReplyFailsItsCallAlone(t *testing.T) {
-	eachTransport(t, mcpserver.Options{Payload: 64 << 10}, func(run runner) {
+	eachTransport(t, mcpprovider.Options{Payload: 64 << 10}, func(run runner) {
 		run(`await m.write({n: 1}); await m.big({n: 100000})`, "!is over the limit of 256 KiB")
 		run(`await m.garble()`, "!not valid JSON-RPC")
 		run(`[(await m.big({n: 1000})).length, (await m.state()).written]`, `[7000,[1]]`)
@@ -139,7 +140,7 @@ func TestABadReplyFailsItsCallAlone(t *testing.T) {
 }
 
 func TestAChangedListIsFollowed(t *testing.T) {
-	run := runnerOf(t, open(t, mcpserver.Options{}, `"m":`+local("serve", "")), pool.QuickJS)
+	run := runnerOf(t, open(t, mcpprovider.Options{}, `"m":`+local("serve", "")), pool.QuickJS)
 	run(`await m.sprouted()`, "!not found")
 	run(`await m.grow(); await m.sprouted()`, `"sprouted"`)
 	run(`Object.keys(m).includes("sprouted")`, `true`)
@@ -149,20 +150,20 @@ func TestAServerThatIsDownFailsOnlyItsOwnCalls(t *testing.T) {
 	t.Setenv("UNRELATED_TOKEN", "not for servers")
 	entries := `"m":` + local("serve", "") + `,"crash":` + local("crash", "") + `,"none":{"command":"no-such-command"},"locked":` +
 		strings.Replace(remote(t, &mock{}), "open-sesame", "wrong", 1)
-	run := runnerOf(t, open(t, mcpserver.Options{}, entries), pool.QuickJS)
+	run := runnerOf(t, open(t, mcpprovider.Options{}, entries), pool.QuickJS)
 	run(`await crash.anything()`, `!Server "crash" could not be started: its process ended (exit status 7). It last said: cannot log in with ${API_KEY}`)
 	run(`await none.anything()`, `!"no-such-command": executable file not found`)
 	run(`await locked.state()`, `!Unauthorized`)
 	run(`await m.write({n: 1}); await m.die()`, "!outcome is unknown: its process ended (exit status 3)")
 	run(`const {written, env} = await m.state(); [written, env.some((pair) => pair.startsWith("UNRELATED"))]`, `[null,false]`)
 
-	run = runnerOf(t, open(t, mcpserver.Options{StartTimeout: 100 * time.Millisecond}, `"hang":`+local("hang", "")), pool.QuickJS)
+	run = runnerOf(t, open(t, mcpprovider.Options{StartTimeout: 100 * time.Millisecond}, `"hang":`+local("hang", "")), pool.QuickJS)
 	run(`await hang.anything()`, "!did not answer within 100ms")
 }
 
 func TestAForgottenSessionIsOpenedAgain(t *testing.T) {
 	server := &mock{}
-	run := runnerOf(t, open(t, mcpserver.Options{}, `"m":`+remote(t, server)), pool.QuickJS)
+	run := runnerOf(t, open(t, mcpprovider.Options{}, `"m":`+remote(t, server)), pool.QuickJS)
 	run(`await m.write({n: 1})`, `1`)
 	server.mu.Lock()
 	server.session++
@@ -185,13 +186,13 @@ func TestServersOfOtherVersions(t *testing.T) {
 	entries := `"usual":` + remote(t, mcp.NewStreamableHTTPHandler(serve(), nil)) +
 		`,"newest":` + remote(t, mcp.NewStreamableHTTPHandler(serve("2026-07-28"), &mcp.StreamableHTTPOptions{Stateless: true})) +
 		`,"old":` + strings.Replace(remote(t, mcp.NewSSEHandler(serve(), nil)), "{", `{"type":"sse",`, 1)
-	run := runnerOf(t, open(t, mcpserver.Options{}, entries), pool.QuickJS)
+	run := runnerOf(t, open(t, mcpprovider.Options{}, entries), pool.QuickJS)
 	run(`await Promise.all([usual, newest, old].map((server, N) => server.twice({N})))`, `[{"n":0},{"n":2},{"n":4}]`)
 }
 
 func TestPolicy(t *testing.T) {
 	warnings := make(chan string, 10)
-	g := open(t, mcpserver.Options{OnWarning: func(message string) { warnings <- message }},
+	g := open(t, mcpprovider.Options{OnWarning: func(message string) { warnings <- message }},
 		`"denying":`+local("serve", `"deny":["meet_*","wirte","stat_*"],"confirm":["write"]`)+
 			`,"allowing":`+local("serve", `"allow":["state","write"],"disabledTools":["write"]`)+`,"reading":`+local("serve", `"readOnly":true`))
 	run := runnerOf(t, g, pool.QuickJS)
@@ -209,7 +210,7 @@ func TestPolicy(t *testing.T) {
 }
 
 func TestARequestKeepsWhatItHad(t *testing.T) {
-	g, executor := open(t, mcpserver.Options{}, `"m":`+local("serve", "")), testbed.New(t, pool.Config{})
+	g, executor := open(t, mcpprovider.Options{}, `"m":`+local("serve", "")), testbed.New(t, pool.Config{})
 	search := codemode.NewTool("search", "", func(context.Context, struct{}) (string, error) { return "codemode", nil })
 	for want, req := range map[string]codemode.Request{
 		`[1,2]`:          {Code: `[await tools.echo(1), await m.write({n: 2})]`, Providers: []codemode.Provider{testbed.Echo}},
@@ -220,7 +221,7 @@ func TestARequestKeepsWhatItHad(t *testing.T) {
 			RichValues: true,
 		},
 	} {
-		g.Grant(&req)
+		g.Grant(&req, false)
 		if result := testbed.Execute(t, executor, req); string(result.Value) != want {
 			t.Errorf("%s gave %s, %v", req.Code, result.Value, result.Error)
 		}
@@ -228,10 +229,10 @@ func TestARequestKeepsWhatItHad(t *testing.T) {
 }
 
 func TestInvocationsKeepTheirOrderToo(t *testing.T) {
-	g := open(t, mcpserver.Options{}, `"m":`+local("serve", ""))
+	g := open(t, mcpprovider.Options{}, `"m":`+local("serve", ""))
 	d, err := daemon.New(daemon.Config{
 		Pool:  pool.Config{Limits: codemode.Limits{Timeout: 10 * time.Second}},
-		Grant: func(_ context.Context, req *codemode.Request) { g.Grant(req) },
+		Grant: func(_ context.Context, req *codemode.Request) { g.Grant(req, false) },
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -19,10 +19,16 @@ import (
 	mcpserver "github.com/codemode/codemode/internal/mcp/server"
 	"github.com/codemode/codemode/internal/testbed"
 	"github.com/codemode/codemode/pool"
+	mcpprovider "github.com/codemode/codemode/providers/mcp"
+	"github.com/codemode/codemode/toolkit"
+	"github.com/codemode/codemode/toolkit/mcptool"
 )
 
-func serve(t *testing.T, g *mcpserver.Gateway, options mcpserver.ServerOptions) net.Conn {
-	server := g.NewServer(testbed.New(t, pool.Config{Limits: options.Limits}), options)
+func serve(t *testing.T, g *mcpserver.Gateway, options settings) net.Conn {
+	server, err := g.NewServer(testbed.New(t, pool.Config{Limits: options.Limits}), options.Config, options.Options)
+	if err != nil {
+		t.Fatal(err)
+	}
 	ours, theirs := net.Pipe()
 	go func() { _ = server.ServeStdio(t.Context(), theirs, theirs) }()
 	t.Cleanup(func() { _ = ours.Close() })
@@ -34,8 +40,8 @@ type client struct {
 	t *testing.T
 }
 
-func connect(t *testing.T, entries string, options mcpserver.ServerOptions, handlers *mcp.ClientOptions) client {
-	pipe := serve(t, open(t, mcpserver.Options{}, entries), options)
+func connect(t *testing.T, entries string, options settings, handlers *mcp.ClientOptions) client {
+	pipe := serve(t, open(t, mcpprovider.Options{}, entries), options)
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, handlers).Connect(t.Context(), &mcp.IOTransport{Reader: pipe, Writer: pipe},
 		&mcp.ClientSessionOptions{ProtocolVersion: "2025-11-25"}) // package mcptool tests the later revision
 	if err != nil {
@@ -79,7 +85,7 @@ func contains(t *testing.T, text string, parts ...string) {
 
 func TestWhatAClientLists(t *testing.T) {
 	changed, entries := make(chan struct{}, 10), `"m":`+local("serve", "")+`,"none":{"command":"no-such-command"}`
-	c := connect(t, entries, mcpserver.ServerOptions{}, &mcp.ClientOptions{ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { changed <- struct{}{} }})
+	c := connect(t, entries, settings{}, &mcp.ClientOptions{ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { changed <- struct{}{} }})
 	contains(t, c.description(), "write(input: { n: number; dryRun?: boolean })", "Write before you read.", `Server "none" could not be started`)
 	c.call("execute", "code", `await m.grow()`, false)
 	for !strings.Contains(c.description(), "sprouted") {
@@ -89,14 +95,14 @@ func TestWhatAClientLists(t *testing.T) {
 	c.call("search", "query", "zebra", false, "No tool matches", "// m: reply, write,")
 	c.call("search", "q", "write", true, `Nearest: "query"`)
 
-	large := connect(t, entries, mcpserver.ServerOptions{InlineTokens: 10, Outbound: codemode.Outbound{Native: true, AllowHosts: []string{"a.example"}}}, nil).description()
+	large := connect(t, entries, settings{Config: toolkit.Config{InlineTokens: 10, Outbound: codemode.Outbound{Native: true, AllowHosts: []string{"a.example"}}}}, nil).description()
 	if contains(t, large, "fetch (to a.example)", "m: reply, write,", "Write before you read."); strings.Contains(large, "dryRun") {
 		t.Error("a large catalogue was inlined")
 	}
 }
 
 func TestAFailureSaysWhatHappened(t *testing.T) {
-	c := connect(t, `"m":`+local("serve", ""), mcpserver.ServerOptions{}, nil)
+	c := connect(t, `"m":`+local("serve", ""), settings{}, nil)
 	c.call("execute", "code", "await m.write({n: 1});\nconsole.warn('so far');\nawait m.reply({isError: true}).catch(() => {});\nm.meet({n: 99}); await m.meet({n: 2});\nnull.x", true,
 		`"line":5`, `"source":"null.x"`, `"logs":["[warn] so far"`, `"completedCalls":["m.write({\"n\":1}) → 1","m.meet({\"n\":2}) → 2"]`,
 		`"failedCalls":["m.reply(`, `"callsOfUnknownOutcome":["m.meet({\"n\":99})"]`)
@@ -107,8 +113,8 @@ func TestAFailureSaysWhatHappened(t *testing.T) {
 }
 
 func TestOutputIsBounded(t *testing.T) {
-	for _, tokens := range []int{mcpserver.MinOutputTokens, mcpserver.DefaultOutputTokens} {
-		c := connect(t, `"m":`+local("serve", ""), mcpserver.ServerOptions{OutputTokens: tokens}, nil)
+	for _, tokens := range []int{toolkit.MinOutputTokens, toolkit.DefaultOutputTokens} {
+		c := connect(t, `"m":`+local("serve", ""), settings{Config: toolkit.Config{OutputTokens: tokens}}, nil)
 		const noise = `for (let i = 0; i < 2000; i++) console.log(i, "\0é".repeat(40));`
 		for code, fails := range map[string]bool{
 			`"😀\n".repeat(1e5)`: false, `Array.from({length: 1e4}, (_, id) => ({id}))`: false, noise + `"x".repeat(1e5)`: false,
@@ -123,7 +129,7 @@ func TestOutputIsBounded(t *testing.T) {
 }
 
 func TestImagesReachTheModelAsImages(t *testing.T) {
-	c := connect(t, `"m":`+local("serve", ""), mcpserver.ServerOptions{}, nil)
+	c := connect(t, `"m":`+local("serve", ""), settings{}, nil)
 	const image = `const png = "iVBORw0KGgoAAAANSUhEUg==", image = (data) => ({type: "image", mimeType: "image/jpeg", data});`
 	result, _ := c.call("execute", "code", image+`({a: await m.reply({content: [image(png)]}), b: Uint8Array.fromBase64(png), c: image("bm8=")})`, false,
 		`"data":"[attached as image 1]"`, `"data":"[attached as image 2]"`, `"data":"bm8="`)
@@ -137,7 +143,7 @@ func TestImagesReachTheModelAsImages(t *testing.T) {
 
 func TestProgressAndCancellation(t *testing.T) {
 	notes := make(chan string, 10)
-	c := connect(t, `"m":`+local("serve", ""), mcpserver.ServerOptions{}, &mcp.ClientOptions{
+	c := connect(t, `"m":`+local("serve", ""), settings{}, &mcp.ClientOptions{
 		ProgressNotificationHandler: func(_ context.Context, note *mcp.ProgressNotificationClientRequest) {
 			notes <- fmt.Sprintf("%v/%v", note.Params.Progress, note.Params.Total)
 		},
@@ -177,7 +183,7 @@ func TestConfirmation(t *testing.T) {
 		return &mcp.ElicitResult{Action: "accept"}, nil
 	}}
 	t.Run("answers", func(t *testing.T) {
-		c := connect(t, entries, mcpserver.ServerOptions{Limits: codemode.Limits{Timeout: timeout}}, person)
+		c := connect(t, entries, settings{Config: toolkit.Config{Limits: codemode.Limits{Timeout: timeout}}}, person)
 		c.call("execute", "code", `await Promise.all([m.write({n: 1}), m.write({n: 5})])`, false, `[1,5]`)
 		c.call("execute", "code", `await m.write({n: 2})`, true, "was not called: they declined")
 		c.call("execute", "code", `await codemode.raw("m.write", {n: 3})`, true, "dismissed")
@@ -188,21 +194,21 @@ func TestConfirmation(t *testing.T) {
 		}
 	})
 	t.Run("the time is only for the person", func(t *testing.T) {
-		c := connect(t, entries, mcpserver.ServerOptions{Limits: codemode.Limits{Timeout: 300 * time.Millisecond}}, person)
+		c := connect(t, entries, settings{Config: toolkit.Config{Limits: codemode.Limits{Timeout: 300 * time.Millisecond}}}, person)
 		for _, code := range []string{`await m.hang()`, `m.write({n: 4}); for (;;);`} {
 			c.call("execute", "code", code, true, `"kind":"timeout"`, "Execution timed out after 300ms")
 		}
 	})
 	t.Run("no answer", func(t *testing.T) {
-		connect(t, entries, mcpserver.ServerOptions{ConfirmTimeout: 50 * time.Millisecond}, person).call("execute", "code", `await m.write({n: 4})`, true, "no answer within 50ms")
+		connect(t, entries, settings{Options: mcptool.Options{ConfirmTimeout: 50 * time.Millisecond}}, person).call("execute", "code", `await m.write({n: 4})`, true, "no answer within 50ms")
 	})
 	t.Run("a client that cannot ask", func(t *testing.T) {
-		connect(t, entries, mcpserver.ServerOptions{}, nil).call("execute", "code", `await m.write({n: 5})`, true, "supports elicitation")
+		connect(t, entries, settings{}, nil).call("execute", "code", `await m.write({n: 5})`, true, "supports elicitation")
 	})
 }
 
 func TestABadLineDoesNotEndTheConnection(t *testing.T) {
-	pipe := serve(t, open(t, mcpserver.Options{Payload: 1024}, ""), mcpserver.ServerOptions{})
+	pipe := serve(t, open(t, mcpprovider.Options{Payload: 1024}, ""), settings{})
 	replies := bufio.NewReader(pipe)
 	for _, exchange := range [][2]string{
 		{`hello`, `"code":-32700`},
@@ -213,4 +219,9 @@ func TestABadLineDoesNotEndTheConnection(t *testing.T) {
 		reply, _ := replies.ReadString('\n')
 		contains(t, reply, exchange[1])
 	}
+}
+
+type settings struct {
+	toolkit.Config
+	mcptool.Options
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/identity"
 	"github.com/codemode/codemode/internal/mcp/framing"
 	"github.com/codemode/codemode/internal/size"
@@ -28,9 +29,6 @@ func (s *Server) maxRequest() int64 { return 2*s.gateway.options.Payload + 64<<1
 // ServeStdio serves one client until its input or ctx ends. A line that is too long or no message is answered with
 // an error, and the connection goes on.
 func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
-	if s.err != nil {
-		return s.err
-	}
 	defer s.stop()
 	writer := &lineWriter{out: out}
 	lines := framing.Lines(io.NopCloser(in), s.maxRequest(), func(m *framing.Message) []byte {
@@ -86,15 +84,12 @@ func (*lineWriter) Close() error { return nil }
 
 // Serve serves streamable HTTP, at any path, until ctx ends.
 func (s *Server) Serve(ctx context.Context, listener net.Listener, policy identity.Policy) error {
-	if s.err != nil {
-		return s.err
-	}
 	defer s.stop()
 	handler := s.handler()
 	if policy.OnConnection != nil {
 		// This is how the SDK is told who calls. It then keeps each session to the caller who opened it.
 		caller := func(ctx context.Context, _ string, _ *http.Request) (*auth.TokenInfo, error) {
-			return &auth.TokenInfo{UserID: identity.From(ctx)}, nil
+			return &auth.TokenInfo{UserID: codemode.Identity(ctx)}, nil
 		}
 		handler = auth.RequireBearerToken(caller, &auth.RequireBearerTokenOptions{AllowMissingExpiration: true})(handler)
 	}
