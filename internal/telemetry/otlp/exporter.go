@@ -1,7 +1,9 @@
 package otlp
 
 import (
+	"cmp"
 	"context"
+	"net/http"
 	"net/url"
 	"time"
 
@@ -20,9 +22,13 @@ func newExporter(ctx context.Context, protocol string, endpoint *url.URL) (sdk.S
 	if protocol == overGRPC {
 		return otlptracegrpc.New(ctx, otlptracegrpc.WithEndpointURL(endpoint.String()), otlptracegrpc.WithRetry(otlptracegrpc.RetryConfig(retry)))
 	}
-	encoding := otlptracehttp.EncodingProtobuf
+	options := []otlptracehttp.Option{otlptracehttp.WithEndpointURL(endpoint.String()), otlptracehttp.WithRetry(retry)}
 	if protocol == overJSON {
-		encoding = otlptracehttp.EncodingJSON
+		options = append(options, otlptracehttp.WithEncoding(otlptracehttp.EncodingJSON))
 	}
-	return otlptracehttp.New(ctx, otlptracehttp.WithEndpointURL(endpoint.String()), otlptracehttp.WithRetry(retry), otlptracehttp.WithEncoding(encoding))
+	// Only a client of ours can change the body, and the exporter applies these settings only to its own.
+	if protocol == overJSON && cmp.Or(setting("CERTIFICATE"), setting("CLIENT_CERTIFICATE"), setting("TIMEOUT"), setting("COMPRESSION")) == "" {
+		options = append(options, otlptracehttp.WithHTTPClient(&http.Client{Transport: newLowerIDs(), Timeout: 10 * time.Second}))
+	}
+	return otlptracehttp.New(ctx, options...)
 }
