@@ -76,7 +76,17 @@ type Request struct {
 
 	// RetryOf, if not empty, is the id of a failed run that Code mends. A write that completed there, with the same
 	// tool and arguments, is answered from the record and not made again.
+	// One that looks like such a write but for some argument ends the run with [KindRepeat], and is not sent.
 	RetryOf string
+
+	// StopRepeats is for a model that may forget RetryOf, and a caller that may send a request twice. After a run of the
+	// same [Conversation] that wrote and did not finish, this one ends with [KindRepeat] before it calls any of the same
+	// writing tools. The same request again is the same run, until its answer has been delivered. It needs a [Resumer].
+	StopRepeats bool
+
+	// RepeatWrites, if not empty, is the id of an unfinished run that is not to stop this one. Nothing of it is reused,
+	// and it cannot go on.
+	RepeatWrites string
 
 	// Limits bound this run. A zero field takes the executor's setting.
 	Limits Limits

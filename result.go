@@ -105,6 +105,7 @@ const (
 	KindPaused    Kind = "paused"    // it awaits a decision on [Result.Pending], and can be resumed
 	KindMismatch  Kind = "mismatch"  // on replay it did not do what its journal says
 	KindAbandoned Kind = "abandoned" // it had not finished when it was mended, or when its session went on or ended
+	KindRepeat    Kind = "repeat"    // it was stopped before a write that might have repeated one of [Error.EarlierRun]
 )
 
 // An Error is a program's own failure, written for the model that has to mend it.
@@ -124,6 +125,9 @@ type Error struct {
 
 	// Stack has the frames of the program and its modules, if there are any.
 	Stack string `json:"stack,omitempty"`
+
+	// EarlierRun is set with [KindRepeat]. It is the id to give as [Request.RetryOf] or [Request.RepeatWrites].
+	EarlierRun string `json:"earlierRun,omitempty"`
 }
 
 func (e *Error) Error() string {

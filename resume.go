@@ -11,8 +11,9 @@ type Resumer interface {
 	Executor
 
 	// Resume goes on with the run that request.RunID names, after recording the decisions on its pending calls, and
-	// returns as Execute does. The request grants the tools, the outbound mode and the limits anew. Its program is
-	// ignored, since the journal has that. Resuming a finished run returns its result again, and calls nothing.
+	// returns as Execute does. The request grants the tools, the outbound mode and the limits anew. It must have the
+	// run's providers, and cannot loosen the policy that the run began under. Its program is ignored, since the journal
+	// has that. Resuming a finished run returns its result again, and calls nothing.
 	Resume(ctx context.Context, request Request, decisions ...Decision) (Result, error)
 
 	// CloseSession ends a session, and forgets what it holds.
@@ -54,4 +55,18 @@ func WithIdentity(ctx context.Context, identity string) context.Context {
 func Identity(ctx context.Context) string {
 	identity, _ := ctx.Value(identityKey{}).(string)
 	return identity
+}
+
+type conversationKey struct{}
+
+// WithConversation returns a context whose runs belong to that conversation of its identity. An unfinished run stops
+// repeats only there, and a toolkit keeps the sessions that a model names apart by it.
+func WithConversation(ctx context.Context, conversation string) context.Context {
+	return context.WithValue(ctx, conversationKey{}, conversation)
+}
+
+// Conversation returns the conversation that a context carries, or "". Then the identity stands in for it.
+func Conversation(ctx context.Context) string {
+	conversation, _ := ctx.Value(conversationKey{}).(string)
+	return conversation
 }

@@ -32,6 +32,10 @@ type Provider struct {
 	// Find, if not nil, returns the tool that a program means by a name, for a provider whose tools can change during
 	// a run. Tools then only says which names the program can list. Find may block, and its error is the call's.
 	Find func(ctx context.Context, name string) (Tool, error)
+
+	// Restrictions are the policies that packages toolkit and mcp have applied to the provider. A kept run records them, so
+	// that they still hold when it is resumed. Leave them as they are.
+	Restrictions []json.RawMessage
 }
 
 // A Tool is a function that a program can call. [NewTool] makes one from a typed Go function.

@@ -56,7 +56,7 @@ func (c *Client) run(ctx context.Context, req *codemode.Request, message func(da
 		if err != nil {
 			return err
 		}
-		params.Delivery = daemonproto.Delivery{StreamLogs: true, Parent: parent, Trace: daemonproto.TraceOf(ctx)}
+		params.Delivery = daemonproto.Delivery{Owner: daemonproto.OwnerOf(ctx), StreamLogs: true, Parent: parent, Trace: daemonproto.TraceOf(ctx)}
 		method, sent := message(params)
 		result, err = on.exchange(ctx, method, sent, granted, req.OnLog)
 		if result.Execution != "" {
@@ -81,7 +81,7 @@ func (c *Client) Invoke(ctx context.Context, invocation codemode.Invocation) (co
 	granted := c.retained.find(invocation.Execution)
 	params := daemonproto.Invoke{Execution: invocation.Execution, Handle: invocation.Handle.ID}
 	err := c.send(ctx, func(on *connection, parent int64) (err error) {
-		params.Delivery = daemonproto.Delivery{StreamLogs: true, Parent: parent, Trace: daemonproto.TraceOf(ctx)}
+		params.Delivery = daemonproto.Delivery{Owner: daemonproto.OwnerOf(ctx), StreamLogs: true, Parent: parent, Trace: daemonproto.TraceOf(ctx)}
 		params.Args, err = toolset.Arguments(invocation.Args, granted.limits(on).Nesting)
 		if err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/daemonproto"
+	"github.com/codemode/codemode/internal/toolkit/policy"
 	"github.com/codemode/codemode/internal/toolset"
 )
 
@@ -14,6 +15,7 @@ func (c *connection) executeParams(req *codemode.Request, granted *settings) (pa
 		Code: &req.Code, RawDispatch: req.Dispatch != nil, Modules: req.Modules, Limits: daemonproto.Limits(req.Limits),
 		Outbound: daemonproto.Outbound{AllowHosts: req.Outbound.AllowHosts}, RichValues: req.RichValues, RetainHandles: req.RetainHandles,
 		RecordCalls: req.RecordCalls, RunID: req.RunID, Session: req.Session, RetryOf: req.RetryOf,
+		StopRepeats: req.StopRepeats, RepeatWrites: req.RepeatWrites,
 	}
 	if req.Outbound.Native {
 		params.Outbound.Mode = daemonproto.OutboundNative
@@ -42,6 +44,7 @@ func (c *connection) executeParams(req *codemode.Request, granted *settings) (pa
 func declare(provider *codemode.Provider, hasStages bool) daemonproto.Provider {
 	declared := daemonproto.Provider{Name: provider.Name, Prelude: provider.Prelude, Tools: make([]daemonproto.Tool, len(provider.Tools))}
 	declared.OrderWrites, declared.Dynamic = provider.OrderWrites, provider.Find != nil
+	declared.Restrictions = policy.RestrictionsOf(provider)
 	for i := range provider.Tools {
 		tool, told := &provider.Tools[i], &declared.Tools[i]
 		told.Name = tool.Name

@@ -265,6 +265,15 @@ func (c *connection) finish(r *run, o outcome, weight int64) {
 	} else {
 		response = daemonproto.Response(r.id, r.answer(o))
 	}
+	last := &message{data: response}
+	if r.settle != nil {
+		stop := context.AfterFunc(c.ctx, func() { r.settle(false) })
+		last.onSent = func() {
+			stop()
+			r.settle(true)
+		}
+	}
+
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	r.ended = true
@@ -272,7 +281,7 @@ func (c *connection) finish(r *run, o outcome, weight int64) {
 	for id := range r.calls {
 		c.withdrawLocked(id)
 	}
-	c.send(response)
+	c.outbox.post(last)
 	c.unqueued -= weight
 	delete(c.runs, string(r.id))
 	c.closeIfDoneLocked()

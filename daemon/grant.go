@@ -34,6 +34,7 @@ func (r *run) request(ctx context.Context, params *daemonproto.Execute) (req cod
 		Code: *params.Code, Modules: params.Modules, Inputs: params.Inputs, Limits: codemode.Limits(params.Limits),
 		RetainHandles: params.RetainHandles, RichValues: params.RichValues, RecordCalls: params.RecordCalls,
 		RunID: params.RunID, Session: params.Session, RetryOf: params.RetryOf,
+		StopRepeats: params.StopRepeats, RepeatWrites: params.RepeatWrites,
 	}
 	if err := limits.CheckCeilings(req.Limits, d.ceilings()); err != nil {
 		return req, err
@@ -87,6 +88,7 @@ func (d *Daemon) grant(ctx context.Context, callers []codemode.Provider) codemod
 // remoteProvider returns a provider whose calls are sent to the caller of the run that makes them.
 func remoteProvider(declared daemonproto.Provider) codemode.Provider {
 	provider := codemode.Provider{Name: declared.Name, Description: declared.Description, Prelude: declared.Prelude, OrderWrites: declared.OrderWrites}
+	provider.Restrictions = declared.Restrictions
 	provider.Tools = make([]codemode.Tool, len(declared.Tools))
 	for i := range declared.Tools {
 		provider.Tools[i] = declared.Tools[i].Native()

@@ -40,7 +40,7 @@ type observer struct {
 
 func newObserver(config *Config) *observer {
 	o := &observer{config: config, tracer: spans.Tracer(config.TracerProvider)}
-	o.runs.Declare("ok", "syntax", "throw", "timeout", "memory", "payload", "value", "stalled", "paused", "mismatch", "abandoned",
+	o.runs.Declare("ok", "syntax", "throw", "timeout", "memory", "payload", "value", "stalled", "paused", "mismatch", "abandoned", "repeat",
 		"unknown_run", "run_in_progress", "session_expired", "store_unavailable", "store_full", "store_damaged",
 		"worker_crashed", "queue_overflow", "unavailable", "invalid_request", "unknown_execution", "cancelled")
 	o.toolCalls.Declare("ok", "error")

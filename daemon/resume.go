@@ -23,7 +23,7 @@ func (r *run) decodeJob(what string, data []byte) (job, *daemonproto.Execute, er
 	case daemonproto.MethodCloseSession:
 		var params daemonproto.CloseSession
 		err := daemonproto.Decode(what, data, &params)
-		r.waitsForSession, r.runsNothing = true, true
+		r.delivery.Owner, r.waitsForSession, r.runsNothing = params.Owner, true, true
 		return func(ctx context.Context) (codemode.Result, error) {
 			return codemode.Result{}, r.daemon.executor.CloseSession(ctx, params.Session)
 		}, &daemonproto.Execute{}, err
@@ -38,8 +38,8 @@ func (r *run) resume(ctx context.Context, params *daemonproto.Resume) (codemode.
 	switch {
 	case params.RunID == "":
 		return codemode.Result{}, fault.Invalid(`the request has no "runId"`)
-	case params.Code != nil || len(params.Modules) > 0 || len(params.Inputs) > 0 || params.Session != "" || params.RetryOf != "":
-		return codemode.Result{}, fault.Invalid("resume takes no code, modules, inputs, session or retryOf, since the run has its own; " +
+	case params.Code != nil || len(params.Modules) > 0 || len(params.Inputs) > 0 || params.Session != "" || params.RetryOf != "" || params.RepeatWrites != "":
+		return codemode.Result{}, fault.Invalid("resume takes no code, modules, inputs, session, retryOf or repeatWrites, since the run has its own; " +
 			"to run mended code, use execute with retryOf")
 	}
 	decisions, err := daemonproto.NativeDecisions(params.Decisions)

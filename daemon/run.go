@@ -11,7 +11,9 @@ import (
 	"github.com/codemode/codemode/internal/daemonproto"
 	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/fault"
+	"github.com/codemode/codemode/internal/identity"
 	"github.com/codemode/codemode/internal/runner"
+	"github.com/codemode/codemode/internal/runstore"
 	"github.com/codemode/codemode/internal/size"
 )
 
@@ -43,6 +45,9 @@ type run struct {
 	calls  map[int64]*call
 	logs   *message // the latest log notification
 	ended  bool
+
+	// settle, if its work sets one, is to be told whether the response was written.
+	settle func(delivered bool)
 }
 
 // An outcome is what a caller is told: a result, or a failure if that has a fault.
@@ -54,6 +59,11 @@ type outcome struct {
 // perform does a run's work and hands its outcome to deliver, which must not block.
 func (r *run) perform(ctx context.Context, work func(context.Context) (codemode.Result, error), deliver func(outcome)) {
 	d := r.daemon
+	ctx, err := r.owned(ctx)
+	if err != nil {
+		deliver(outcome{failure: daemonproto.Failure{Fault: faultOf(err, 0)}})
+		return
+	}
 	if r.runsNothing {
 		var o outcome
 		if _, err := work(ctx); err != nil {
@@ -82,6 +92,22 @@ func (r *run) perform(ctx context.Context, work func(context.Context) (codemode.
 	d.backlog.refund(&r.caller.account, r.unsent)
 }
 
+// owned returns a context with the identity and the conversation that the request names. A nested run that names no identity
+// has its parent's.
+func (r *run) owned(ctx context.Context) (context.Context, error) {
+	owner := r.delivery.Owner
+	if owner.Identity != "" {
+		if err := runstore.CheckName("an identity", owner.Identity); err != nil {
+			return nil, err
+		}
+		ctx = codemode.WithIdentity(ctx, identity.Under(r.caller.identity, owner.Identity))
+	}
+	if owner.Conversation != "" {
+		ctx = codemode.WithConversation(ctx, owner.Conversation)
+	}
+	return ctx, nil
+}
+
 // answer returns what the response to a request that met no fault holds.
 func (r *run) answer(o outcome) any {
 	switch {
@@ -96,7 +122,7 @@ func (r *run) answer(o outcome) any {
 // executor returns the daemon's, with what it needs to know of the run's caller. The run's scope must be set.
 func (r *run) executor() *durable.Executor {
 	d, account := r.daemon, &r.caller.account
-	return d.executor.For(runner.Host{
+	host := runner.Host{
 		Admission: runner.Admission{
 			RequestBytes: int64(r.bytes),
 			IsBehind:     account.isBehind,
@@ -111,7 +137,11 @@ func (r *run) executor() *durable.Executor {
 		Fetch:   r.fetch,
 		OnCall:  d.observer.toolCallEnded,
 		HasSpan: true,
-	})
+	}
+	if r.caller.connection != nil {
+		host.OnAnswer = func(settle func(delivered bool)) { r.settle = settle }
+	}
+	return d.executor.For(host)
 }
 
 func faultOf(err error, calls int) *codemode.Fault {
@@ -179,9 +209,14 @@ func (r *run) fit(result codemode.Result) codemode.Result {
 	if !fits() {
 		result.Calls, result.Fetches = withoutPreviews(result.Calls), withoutPreviews(result.Fetches)
 	}
+	for len(result.Pending) > 1 && !fits() { // the others come with the next pause
+		result.Pending = result.Pending[:len(result.Pending)-max(len(result.Pending)/4, 1)]
+	}
 	if !fits() {
 		what := "The answer"
-		if result.Error != nil {
+		if result.Pending != nil {
+			what = "The call that awaits approval"
+		} else if result.Error != nil {
 			what = "What the program threw"
 		}
 		result.Value, result.Calls, result.Fetches, result.Pending = nil, nil, nil, nil

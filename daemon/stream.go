@@ -8,6 +8,8 @@ import (
 	"io"
 	"slices"
 	"time"
+
+	"github.com/codemode/codemode/internal/identity"
 )
 
 // ServeStream serves one caller, whose identity is "stdio", with a message on each line of in and of out.
@@ -15,7 +17,7 @@ import (
 // It returns nil after a drain, and after in has ended, at which the runs in progress have two seconds to finish. If
 // ctx ends it cancels them at once. It cannot interrupt a Read or a Write, so one may outlast it.
 func (d *Daemon) ServeStream(ctx context.Context, in io.Reader, out io.Writer) error {
-	c := d.newConnection(ctx, "stdio")
+	c := d.newConnection(ctx, identity.Stdio)
 	defer c.account.drop(nil)
 	if fault := d.join(&c.caller); fault != nil {
 		return fault

@@ -95,7 +95,8 @@ func (r *run) decodeToolkitJob(data []byte) (job, error) {
 		return func(ctx context.Context) (codemode.Result, error) { return r.resumeToolkit(ctx, &params) }, err
 	}
 	var params daemonproto.ToolkitID
-	r.runsNothing = true
+	err := daemonproto.Decode("params", data, &params)
+	r.delivery.Owner, r.runsNothing = params.Owner, true
 	return func(ctx context.Context) (codemode.Result, error) {
 		prepared := &r.caller.connection.toolkits
 		if r.method == daemonproto.MethodReleaseToolkit {
@@ -108,7 +109,7 @@ func (r *run) decodeToolkitJob(data []byte) (job, error) {
 			r.response = kit.describe(ctx)
 		}
 		return codemode.Result{}, err
-	}, daemonproto.Decode("params", data, &params)
+	}, err
 }
 
 func (r *run) prepareToolkit(ctx context.Context, params *daemonproto.PrepareToolkit) error {

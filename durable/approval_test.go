@@ -58,7 +58,10 @@ func TestAResumedRunHasOnlyTheToolsGrantedNow(t *testing.T) {
 	eachEngine(t, func(w *world) {
 		e := w.executor(durable.Config{})
 		paused := w.execute(e, w.request(`await shop.refund(1).catch(() => "refused")`))
-		result, err := e.Resume(w.Context(), codemode.Request{RunID: paused.RunID}, approve(0))
+		w.wantFault(codemode.FaultInvalidRequest, `provider "shop"`)(e.Resume(w.Context(), codemode.Request{RunID: paused.RunID}, approve(0)))
+		w.wantPending(w.resume(e, paused.RunID), 0)
+
+		result, err := e.Resume(w.Context(), codemode.Request{RunID: paused.RunID, Providers: []codemode.Provider{{Name: "shop"}}}, approve(0))
 		w.must(err)
 		w.wantValue(result, `"refused"`)
 		w.wantSent()
@@ -106,7 +109,8 @@ func TestARefusedRequestLeavesItsIDFree(t *testing.T) {
 	w.wantFault(codemode.FaultInvalidRequest, "memory")(e.Execute(w.Context(), wrong))
 	w.wantPending(w.execute(e, w.named("r", "await shop.refund()")), 0)
 	w.wantFault(codemode.FaultInvalidRequest, "memory")(e.Resume(w.Context(), wrong, approve(0)))
-	w.wantValue(w.resume(e, "r"), "1")
+	w.wantPending(w.resume(e, "r"), 0)
+	w.wantValue(w.resume(e, "r", approve(0)), "1")
 
 	w.wantFault(codemode.FaultInvalidRequest, "control characters")(e.Execute(w.Context(), w.named("a\x00", "1")))
 	w.wantFault(codemode.FaultInvalidRequest, "control characters")(e.Execute(w.Context(), w.in("\xff", "1")))

@@ -3,8 +3,11 @@ package durable
 import (
 	"context"
 	"errors"
+	"slices"
+	"sync"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/alike"
 	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/runner"
@@ -17,7 +20,8 @@ type attempt struct {
 	executor *Executor
 	request  *codemode.Request
 	run      *runstore.Run
-	isNew    bool
+	start    *start       // nil unless the run is new
+	watch    *watched     // nil unless the run stops repeats
 	session  *sessionLock // nil unless the run is of a session
 
 	// stored is the journal as the attempt found it, and past its fold. before and pinBefore are the run's state and pin then.
@@ -26,40 +30,56 @@ type attempt struct {
 	before    runstore.State
 	pinBefore int64
 
+	// replaced is what a new run's claim has changed. mayRewind says that it mends a run which is part of its session.
+	replaced  replaced
+	mayRewind bool
+
+	// vetting guards the tools that have been vetted against unfinished runs, and the error that stops the run.
+	vetting sync.Mutex
+	vetted  map[string]bool
+	verdict error
+
 	lease    lease
 	recorder recorder
 }
 
-// claimNew stores a new run with a lease. In the same step it takes the session, and ends what the run replaces.
-func (a *attempt) claimNew(ctx context.Context) error {
-	e, run := a.executor, a.run
-	var others []runstore.Change
-	var tags []string
-	if a.request.RetryOf != "" {
-		mended, inherited, err := e.readMended(ctx, runstore.RunKey(run.Identity, a.request.RetryOf))
-		if err != nil {
-			return err
+// perform takes the run's session, if it has one, and then the run. It runs the attempt, and stores how it ended.
+func (a *attempt) perform(ctx context.Context, claim func(context.Context) error) (result codemode.Result, err error) {
+	e := a.executor
+	call := a.run.Summary.Call
+	if a.start != nil && a.request.StopRepeats {
+		call = callOf(ctx, a.request)
+	}
+	a.watch = e.watch(ctx, a.request, a.run, call)
+	hasBegun := false
+	defer func() { // even if OnLog panics
+		if a.watch != nil {
+			a.watch.isVoid = !hasBegun || a.recorder.isSuperseded
 		}
-		a.stored = inherited
-		a.past, _ = journal.Fold(inherited) // these cannot contradict each other
-		run.Summary.RetryOf, mended.Summary.MendedBy = mended.Name, run.Name
-		if mended.IsFinished() {
-			others = append(others, runstore.Change{Record: &mended.Record})
-		} else { // or both runs could make the writes that are still to come
-			others = append(others, mended.Abandon("run "+run.Name+" mends it"))
-		}
+		e.end(ctx, a.watch, result, err)
+	}()
+
+	if err := a.lockSession(ctx); err != nil {
+		return e.emptyResult(), err
 	}
 	if a.session != nil {
-		changes, err := a.session.claim(ctx, run.Name, run.Summary.RetryOf)
-		if err != nil {
-			return err
-		}
-		others = append(others, changes...)
-		tags = append(tags, runstore.SessionTag(run.Summary.Session))
+		defer a.session.unlock()
 	}
-	run.State, run.Summary.Digest = runstore.StateRunning, digest(a.request)
-	change := runstore.Change{Record: &run.Record, Append: runstore.EncodeChunks(&run.Record, a.stored), Tags: tags}
-	return e.putLeased(ctx, &a.lease, change, others...)
+	if err := claim(ctx); err != nil {
+		return e.emptyResult(), err
+	}
+	e.watches.claimAll(a.watch, slices.Concat(a.run.Summary.Writes, approvedTools(a.past))) // no call of these is vetted
+	hasBegun, err = true, context.Canceled
+	return a.execute(ctx)
+}
+
+func approvedTools(past *journal.Run) (tools []string) {
+	for _, call := range past.Calls {
+		if call.IsApproved() && call.Reply == nil {
+			tools = append(tools, alike.ToolOf(call))
+		}
+	}
+	return tools
 }
 
 // claimStored takes the lease of a paused or interrupted run, and in the same step stores new decisions on its calls.
@@ -74,7 +94,7 @@ func (a *attempt) claimStored(ctx context.Context, decisions []journal.Entry) er
 	return a.executor.putLeased(ctx, &a.lease, runstore.Change{Record: &run.Record, Append: runstore.EncodeChunks(&run.Record, decisions)})
 }
 
-// lockSession waits for the run's session, if it has one. The caller must call unlockSession.
+// lockSession waits for the run's session, if it has one.
 func (a *attempt) lockSession(ctx context.Context) (err error) {
 	switch {
 	case a.run.Summary.Session == "":
@@ -86,15 +106,11 @@ func (a *attempt) lockSession(ctx context.Context) (err error) {
 	return err
 }
 
-func (a *attempt) unlockSession() {
-	if a.session != nil {
-		a.session.unlock()
-	}
-}
-
 // execute runs the attempt on the pool, and stores how it ended.
 func (a *attempt) execute(ctx context.Context) (result codemode.Result, err error) {
-	a.recorder.open(a)
+	if a.recorder.attempt == nil {
+		a.recorder.open(a)
+	}
 	defer a.executor.leases.drop(&a.lease)
 	returned := false
 	defer func() {
@@ -110,7 +126,7 @@ func (a *attempt) execute(ctx context.Context) (result codemode.Result, err erro
 		own := *told // the store may have given the same fault to other runs
 		own.RunID = result.RunID
 		own.CallsDispatched = max(own.CallsDispatched, a.recorder.sent)
-		if a.isNew && fault.Is(err, codemode.FaultStoreUnavailable, codemode.FaultStoreFull) {
+		if a.start != nil && fault.Is(err, codemode.FaultStoreUnavailable, codemode.FaultStoreFull) {
 			own.CallsDispatched = a.recorder.sent // the pool also counts the call that the store held back
 		}
 		err = &own
@@ -124,10 +140,16 @@ func (a *attempt) executeOnPool(ctx context.Context) (codemode.Result, error) {
 	if err != nil {
 		return e.emptyResult(), runstore.Damaged("the journal of run %q cannot be read: %v", a.run.Name, err)
 	}
-	spec := runner.Spec{Request: *a.request, Host: e.host, RunID: a.run.Name, Past: a.stored, Mends: mends, Recorder: &a.recorder, Lines: !e.inMemory}
+	spec := runner.Spec{
+		Request: *a.request, Host: e.host, RunID: a.run.Name, Past: a.stored, Recorder: &a.recorder,
+		Lines: !e.inMemory, FinishWrites: a.watch != nil,
+	}
+	if !a.past.IsUnlent {
+		spec.Mends = mends
+	}
 	a.stored, a.past = nil, nil
 	if a.session != nil {
-		return a.session.execute(ctx, spec)
+		return a.session.execute(ctx, spec, a.run.Summary.Rewind)
 	}
 	return e.pool.Run(ctx, spec)
 }

@@ -22,25 +22,45 @@ const (
 func (a *attempt) conclude(result codemode.Result, err error) (codemode.Result, error) {
 	r := &a.recorder
 	r.close()
-	defer r.freeMemory()
+	isDeferred := false
+	defer func() {
+		if !isDeferred {
+			r.freeMemory()
+		}
+	}()
 	var isolate string
 	if a.session != nil {
 		isolate, result.Execution = result.Execution, ""
 	}
-	isPaused := err == nil && result.Error != nil && result.Error.Kind == codemode.KindPaused
+	isPaused := isPaused(result, err)
 	isMismatch := err == nil && result.Error != nil && result.Error.Kind == codemode.KindMismatch
 
+	isSuccess := err == nil && result.Error == nil
+	if err == nil {
+		r.mu.Lock()
+		r.endsRewindTrial()
+		r.mu.Unlock()
+	}
 	switch {
-	case r.isUnstored && !isPaused && (!r.wrote || err == nil && result.Error == nil):
+	case r.isSuperseded:
+		a.forgetIsolate(isolate, nil)
+		a.discard()
+		return result, err
+	case r.isUnstored && isSuccess && a.watch.hasWritten():
+		isDeferred = true
+		a.watch.answer.keep = func(isLost bool) { a.keepIfLost(result, isLost) }
+		return result, nil
+	case r.isUnstored && !isPaused && (!r.wrote || isSuccess):
 		return result, err
 	case r.isDropped:
+		a.storeWithoutJournal()
 		a.warn(&result, "The run is not kept, so it cannot be mended with retryOf: "+r.droppedReason()+".")
 		return result, err
-	case a.isNew && r.calls == 0 && (isMismatch || isRefusal(err) || err != nil && r.appended == 0):
+	case a.start != nil && r.calls == 0 && (isMismatch || isRefusal(err) || err != nil && r.appended == 0):
 		a.forgetIsolate(isolate, err)
 		a.discard()
 		return result, err
-	case !a.isNew && r.appended == 0 && (isMismatch || err != nil):
+	case a.start == nil && r.appended == 0 && (isMismatch || err != nil):
 		a.forgetIsolate(isolate, err)
 		a.run.State, a.run.Pin = a.before, a.pinBefore
 		a.release()
@@ -48,7 +68,10 @@ func (a *attempt) conclude(result codemode.Result, err error) (codemode.Result, 
 		return result, err
 	}
 
-	if err == nil && !isPaused {
+	if err == nil && !isPaused && a.run.Summary.Rewind != nil && isolate != "" {
+		a.warn(&result, "The session was put back to before the run that this one mends, so that their writes would match. What other programs have set since is gone.")
+	}
+	if err == nil && !isPaused && (result.Error == nil || result.Error.Kind != codemode.KindRepeat) {
 		a.warn(&result, r.earlier.unmatched(a.run.Summary.RetryOf))
 	}
 	if err == nil && a.session != nil && isolate == "" && r.hasStarted && !isPaused && !saysItWasStopped(result.Error) {
@@ -64,6 +87,7 @@ func (a *attempt) conclude(result codemode.Result, err error) (codemode.Result, 
 	}
 	switch {
 	case r.isUnstored && !isPaused:
+		a.storeWithoutJournal()
 		a.warn(&result, "The run is not kept, so it cannot be mended with retryOf: there is no room for it in memory.")
 		return result, err
 	case err != nil:
@@ -75,6 +99,26 @@ func (a *attempt) conclude(result codemode.Result, err error) (codemode.Result, 
 	return codemode.Result{Logs: result.Logs, Stats: result.Stats, RunID: result.RunID}, storeErr
 }
 
+// keepIfLost stores a success that would not have been kept, for the resend of its request.
+func (a *attempt) keepIfLost(result codemode.Result, isLost bool) {
+	defer a.recorder.freeMemory()
+	result.RunID = a.run.Name
+	if isLost && (a.recorder.isDropped || a.storeEnding(result, nil, "") != nil) {
+		a.storeWithoutJournal()
+	}
+}
+
+// storeWithoutJournal keeps just enough of an unfinished run, for which memory has no room, to stop its repeat.
+func (a *attempt) storeWithoutJournal() {
+	if !a.watch.hasWritten() {
+		return
+	}
+	run := &runstore.Run{Record: runstore.Record{Key: a.run.Key, Summary: runstore.Summary{Title: a.run.Summary.Title, LacksJournal: true}}}
+	change := run.Abandon("there was no room for its journal")
+	a.watch.summarize(&change, false)
+	a.executor.report(a.executor.putFenced(change))
+}
+
 // saysItWasStopped reports whether a failure is of a kind that always puts a session back.
 func saysItWasStopped(failure *codemode.Error) bool {
 	return failure != nil && (failure.Kind == codemode.KindTimeout || failure.Kind == codemode.KindMemory)
@@ -82,7 +126,7 @@ func saysItWasStopped(failure *codemode.Error) bool {
 
 // forgetIsolate drops a session's isolate after an attempt that is not stored, unless nothing ran in it.
 func (a *attempt) forgetIsolate(isolate string, err error) {
-	if a.session != nil && !isRefusal(err) {
+	if a.session != nil && (!isRefusal(err) || a.run.Summary.Rewind != nil) {
 		a.session.keep(isolate, false)
 	}
 }
@@ -151,26 +195,20 @@ func (a *attempt) release() {
 	}
 }
 
-// discard deletes a new run that never began, so that its id is free again. In the same step the run that it was to mend
-// forgets it, since a chain of mends with a run missing is refused. If that fails, it stays as one that was interrupted.
+// discard deletes a new run that never began, so that its id is free again. In the same step it puts back what the run was
+// to replace. If that fails, it stays as one that was interrupted.
 func (a *attempt) discard() {
 	e, run := a.executor, a.run
-	if run.Seq == 0 {
-		return
-	}
-	changes := []runstore.Change{{Record: &run.Record, Owner: a.lease.owner, Delete: true}}
-	if run.Summary.RetryOf != "" {
-		mended, err := e.store.Get(context.Background(), runstore.RunKey(run.Identity, run.Summary.RetryOf))
-		switch {
-		case err == nil && mended.Summary.MendedBy == run.Name:
-			mended.Summary.MendedBy = ""
-			changes = append(changes, runstore.Change{Record: &mended})
-		case err != nil && !errors.Is(err, runstore.ErrNotFound):
+	for tries := 0; run.Seq != 0 && tries < 3; tries++ {
+		undoing, err := a.replaced.undo(context.Background(), e.store)
+		if err == nil {
+			err = e.put(context.Background(), append(undoing, runstore.Change{Record: &run.Record, Owner: a.lease.owner, Delete: true}))
+		}
+		if !errors.Is(err, runstore.ErrConflict) {
 			e.report(err)
 			return
 		}
 	}
-	e.report(e.putFenced(changes...))
 }
 
 // isRefusal reports whether an error says that the pool did not take a run.

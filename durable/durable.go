@@ -5,7 +5,8 @@
 // Without a store it keeps paused runs, failed runs that wrote, and sessions in bounded memory. With one, from package
 // store/sqlite or store/postgres, it records every run, and any process on that store can resume it.
 //
-// No lock of this package is taken while another is held, but for a session's lock, which is taken first.
+// No lock of this package is taken while another is held, but for these, in this order: a session's, an attempt's vetting,
+// and an answer's storing.
 package durable
 
 import (
@@ -74,6 +75,7 @@ type keeper struct {
 	inMemory bool
 	leases   leases
 	sessions *sessions
+	watches  watches
 
 	// unstored is the bytes of the journals that are held only by their runs.
 	unstored atomic.Int64
@@ -133,6 +135,13 @@ func (k *keeper) keepInMemory() {
 
 // For returns the same executor, for the runs that a server asks for. It is not for use outside this module.
 func (e *Executor) For(host runner.Host) *Executor { return &Executor{e.keeper, host} }
+
+// Relaying returns the same executor, with [runner.Host.OnAnswer] set. It is not for use outside this module.
+func (e *Executor) Relaying(onAnswer func(settle func(delivered bool))) *Executor {
+	host := e.host
+	host.OnAnswer = onAnswer
+	return e.For(host)
+}
 
 // Store returns where the runs are kept: the Store of the Config, or the one in memory. It is not for use outside this
 // module.

@@ -14,7 +14,6 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
-	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/runner"
 	"github.com/codemode/codemode/internal/runstore"
 )
@@ -92,29 +91,10 @@ func (e *Executor) perform(ctx context.Context, try func() (codemode.Result, err
 	}
 }
 
-// start runs a new run.
-func (e *Executor) start(ctx context.Context, request *codemode.Request, id string) (codemode.Result, error) {
-	run := &runstore.Run{}
-	run.Key = runstore.RunKey(codemode.Identity(ctx), id)
-	run.Summary = runstore.Summary{Title: runstore.Excerpt(request.Code), Session: request.Session, RetryOf: request.RetryOf}
-	a := &attempt{executor: e, request: request, run: run, isNew: true, past: &journal.Run{}}
-	if !isNamed(request) {
-		return a.execute(ctx) // nobody else knows its id, so it need not be claimed before it has something to store
-	}
-	if err := a.lockSession(ctx); err != nil {
-		return e.emptyResult(), err
-	}
-	defer a.unlockSession()
-	if err := a.claimNew(ctx); err != nil {
-		return e.emptyResult(), err
-	}
-	return a.execute(ctx)
-}
-
 // resume goes on with a stored run. hasProgram says that the request is the one that started it.
 func (e *Executor) resume(ctx context.Context, request *codemode.Request, run *runstore.Run, decisions []codemode.Decision, hasProgram bool) (codemode.Result, error) {
 	if run.IsFinished() {
-		return storedResult(run, request), nil
+		return e.storedResult(ctx, run, request), nil
 	}
 	if run.Leased {
 		return e.emptyResult(), runstore.InProgress(run.Name)
@@ -122,7 +102,7 @@ func (e *Executor) resume(ctx context.Context, request *codemode.Request, run *r
 	// With nothing decided, a replay would only pause there again.
 	isStuck := run.State == runstore.StatePaused && run.Summary.Awaiting == len(run.Result.Pending)
 	if isStuck && len(decisions) == 0 {
-		return storedResult(run, request), nil
+		return e.storedResult(ctx, run, request), nil
 	}
 
 	// The journal is read before anything is changed, so that a damaged one is left as it is.
@@ -135,35 +115,37 @@ func (e *Executor) resume(ctx context.Context, request *codemode.Request, run *r
 	case err != nil:
 		return e.emptyResult(), err
 	case isStuck && decided == nil:
-		return storedResult(run, request), nil
+		return e.storedResult(ctx, run, request), nil
 	case past.Program == nil && !hasProgram:
 		return e.emptyResult(), fault.New(codemode.FaultUnknownRun, "run %q was interrupted before its program was stored, and called nothing: execute it again", run.Name)
 	}
 
+	if err := e.pool.Check(request, past); err != nil {
+		return e.emptyResult(), err
+	}
 	a := &attempt{executor: e, request: request, run: run, stored: stored, past: past}
-	if err := a.lockSession(ctx); err != nil {
-		return e.emptyResult(), err
-	}
-	defer a.unlockSession()
-	if err := a.claimStored(ctx, decided); err != nil {
-		return e.emptyResult(), err
-	}
-	return a.execute(ctx)
+	return a.perform(ctx, func(ctx context.Context) error { return a.claimStored(ctx, decided) })
 }
 
-// storedResult returns a run's last result again, logs included.
-func storedResult(run *runstore.Run, request *codemode.Request) codemode.Result {
+// storedResult returns a run's last result again, which is another chance to deliver it.
+func (e *Executor) storedResult(ctx context.Context, run *runstore.Run, request *codemode.Request) codemode.Result {
+	e.end(ctx, e.watch(ctx, request, run, run.Summary.Call), *run.Result, nil)
+	return withLogs(*run.Result, request)
+}
+
+// withLogs gives a request the logs of a result that it did not see being made.
+func withLogs(result codemode.Result, request *codemode.Request) codemode.Result {
 	if request.OnLog != nil {
-		for _, log := range run.Result.Logs {
+		for _, log := range result.Logs {
 			request.OnLog(log)
 		}
 	}
-	return *run.Result
+	return result
 }
 
 // isNamed reports whether a request refers to something that is kept.
 func isNamed(request *codemode.Request) bool {
-	return request.RunID != "" || request.Session != "" || request.RetryOf != ""
+	return request.RunID != "" || request.Session != "" || request.RetryOf != "" || request.RepeatWrites != ""
 }
 
 func reachesOutside(request *codemode.Request) bool {

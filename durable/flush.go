@@ -156,6 +156,7 @@ func (r *recorder) summarize(change *runstore.Change, entries []journal.Entry) {
 	if summary.Digest == "" {
 		summary.Digest = digest(r.attempt.request)
 	}
+	r.attempt.watch.summarize(change, change.Record.State == runstore.StatePaused)
 	if r.tags == nil {
 		r.tags = map[string]bool{}
 	}

@@ -2,36 +2,73 @@ package durable
 
 import (
 	"context"
-	"fmt"
+	"encoding/json"
 	"slices"
-	"strings"
+	"sync"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/alike"
 	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/journal"
+	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/runstore"
 )
 
-// readMended reads the run that a new one mends, and returns it with the entries that the new one inherits. Those are
-// copied, so that the new run can be resumed or mended in its turn when the old one has expired.
-func (e *Executor) readMended(ctx context.Context, key runstore.Key) (*runstore.Run, []journal.Entry, error) {
-	run, err := e.latestMend(ctx, key)
+// inherit reads the runs that a new one mends, and returns them with the entries that the new one inherits. Those are
+// copied, so that the new run can be resumed or mended in its turn when the old ones have expired.
+//
+// The first run is the one that was named, or its latest mend. The others were stopped for its sake after they had written
+// with other tools, and so are attempts at the same job.
+func (a *attempt) inherit(ctx context.Context) (runs []*runstore.Run, inherited []journal.Entry, err error) {
+	e := a.executor
+	runs, err = e.attemptsAt(ctx, runstore.RunKey(a.run.Identity, a.request.RetryOf))
 	if err != nil {
 		return nil, nil, err
 	}
-	if run.Leased {
-		return nil, nil, runstore.InProgress(run.Name)
+	for i, run := range runs {
+		if run.Leased {
+			return nil, nil, runstore.InProgress(run.Name)
+		}
+		if run.Summary.LacksJournal {
+			return nil, nil, fault.New(codemode.FaultUnknownRun, "there was no room for the journal of run %q, so it is not known which writes it made", run.Name)
+		}
+		_, past, err := run.Journal(ctx, e.store)
+		if err != nil {
+			return nil, nil, err
+		}
+		writes := writesOf(past)
+		if i == 0 {
+			clock, err := clockToLend(past, writes)
+			if err != nil {
+				return nil, nil, runstore.Damaged("the journal of run %q cannot be read: %v", run.Name, err)
+			}
+			inherited = []journal.Entry{{Kind: journal.KindEarlierClock, Body: clock}}
+		}
+		inherited = append(inherited, writes...)
 	}
-	_, past, err := run.Journal(ctx, e.store)
+	if a.start.isUnlent {
+		inherited[0].ID = 1
+	}
+	return runs, inherited, nil
+}
+
+// attemptsAt returns the latest mend of a run, and then the unfinished runs that were stopped for its sake.
+func (e *Executor) attemptsAt(ctx context.Context, key runstore.Key) ([]*runstore.Run, error) {
+	latest, err := e.latestMend(ctx, key)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	clock, err := latestClock(past)
-	if err != nil {
-		return nil, nil, runstore.Damaged("the journal of run %q cannot be read: %v", run.Name, err)
+	runs := []*runstore.Run{latest}
+	if latest.Summary.Conversation == "" {
+		return runs, nil
 	}
-	inherited := []journal.Entry{{Kind: journal.KindEarlierClock, Body: clock}}
-	return run, append(inherited, writesOf(past)...), nil
+	stopped, err := e.listTagged(ctx, key.Identity, stoppedTag(latest.Name))
+	for i := 0; i < len(stopped) && err == nil; i++ {
+		var run *runstore.Run
+		run, err = runstore.GetRun(ctx, e.store, stopped[i].Key)
+		runs = append(runs, run)
+	}
+	return runs, err
 }
 
 // latestMend returns the last in the chain of runs that have mended a run, or that run. Only the last has all their
@@ -41,10 +78,13 @@ func (e *Executor) latestMend(ctx context.Context, key runstore.Key) (*runstore.
 	if err != nil {
 		return nil, err
 	}
+	isItsMend := func(next *runstore.Run) bool {
+		return next.Summary.RetryOf == run.Name || run.Summary.StoppedBy != "" && next.Summary.RetryOf == run.Summary.StoppedBy
+	}
 	for run.Summary.MendedBy != "" {
 		key.Name = run.Summary.MendedBy
 		next, err := runstore.GetRun(ctx, e.store, key)
-		isUnrelated := err == nil && (next.Summary.RetryOf != run.Name || next.Seq < run.Seq) // it has taken the id since
+		isUnrelated := err == nil && (!isItsMend(next) || next.Seq < run.Seq) // it has taken the id since
 		if isUnrelated || fault.Is(err, codemode.FaultUnknownRun) {
 			return nil, fault.New(codemode.FaultUnknownRun,
 				"run %q was mended by run %q, which has expired, so it is no longer known which writes were made", run.Name, key.Name)
@@ -57,7 +97,7 @@ func (e *Executor) latestMend(ctx context.Context, key runstore.Key) (*runstore.
 	return run, nil
 }
 
-// earlierClock returns the fold from which a mended run has its seed and its clock readings, or nil.
+// earlierClock returns the fold with the seed and the clock readings that a mended run has inherited, or nil.
 func earlierClock(past *journal.Run) (*journal.Run, error) {
 	if past.EarlierClock == nil {
 		return nil, nil
@@ -69,22 +109,48 @@ func earlierClock(past *journal.Run) (*journal.Run, error) {
 	return journal.Fold(entries)
 }
 
-// latestClock returns what a run hands on of its seed and its clock, encoded. A mended run repeats the readings of the one
-// before it, but may fail sooner, so the longer of the two lists has them all.
-func latestClock(past *journal.Run) ([]byte, error) {
+// clockToLend returns what a run hands on of its seed and its clock, encoded. They are lent only so that writes match. So
+// the readings end with the last write, and there are none if no write can hold one.
+func clockToLend(past *journal.Run, writes []journal.Entry) ([]byte, error) {
 	earlier, err := earlierClock(past)
-	if err != nil || past.Program == nil || earlier != nil && earlier.ClockReadings() >= past.ClockReadings() {
+	if err != nil || past.Program == nil || len(writes) == 0 {
 		return past.EarlierClock, err
+	}
+	own, wroteItself := &journal.Run{}, false
+	for _, call := range past.Calls {
+		outcome := call.Outcome(journal.Finished)
+		if outcome == codemode.OutcomeReused || outcome == codemode.OutcomeUnknown || outcome == codemode.OutcomeOK && call.Wrote {
+			own.Trace, wroteItself = past.Trace[:call.TraceBefore], wroteItself || call.Wrote
+		}
+	}
+	// A mend repeats the readings that it was lent, but may fail sooner. One that was lent none has its own writes to match.
+	if earlier != nil && (!wroteItself || !past.IsUnlent && earlier.ClockReadings() >= own.ClockReadings()) {
+		return past.EarlierClock, nil
+	}
+	if !slices.ContainsFunc(writes, mayHoldATime) {
+		own.Trace = nil
 	}
 	return runstore.AppendEntries(nil, []journal.Entry{
 		{Kind: journal.KindStart, Program: &journal.Program{Seed: past.Program.Seed}},
-		{Kind: journal.KindTrace, Body: past.Trace},
+		{Kind: journal.KindTrace, Body: own.Trace},
 	}), nil
+}
+
+func mayHoldATime(write journal.Entry) bool {
+	like := likenessOf(&write)
+	return like == nil || like.MayHoldATime()
+}
+
+// likenessOf returns nil for an earlier write that was stored in version 1 of the format.
+func likenessOf(write *journal.Entry) (like *alike.Write) {
+	_ = json.Unmarshal([]byte(write.Provider), &like) // we wrote it
+	return like
 }
 
 // writesOf returns the writes that a run and those before it completed or left unknown, in the order made.
 func writesOf(past *journal.Run) []journal.Entry {
 	writes := slices.Clip(past.EarlierWrites)
+	given := sync.OnceValue(func() alike.Tokens { return alike.Given(past) })
 	for _, call := range past.Calls {
 		reply := call.Reply
 		switch outcome := call.Outcome(journal.Finished); {
@@ -96,68 +162,9 @@ func writesOf(past *journal.Run) []journal.Entry {
 			continue // it did not act, so it may be tried again
 		}
 		writes = append(writes, journal.Entry{
-			Kind: journal.KindEarlierWrite, Tool: callDigest(call), Name: call.String(),
+			Kind: journal.KindEarlierWrite, Tool: callDigest(call), Name: call.String(), Provider: string(jsonx.Marshal(alike.Of(call, given()))),
 			Status: reply.Status, Outcome: reply.Outcome, Head: reply.Head, Body: reply.Body,
 		})
 	}
 	return writes
-}
-
-// earlierWrites are the writes that a mended run has inherited. It is nil for a run that has none.
-type earlierWrites struct {
-	all      []journal.Entry
-	matched  []bool
-	byDigest map[string][]int // the indexes of those that have not been matched
-}
-
-func newEarlierWrites(writes []journal.Entry) *earlierWrites {
-	if len(writes) == 0 {
-		return nil
-	}
-	w := &earlierWrites{all: writes, matched: make([]bool, len(writes)), byDigest: map[string][]int{}}
-	for i, write := range writes {
-		w.byDigest[write.Tool] = append(w.byDigest[write.Tool], i)
-	}
-	return w
-}
-
-// match uses up the first earlier write that is the same as a call, and returns its reply, or nil.
-func (w *earlierWrites) match(call *journal.Call) *journal.Entry {
-	if w == nil {
-		return nil
-	}
-	digest := callDigest(call)
-	same := w.byDigest[digest]
-	if len(same) == 0 {
-		return nil
-	}
-	w.byDigest[digest], w.matched[same[0]] = same[1:], true
-	write := w.all[same[0]]
-	reply := &journal.Entry{Kind: journal.KindReply, Status: write.Status, Outcome: write.Outcome, Head: write.Head, Body: write.Body}
-	if reply.Outcome == codemode.OutcomeOK {
-		reply.Outcome = codemode.OutcomeReused
-	}
-	return reply
-}
-
-// unmatched returns the warning that names the completed writes which found no match, or "".
-func (w *earlierWrites) unmatched(mended string) string {
-	if w == nil {
-		return ""
-	}
-	var left []string
-	for i, write := range w.all {
-		if !w.matched[i] && write.Outcome == codemode.OutcomeOK {
-			left = append(left, write.Name)
-		}
-	}
-	if len(left) == 0 {
-		return ""
-	}
-	const shown = 20
-	count := len(left)
-	if count > shown {
-		left = append(slices.Clip(left[:shown]), fmt.Sprintf("and %d more", count-shown))
-	}
-	return fmt.Sprintf("This run made no call that matches %d of the writes completed by run %s. They were not undone: %s.", count, mended, strings.Join(left, ", "))
 }

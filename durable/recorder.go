@@ -23,8 +23,10 @@ type recorder struct {
 	// isUnstored says that the journal stays here until the run ends, and is then stored only if it is needed.
 	isUnstored bool
 
-	// matches has, for each call of the earlier attempts, its match among the earlier writes. Both are used under the
-	// run's lock.
+	// isUnlent says that a mend has a seed and a clock of its own.
+	isUnlent bool
+
+	// matches has, for each call of the earlier attempts, its match among the earlier writes.
 	matches []*journal.Entry
 	earlier *earlierWrites
 
@@ -44,6 +46,8 @@ type recorder struct {
 	wrote      bool
 	isDropped  bool
 	isClosed   bool
+	// isSuperseded says that the attempt is thrown away. See [start].
+	isSuperseded bool
 
 	flusher
 }
@@ -56,7 +60,8 @@ func (r *recorder) open(a *attempt) {
 	r.size, r.elapsed, r.calls = past.Size, past.Elapsed, len(past.Calls)
 	r.hasStarted, r.startIsStored = past.Program != nil, past.Program != nil
 
-	r.earlier = newEarlierWrites(past.EarlierWrites)
+	r.earlier, r.isUnlent = newEarlierWrites(past.EarlierWrites), past.IsUnlent
+	a.watch.notePast(past, r.earlier)
 	if r.earlier != nil {
 		for _, call := range past.Calls { // even those that have their replies: the nth call gets the nth match
 			r.matches = append(r.matches, r.earlier.match(call))
@@ -73,6 +78,7 @@ func (r *recorder) add(entry journal.Entry) {
 		r.calls++
 	}
 	r.appended++
+	r.attempt.watch.note(&entry)
 	if !r.isDropped {
 		r.buffer = append(r.buffer, entry)
 		r.setBuffered(r.buffered + entry.Size())
@@ -141,6 +147,8 @@ func (r *recorder) droppedReason() string {
 
 // Reuse implements [runner.Recorder].
 func (r *recorder) Reuse(call *journal.Call) *journal.Entry {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if call.ID <= len(r.matches) {
 		return r.matches[call.ID-1]
 	}
@@ -166,6 +174,9 @@ func (r *recorder) BeforeSend(ctx context.Context, readOnly bool) error {
 		if err := r.sync(ctx, needed); err != nil {
 			return err
 		}
+	}
+	if r.isSuperseded {
+		return errSuperseded
 	}
 	r.wrote = r.wrote || !readOnly
 	r.sent++

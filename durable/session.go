@@ -3,9 +3,11 @@ package durable
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
+	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/runner"
 	"github.com/codemode/codemode/internal/runstore"
 )
@@ -63,43 +65,62 @@ func (s *sessionLock) unlock() {
 	s.executor.sessions.leave(s.local)
 }
 
-// claim returns the changes that give the session to a new run. mended is the run that the new one mends, if any, which
-// the caller abandons itself.
-func (s *sessionLock) claim(ctx context.Context, id, mended string) ([]runstore.Change, error) {
+// claim adds the changes that give the session to a new run.
+func (s *sessionLock) claim(ctx context.Context, id string, replaced *replaced) error {
 	name := s.record.Name
 	if s.record.State == runstore.StateExpired {
-		return nil, fault.New(codemode.FaultSessionExpired, "session %q has expired, and its variables are gone: use a new name, or close it to start again under this one", name)
+		return fault.New(codemode.FaultSessionExpired, "session %q has expired, and its variables are gone: use a new name, or close it to start again under this one", name)
 	}
 	current, err := runstore.CurrentRun(ctx, s.executor.store, &s.record)
-	changes := []runstore.Change{{Record: &s.record}}
 	switch {
 	case err != nil:
-		return nil, err
-	case current == nil || current.Name == mended:
+		return err
+	case current == nil || replaced.has(current.Name):
 	case current.Name == id:
-		return nil, runstore.ErrConflict // the same request got here first
+		return runstore.ErrConflict // the same request got here first
 	case current.Leased:
-		return nil, sessionBusy(name, current)
-	case current.Pin == runstore.Pinned:
-		return nil, fault.New(codemode.FaultRunInProgress, "session %q waits for its paused run %s: resume that run, or close the session", name, current.Name)
+		return sessionBusy(name, current)
 	default:
-		changes = append(changes, current.Abandon("its session went on with run "+id))
+		if err := s.checkNotAwaited(ctx, current); err != nil {
+			return err
+		}
+		replaced.abandon(current, "its session went on with run "+id)
 	}
+	replaced.change(&s.record)
 	s.record.Summary.Current = id
-	return changes, nil
+	return nil
+}
+
+// checkNotAwaited refuses to take the session from a run with a call that a person has approved, or has yet to decide on.
+func (s *sessionLock) checkNotAwaited(ctx context.Context, current *runstore.Run) error {
+	if current.Pin != runstore.Pinned {
+		return nil
+	}
+	_, past, err := current.Journal(ctx, s.executor.store)
+	if err != nil {
+		return err
+	}
+	isAwaited := func(call *journal.Call) bool { return call.AwaitsDecision() || call.IsApproved() && call.Reply == nil }
+	if !slices.ContainsFunc(past.Calls, isAwaited) {
+		return nil
+	}
+	return fault.New(codemode.FaultRunInProgress, "session %q waits for its paused run %s: resume or mend that run, or use another session", s.record.Name, current.Name)
 }
 
 func sessionBusy(name string, current *runstore.Run) error {
 	return busyError{fault.New(codemode.FaultRunInProgress, "session %q is busy with run %s in another process", name, current.Name)}
 }
 
-// execute runs a run in the session's isolate, which it rebuilds if that is gone.
-func (s *sessionLock) execute(ctx context.Context, spec runner.Spec) (codemode.Result, error) {
+// execute runs a run in the session's isolate, which it rebuilds if that is gone. rewind is the run's [runstore.Summary.Rewind].
+func (s *sessionLock) execute(ctx context.Context, spec runner.Spec, rewind *int) (codemode.Result, error) {
 	const maxRebuilds = 4
 	e := s.executor
 	ctx = context.WithValue(ctx, insideKey{s.local}, true)
+	if rewind != nil {
+		s.dropIsolate()
+	}
 	for range maxRebuilds {
-		failure, err := s.rebuild(ctx)
+		failure, err := s.rebuild(ctx, spec.Request.Limits.Memory, rewind)
 		result := e.emptyResult()
 		result.Error = failure
 		if failure == nil && err == nil {
@@ -115,7 +136,7 @@ func (s *sessionLock) execute(ctx context.Context, spec runner.Spec) (codemode.R
 }
 
 // rebuild replays the session's runs, one journal at a time, unless the isolate is there.
-func (s *sessionLock) rebuild(ctx context.Context) (*codemode.Error, error) {
+func (s *sessionLock) rebuild(ctx context.Context, memory int64, rewind *int) (*codemode.Error, error) {
 	if s.local.isolate != "" || s.record.Chunks == 0 {
 		return nil, nil
 	}
@@ -123,8 +144,11 @@ func (s *sessionLock) rebuild(ctx context.Context) (*codemode.Error, error) {
 	if err != nil {
 		return nil, err
 	}
+	if rewind != nil {
+		ids = ids[:min(len(ids), *rewind)]
+	}
 	for _, id := range ids {
-		failure, err := s.replay(ctx, id)
+		failure, err := s.replay(ctx, id, memory)
 		if failure != nil || err != nil {
 			s.dropIsolate()
 			return failure, err
@@ -134,7 +158,7 @@ func (s *sessionLock) rebuild(ctx context.Context) (*codemode.Error, error) {
 	return nil, nil
 }
 
-func (s *sessionLock) replay(ctx context.Context, id string) (*codemode.Error, error) {
+func (s *sessionLock) replay(ctx context.Context, id string, memory int64) (*codemode.Error, error) {
 	e, name := s.executor, s.record.Name
 	run, err := runstore.GetRun(ctx, e.store, runstore.RunKey(s.record.Identity, id))
 	if fault.Is(err, codemode.FaultUnknownRun) {
@@ -147,19 +171,36 @@ func (s *sessionLock) replay(ctx context.Context, id string) (*codemode.Error, e
 	if err != nil {
 		return nil, err
 	}
-	result, err := e.pool.Run(ctx, runner.Spec{Host: e.host, RunID: id, Past: entries, ReplayOnly: true, Session: true, Execution: s.local.isolate})
+	result, err := e.pool.Run(ctx, runner.Spec{
+		Request: codemode.Request{Limits: codemode.Limits{Memory: memory}},
+		Host:    e.host, RunID: id, Past: entries, ReplayOnly: true, Session: true, Execution: s.local.isolate,
+	})
 	if err != nil {
 		return nil, err
 	}
 	if result.Execution != "" {
 		s.local.isolate = result.Execution
+	}
+	if result.Execution != "" && endsAlike(&result, run.Result) {
 		return nil, nil
 	}
 	message := "Session \"" + name + "\" could not be rebuilt, since its run " + id + " did not replay"
 	if result.Error != nil {
 		message += ": " + result.Error.Message
+	} else {
+		message += " to the same end"
 	}
 	return &codemode.Error{Kind: codemode.KindMismatch, Name: "Error", Message: message}, nil
+}
+
+// endsAlike reports whether a replay ended as its run did. The engines word some values differently, such as an error's stack.
+// A replay stops where its journal does, which may be before a rejection is judged unhandled.
+func endsAlike(replay, recorded *codemode.Result) bool {
+	if replay.Error != nil {
+		return recorded.Error != nil
+	}
+	mayCompare := replay.Value != nil && recorded.Value != nil && replay.Stats.Engine == recorded.Stats.Engine
+	return !mayCompare || valueDigest(replay.Value) == valueDigest(recorded.Value)
 }
 
 // finish returns the change that frees the session of a finished run. If the run counts, it becomes part of the
@@ -168,7 +209,7 @@ func (s *sessionLock) finish(run *runstore.Run, counts bool) runstore.Change {
 	s.record.Summary.Current = ""
 	change := runstore.Change{Record: &s.record}
 	if counts {
-		change.Append = [][]byte{runstore.EncodeSessionRun(&s.record, run.Name)}
+		change.Append = runstore.EncodeSessionRun(&s.record, &run.Record)
 		run.Pin = s.record.Seq
 	}
 	return change

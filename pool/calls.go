@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"sync"
-	"time"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/capacity"
@@ -39,7 +38,9 @@ type calls struct {
 
 	held    int // those in flight that get no reply before the run is resumed
 	pending []codemode.PendingCall
-	pauseBy time.Time
+
+	// sendsApproved says that the program has failed, and that the calls which a person approved are sent all the same.
+	sendsApproved bool
 }
 
 // A call is a tool call or a fetch that is in flight.
@@ -81,6 +82,16 @@ func (c *calls) hasWritesInFlight() bool {
 		}
 	}
 	return false
+}
+
+// approved returns the calls in flight that a person has approved.
+func (c *calls) approved() []*call {
+	return slices.DeleteFunc(c.inOrder(), func(made *call) bool { return !made.IsApproved() })
+}
+
+// mayBeSent reports whether a call may still go to its tool.
+func (r *run) mayBeSent(made *call) bool {
+	return !r.isOver() || r.state == settling && r.calls.sendsApproved && made.IsApproved()
 }
 
 // hasUnfinishedWrites also counts the calls that still wait in the isolate, since any of them may be a write. Behind a
@@ -199,7 +210,11 @@ func (r *run) admit(made *call) {
 
 func (r *run) openPipeline() {
 	c := &r.calls
-	c.ctx, c.stop = context.WithCancel(context.WithValue(r.ctx, depthKey{r.pool}, r.depth+1))
+	ctx := context.WithValue(r.ctx, depthKey{r.pool}, r.depth+1)
+	if r.finishesWrites {
+		ctx = context.WithoutCancel(ctx)
+	}
+	c.ctx, c.stop = context.WithCancel(ctx)
 	c.pipeline = dispatch.Pipeline{
 		Tools: r.tools, Limits: r.limits, CanPause: r.recorder != nil, Remote: r.host.Remote,
 		Tracer: r.pool.tracer, OnCall: r.host.OnCall, Warn: r.warn, HoldClock: r.holdClock, Replies: &c.replies,

@@ -53,6 +53,7 @@ type Config struct {
 	PackageDir string
 
 	bundles []workerproto.Source // of Packages
+	digests map[string]string    // of the bundles, by package
 
 	// Confinement is [ConfineAvailable] by default. [RequireLayers] makes further settings.
 	Confinement Confinement

@@ -49,10 +49,14 @@ func (r *run) endDrain() {
 }
 
 // conclude ends the run as the worker has said. But an answer does not stand while a call awaits approval, or a write is
-// unfinished.
+// unfinished. Nor does a failure, such as that of a denial among calls made together, cost the calls that were approved.
 func (r *run) conclude() {
+	hasApproved := !r.replayOnly && r.said.failure != nil && len(r.calls.approved()) > 0
 	switch {
+	case hasApproved && len(r.calls.pending) > 0: // they may wait behind those
+		r.pause()
 	case r.said.failure != nil || r.replayOnly:
+		r.calls.sendsApproved = hasApproved
 		r.end(r.said.failure, nil)
 	case len(r.calls.pending) > 0:
 		r.pause()
@@ -71,6 +75,13 @@ func (r *run) abort(err error) {
 	defer r.guest.mu.Unlock()
 	r.stopGuest(nil, err)
 	r.finish()
+}
+
+// interrupt ends a run whose context has ended, and lets its writes in flight finish.
+func (r *run) interrupt() {
+	r.guest.mu.Lock()
+	defer r.guest.mu.Unlock()
+	r.end(nil, r.ctx.Err())
 }
 
 // fail ends the run with an error that may be a program's failure.
@@ -95,7 +106,11 @@ func (r *run) end(failure *codemode.Error, err error) {
 		return
 	}
 	r.clock.pause()
-	r.clock.drain(r.limits.Drain)
+	if r.calls.sendsApproved {
+		r.clock.drain(r.limits.Timeout)
+	} else {
+		r.clock.drain(r.limits.Drain)
+	}
 }
 
 // stopGuest fixes the run's ending, and lets no further call be sent. It returns false if that was done already.
@@ -134,6 +149,7 @@ func (r *run) finish() {
 		return
 	}
 	r.clock.timer.Stop()
+	r.withdrawCalls()
 	r.cancelCalls()
 	if r.gate != nil {
 		r.gate.Close()

@@ -30,8 +30,7 @@ type guest struct {
 
 	// Set while it has nothing to do until a reply or a timer comes.
 	waitingSince time.Time
-	timerDue     time.Time // zero if it has no timer
-	waitsLong    bool      // its last wait was long, so the next most likely is
+	waitsLong    bool // its last wait was long, so the next most likely is
 
 	// Set while it is parked.
 	image []byte // nil if it is in its worker, or is to be replayed
@@ -124,14 +123,10 @@ func (g *guest) takeFrames(w *worker) []outFrame {
 
 // startWaiting notes that the guest has nothing to do. Its first timer is due after that long, or it has none.
 func (g *guest) startWaiting(timer time.Duration) {
-	now := time.Now()
-	g.timerDue = time.Time{}
-	if timer > 0 {
-		g.timerDue = now.Add(timer)
-	}
 	if g.isWaiting() {
 		return
 	}
+	now := time.Now()
 	g.waitingSince = now
 	r := g.run.Load()
 	r.countAsWaiting(true)

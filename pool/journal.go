@@ -38,8 +38,11 @@ type recording struct {
 	lines      bool
 	borrowed   []byte             // the trace of the run that this one mends
 	spent      time.Duration      // on the run's clock before this attempt
+	waited     time.Duration      // the part of that in which a decision was awaited
 	logsSeen   int                // of the guest's, which a replay does not write again
-	allowed    journal.Allowances // by the decisions before this attempt
+	precedents journal.Precedents // of the decisions before this attempt
+
+	finishesWrites bool
 }
 
 // newRecords keeps a little more of each payload than a record shows, which can then tell that there is more.
@@ -71,6 +74,7 @@ func (r *run) isRecorded() bool { return r.recorder != nil || r.history != nil |
 // loadJournal readies the run to be recorded, and to go on from its past, which may be nil.
 func (r *run) loadJournal(spec *runner.Spec, past *journal.Run) error {
 	r.recorder, r.replayOnly, r.lines = spec.Recorder, spec.ReplayOnly, spec.Lines
+	r.finishesWrites = spec.FinishWrites
 	if spec.Mends != nil {
 		r.borrowed = spec.Mends.Trace
 		if _, err := workerproto.ReadTrace(r.borrowed); err != nil {
@@ -90,6 +94,7 @@ func (r *run) loadJournal(spec *runner.Spec, past *journal.Run) error {
 		r.resumeFrom(past)
 	} else if r.isRecorded() {
 		r.seedProgram(spec.Mends)
+		r.program.Packages = r.pool.config.mentionedPackages(&r.program)
 	}
 	return nil
 }
@@ -113,6 +118,9 @@ func (r *run) needsHistory() bool {
 func (r *run) startJournal() {
 	if r.state == running && r.recorder != nil {
 		r.record(&journal.Entry{Kind: journal.KindStart, Program: &r.program})
+	}
+	if r.policy != nil {
+		r.record(&journal.Entry{Kind: journal.KindPolicy, Body: r.policy})
 	}
 	if r.history != nil {
 		r.growHistory(r.history.Size)

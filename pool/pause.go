@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/names"
+	"github.com/codemode/codemode/internal/workerproto"
 )
 
 // awaitApproval takes a call whose ticket has returned a pause.
@@ -48,22 +48,25 @@ func (r *run) hold(made *call) {
 	if made.AwaitsDecision() {
 		c.pending = append(c.pending, made.Pending())
 	}
-	if c.pauseBy.IsZero() {
-		c.pauseBy = time.Now().Add(min(r.limits.Drain, r.clock.left()/2))
-	}
 	r.pauseIfStuck()
+	if c.held == 1 {
+		r.holdTimers()
+	}
+}
+
+// holdTimers keeps the program's timers from counting the wait for a decision, which begins while other calls are still in
+// flight. A timeout around the pending call would else give up on it before anybody was asked.
+func (r *run) holdTimers() {
+	if !r.isOver() && r.calls.held > 0 {
+		r.guest.post(outFrame{kind: workerproto.TypeHoldTimers, id: r.id})
+		go r.guest.flush()
+	}
 }
 
 // pauseIfStuck pauses a run that can get no further without a decision.
-//
-// A timer that is due soon is waited for, since the program may have more to do, or more to ask. A later one is not,
-// or a heartbeat, or a timeout around the pending call, would keep the run from ever pausing.
 func (r *run) pauseIfStuck() {
-	c, g := &r.calls, r.guest
-	if r.isOver() || len(c.pending) == 0 || c.held < len(c.inFlight) || !g.isWaiting() {
-		return
-	}
-	if g.timerDue.IsZero() || g.timerDue.After(c.pauseBy) {
+	c := &r.calls
+	if !r.isOver() && len(c.pending) > 0 && c.held >= len(c.inFlight) && r.guest.isWaiting() {
 		r.pause()
 	}
 }
@@ -75,10 +78,16 @@ func (r *run) pause() {
 	for _, call := range pending {
 		called = append(called, names.Shorten(call.Provider)+"."+names.Shorten(call.Tool))
 	}
+	message := "The run is paused, and awaits approval of " + countNames(called)
+	var approved []string
+	for _, made := range r.calls.approved() {
+		approved = append(approved, fmt.Sprintf("%s (index %d)", made.Name(), made.Place))
+	}
+	if approved != nil {
+		message += ". Approved, and waiting for those to be decided, since writes keep their order: " + countNames(approved)
+	}
 	r.result.Pending, r.said.kept = pending, false
-	r.end(&codemode.Error{
-		Kind: codemode.KindPaused, Name: "Error", Message: fmt.Sprintf("The run is paused, and awaits approval of %s", countNames(called)),
-	}, nil)
+	r.end(&codemode.Error{Kind: codemode.KindPaused, Name: "Error", Message: message}, nil)
 }
 
 func jsonArray(items []json.RawMessage) []byte {

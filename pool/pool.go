@@ -69,8 +69,8 @@ func (p *Pool) queueConfig() capacity.QueueConfig {
 
 // Execute runs one program. See [codemode.Executor].
 func (p *Pool) Execute(ctx context.Context, request codemode.Request) (codemode.Result, error) {
-	if request.RunID != "" || request.Session != "" || request.RetryOf != "" {
-		return p.emptyResult(), fault.Invalid("a pool keeps no runs: for RunID, Session or RetryOf, wrap it with durable.New")
+	if request.RunID != "" || request.Session != "" || request.RetryOf != "" || request.RepeatWrites != "" || request.StopRepeats {
+		return p.emptyResult(), fault.Invalid("a pool keeps no runs: for RunID, Session, RetryOf, RepeatWrites or StopRepeats, wrap it with durable.New")
 	}
 	return p.Runner().Run(ctx, runner.Spec{Request: request})
 }

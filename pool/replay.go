@@ -6,6 +6,8 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/journal"
+	"github.com/codemode/codemode/internal/runner"
+	"github.com/codemode/codemode/internal/size"
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
@@ -39,7 +41,8 @@ func (r *run) resumeFrom(past *journal.Run) {
 	for _, log := range past.Logs {
 		r.logsSeen = max(r.logsSeen, log.Number)
 	}
-	r.places, r.spent, r.allowed = c.toolCalls, past.Elapsed, past.Allowed
+	r.places, r.precedents = c.toolCalls, past.Precedents
+	r.spent, r.waited = past.Elapsed, past.Waited
 	r.replay = newReplay(past)
 	r.replay.resumes = true
 }
@@ -81,6 +84,7 @@ func (r *run) caughtUp() {
 		go r.guest.flush()
 	}
 	if !p.resumes || r.replayOnly {
+		r.holdTimers() // the isolate that knew was dropped
 		return
 	}
 	r.clock.goOnFrom(r.spent)
@@ -112,4 +116,20 @@ func (r *run) mismatch(what string, line int) {
 		Kind: codemode.KindMismatch, Name: "Error", Line: line, Column: min(line, 1),
 		Message: fmt.Sprintf("The run does not replay as it was recorded, so no tool was called. Its journal has %s, but %s", expected, what),
 	}, nil)
+}
+
+// checkReplay returns why an earlier run of a session would not leave the same values as it did, or nil.
+func (c *Config) checkReplay(spec *runner.Spec, recorded *settings) *codemode.Error {
+	mismatch := func(format string, args ...any) *codemode.Error {
+		return &codemode.Error{Kind: codemode.KindMismatch, Name: "Error", Message: fmt.Sprintf(format, args...)}
+	}
+	for name, digest := range recorded.program.Packages {
+		if c.digests[name] != digest {
+			return mismatch("it had the package %q, which has changed or is not offered now", name)
+		}
+	}
+	if granted := max(spec.Request.Limits.Memory, c.Limits.Memory); spec.Execution == "" && recorded.limits.Memory > granted {
+		return mismatch("it had a memory limit of %s, and only %s is granted now", size.Format(recorded.limits.Memory), size.Format(granted))
+	}
+	return nil
 }

@@ -65,7 +65,7 @@ func (r *run) message() *workerproto.Run {
 	message := r.runMessage()
 	message.Memory = r.guest.memory
 	message.Spin = r.pool.workers.hasSpareCores()
-	message.Clock = time.Since(r.guest.born)
+	message.Clock, message.Waited = time.Since(r.guest.born), r.waited
 	message.Lines = message.Lines || r.lines
 	message.Record, message.Borrowed = r.isRecorded(), string(r.borrowed)
 	if r.replay != nil {
@@ -167,14 +167,21 @@ func (r *run) sendProgram() {
 
 // watch ends the run if its context, its pool or its execution ends before until is ready.
 func (r *run) watch(until <-chan struct{}) {
-	select {
-	case <-until:
-	case <-r.ctx.Done():
-		r.abort(r.ctx.Err())
-	case <-r.pool.closing:
-		r.abort(errClosed())
-	case <-r.revoked:
-		r.abort(r.pool.kept.errEnded())
+	for cancelled := r.ctx.Done(); ; cancelled = nil {
+		select {
+		case <-until:
+		case <-cancelled:
+			if r.finishesWrites {
+				r.interrupt()
+				continue
+			}
+			r.abort(r.ctx.Err())
+		case <-r.pool.closing:
+			r.abort(errClosed())
+		case <-r.revoked:
+			r.abort(r.pool.kept.errEnded())
+		}
+		return
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/capacity"
 	"github.com/codemode/codemode/internal/fault"
+	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/runner"
 	"github.com/codemode/codemode/internal/size"
 	"github.com/codemode/codemode/internal/telemetry/spans"
@@ -39,6 +40,12 @@ func (p poolRunner) Run(ctx context.Context, spec runner.Spec) (result codemode.
 	r.settings, err = newSettings(&spec, past, &p.config)
 	if err != nil {
 		return r.result, err
+	}
+	if spec.ReplayOnly {
+		r.result.Error = p.config.checkReplay(&spec, r.settings)
+	}
+	if r.result.Error != nil {
+		return r.result, nil
 	}
 	if r.sourceBytes > r.limits.Payload {
 		r.result.Error = &codemode.Error{Kind: codemode.KindPayload, Name: "RangeError", Message: "The source is over the payload limit of " + size.Format(r.limits.Payload)}
@@ -74,6 +81,14 @@ func (p poolRunner) Run(ctx context.Context, spec runner.Spec) (result codemode.
 		}
 	}()
 	return r.wait(spec.Request.OnLog)
+}
+
+func (p poolRunner) Check(request *codemode.Request, past *journal.Run) error {
+	if past.Program == nil {
+		past = nil
+	}
+	_, err := newSettings(&runner.Spec{Request: *request}, past, &p.config)
+	return err
 }
 
 // newRun returns a run that has a result even with an error.

@@ -18,15 +18,19 @@ import (
 // start has a call answered: from the record, by a pause, or by its tool. reading is the worker whose frames the
 // calling goroutine is reading, or nil.
 func (r *run) start(made *call, reading *worker) {
-	if reply := r.replyOnRecord(made); reply != nil {
+	var reused *journal.Entry
+	if r.recorder != nil {
+		reused = r.recorder.Reuse(&made.Call)
+	}
+	if precedent := r.precedents.Of(&made.Call); precedent != nil && made.Decision == nil && reused == nil {
+		made.Decision = precedent.Extend(&made.Call)
+		r.record(new(made.Decision.Entry(made.ID)))
+	}
+	if reply := r.replyOnRecord(made, reused); reply != nil {
 		made.finish(false)
 		r.deliver(made, reply)
 		go r.guest.flush()
 		return
-	}
-	if allowance := r.allowed.Of(&made.Call); allowance != nil && made.Decision == nil {
-		made.Decision = allowance.Extend(&made.Call)
-		r.record(new(made.Decision.Entry(made.ID)))
 	}
 	if made.AwaitsDecision() {
 		r.hold(made)
@@ -50,11 +54,7 @@ func (r *run) start(made *call, reading *worker) {
 }
 
 // replyOnRecord returns the reply to a call that must not be sent, or nil.
-func (r *run) replyOnRecord(made *call) *journal.Entry {
-	var reused *journal.Entry
-	if r.recorder != nil {
-		reused = r.recorder.Reuse(&made.Call)
-	}
+func (r *run) replyOnRecord(made *call, reused *journal.Entry) *journal.Entry {
 	switch {
 	case made.Wrote:
 		return made.UnknownOutcome("was in flight when the run was interrupted")
@@ -64,8 +64,6 @@ func (r *run) replyOnRecord(made *call) *journal.Entry {
 		return made.Denial()
 	case made.unfit != nil:
 		return journal.Failure{Message: "The call cannot be made: " + display.Valid(made.unfit.Error())}.Reply(codemode.OutcomeError)
-	case made.IsFetch && !r.mayFetch(): // it was resumed without
-		return journal.Failure{Message: "Network access is disabled for this execution"}.Reply(codemode.OutcomeError)
 	}
 	return nil
 }
@@ -79,6 +77,10 @@ func (r *run) prepare(made *call) context.Context {
 	}
 	if recorder := r.recorder; recorder != nil {
 		ticket.BeforeSend = func(ctx context.Context, readOnly bool) error { return r.beforeSend(ctx, made, recorder, readOnly) }
+		if !made.IsApproved() {
+			asMade := made.Call
+			ticket.Vet = func(ctx context.Context) error { return r.failOn(ctx, recorder.Vet(ctx, &asMade)) }
+		}
 	}
 	if !made.IsFetch {
 		return ctx
@@ -108,7 +110,11 @@ func (r *run) beforeSend(ctx context.Context, made *call, recorder runner.Record
 	if !readOnly && !r.recordIntent(made) {
 		return dispatch.ErrWithdrawn
 	}
-	err := recorder.BeforeSend(ctx, readOnly)
+	return r.failOn(ctx, recorder.BeforeSend(ctx, readOnly))
+}
+
+// failOn ends the run with an error of its recorder, and returns that.
+func (r *run) failOn(ctx context.Context, err error) error {
 	if err != nil && ctx.Err() == nil {
 		r.guest.mu.Lock()
 		defer r.guest.mu.Unlock()
@@ -121,11 +127,12 @@ func (r *run) beforeSend(ctx context.Context, made *call, recorder runner.Record
 func (r *run) recordIntent(made *call) bool {
 	r.guest.mu.Lock()
 	defer r.guest.mu.Unlock()
-	if !r.isOver() && made.Reply == nil { // a stage may have answered, and left the call to go on behind it
+	mayGo := r.mayBeSent(made) && made.Reply == nil // a stage may have answered, and left the call to go on behind it
+	if mayGo {
 		made.Wrote = true
 		r.record(&journal.Entry{Kind: journal.KindIntent, ID: made.ID})
 	}
-	return !r.isOver() && made.Reply == nil
+	return mayGo
 }
 
 // serve runs on a goroutine that nothing waits for. The caller must flush.
@@ -162,7 +169,10 @@ func (r *run) answer(made *call, reply *journal.Entry) {
 	// The guest must not hear of a cancellation first, and turn it into a result. Nor may a resumed one get the error that
 	// the cancellation has caused.
 	cancelled := r.ctx.Err()
-	if cancelled != nil {
+	if cancelled != nil && r.finishesWrites { // which has not reached the tool
+		r.end(nil, cancelled)
+		cancelled = nil
+	} else if cancelled != nil {
 		r.stopGuest(nil, cancelled)
 	}
 	if r.state != ended && made.state == served && (cancelled == nil || reply.Outcome == codemode.OutcomeOK) {

@@ -15,6 +15,7 @@ import (
 	"github.com/codemode/codemode/internal/limits"
 	"github.com/codemode/codemode/internal/outbound"
 	"github.com/codemode/codemode/internal/runner"
+	"github.com/codemode/codemode/internal/toolkit/policy"
 	"github.com/codemode/codemode/internal/toolset"
 	"github.com/codemode/codemode/internal/workerproto"
 )
@@ -29,6 +30,7 @@ type settings struct {
 	retain      bool
 	session     bool
 	recordCalls bool
+	policy      []byte // what the journal is to be told of the run's restrictions, or nil
 
 	// The guest's lock guards these.
 	runID  string // made for the first call, unless the run has a journal
@@ -47,6 +49,9 @@ func newSettings(spec *runner.Spec, past *journal.Run, config *Config) (_ *setti
 		return nil, err
 	}
 	s.tools, err = toolset.New(req)
+	if err == nil && (spec.Recorder != nil || past != nil) && !spec.ReplayOnly {
+		err = s.keepGrants(*req, past)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +97,7 @@ func (s *settings) takeRecordedProgram(past *journal.Run, replayOnly bool) error
 		case value <= 0:
 		case limit.Key == "drainMs":
 			limit.Set(&s.limits, value*int64(time.Millisecond))
-		case limit.Key == "callsInFlight", replayOnly && limit.Key != "memoryBytes":
+		case limit.Key == "callsInFlight", replayOnly:
 			limit.Set(&s.limits, value)
 		}
 	}
@@ -103,6 +108,43 @@ func (s *settings) takeRecordedProgram(past *journal.Run, replayOnly bool) error
 	}
 	_, err := limits.Settle(s.limits, s.limits)
 	return err
+}
+
+// keepGrants holds a run to the policy that it began under, and refuses a request that lacks what the run was granted. The
+// program would only fail for want of it, and then could not go on.
+func (s *settings) keepGrants(req codemode.Request, past *journal.Run) (err error) {
+	var had []string
+	var recorded []byte
+	if past != nil {
+		had, recorded = declaredNames(past.Program.Providers), past.Policy
+		if past.Program.Outbound && !s.mayFetch() {
+			return fault.Invalid("the run could use fetch, which this request does not grant. It is left as it was")
+		}
+	}
+	for _, name := range had {
+		if req.Dispatch == nil && !slices.ContainsFunc(req.Providers, func(p codemode.Provider) bool { return p.Name == name }) {
+			return fault.Invalid("the run has the provider %q, which this request does not grant. It is left as it was", name)
+		}
+	}
+	req.Providers, s.policy, err = policy.Keep(req.Providers, recorded, func(provider string) bool { return !slices.Contains(had, provider) })
+	if err != nil {
+		return fault.Invalid("%v", err)
+	}
+	if recorded != nil {
+		s.tools, err = toolset.New(&req)
+	}
+	return err
+}
+
+// declaredNames returns those of the providers in [journal.Program.Providers].
+func declaredNames(declarations string) []string {
+	var providers [][1]string
+	_ = json.Unmarshal([]byte(declarations), &providers) // it may be empty
+	var all []string
+	for _, provider := range providers {
+		all = append(all, provider[0])
+	}
+	return all
 }
 
 // addProviders returns the declarations of the recorded providers, and of those that are new.

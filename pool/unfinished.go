@@ -14,7 +14,7 @@ func (r *run) withdrawCalls() {
 		return
 	}
 	for _, left := range r.calls.inOrder() {
-		if left.state == served && left.ticket != nil && left.ticket.Withdraw() {
+		if left.state == served && left.ticket != nil && !r.mayBeSent(left) && left.ticket.Withdraw() {
 			r.markUnsent(left)
 		}
 	}

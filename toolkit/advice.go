@@ -22,10 +22,15 @@ func (a *attempt) advise(ctx context.Context, result codemode.Result, fault *cod
 	switch {
 	case fault == nil && isPaused(result):
 		notes = append(notes, a.adviseOnPause(result.RunID))
+	case fault == nil && result.Error != nil && result.Error.Kind == codemode.KindRepeat:
+		notes = append(notes, adviseOnRepeat(result.Error.EarlierRun))
 	case fault != nil || result.Error != nil:
 		notes = append(notes, a.adviseOnRetry(result, fault), a.adviseOnSession(ctx, result.Error, fault))
 	default:
-		notes = append(notes, adviseOnNoValue(a.run.source(), result), adviseOnReuse(result.Calls))
+		notes = append(notes, a.adviseOnNoValue(result), adviseOnReuse(result.Calls))
+	}
+	if a.isStranger(ctx) && a.run.unique != a.run.session {
+		notes = append(notes, "To use this program's variables, pass the session "+jsonx.Format(a.run.unique)+". Any other name starts empty.")
 	}
 	return slices.DeleteFunc(notes, func(note string) bool { return note == "" })
 }
@@ -54,7 +59,16 @@ func (a *attempt) adviseOnRetry(result codemode.Result, fault *codemode.Fault) s
 	if slices.ContainsFunc(result.Calls, isUnknown) {
 		note += " One of unknown outcome throws instead, so check whether it took effect."
 	}
+	if slices.ContainsFunc(result.Calls, func(call codemode.CallRecord) bool { return call.Outcome == codemode.OutcomeReused }) {
+		note += " If the fault is in the old reply of one of reusedCalls, give repeatWrites in place of retryOf, and leave out the writes that are done."
+	}
 	return note
+}
+
+func adviseOnRepeat(earlierRun string) string {
+	return fmt.Sprintf("Call `execute` again, and say which you mean. With retryOf %[1]s, the writes of that run are not made again: one with the same "+
+		"arguments returns its recorded reply. With repeatWrites %[1]s, every write of your program is sent, so use that only for new work, "+
+		"or if they are meant to be made twice.", jsonx.Format(earlierRun))
 }
 
 func adviseOnReuse(calls []codemode.CallRecord) string {
@@ -70,12 +84,15 @@ func adviseOnReuse(calls []codemode.CallRecord) string {
 	return fmt.Sprintf("Writes answered from the earlier run, and not made again: %d.", reused)
 }
 
-func adviseOnNoValue(code string, result codemode.Result) string {
+func (a *attempt) adviseOnNoValue(result codemode.Result) string {
+	code := a.run.source()
 	const noValue = "The program succeeded, and returned no value"
 	endsInBlock := strings.HasSuffix(strings.TrimRight(code, "; \t\r\n"), "}")
 	switch {
 	case result.Value != nil || len(result.Logs) > 0 && !endsInBlock:
 		return ""
+	case a.countWrites(result.Calls) > 0:
+		return noValue + ". Its writes were made, so do not run it again: completedCalls has their replies."
 	case len(result.Calls) == 0 && strings.TrimSpace(patterns().comment.ReplaceAllString(code, "")) == "":
 		return noValue + ": it is empty. Write statements, and `return` the answer."
 	case endsInBlock:
@@ -124,16 +141,18 @@ func isOneString(code string) bool {
 	return false
 }
 
-// A history has the names that an identity's latest programs declared, each with its session. It serves only a hint, so
+// A history has the names that a conversation's latest programs declared, each with its session. It serves only a hint, so
 // patterns do in place of a parser.
 type history = lru.Cache[string, string]
 
 func (a *attempt) historyOf(ctx context.Context) *history {
 	const maxNames = 500
-	key := runKey{codemode.Identity(ctx), a.run.scope}
+	key := runKey{codemode.Identity(ctx), fmt.Sprintf("%q", []string{codemode.Conversation(ctx), a.run.scope})}
 	declared, isKept := a.history.Get(key)
 	if !isKept {
 		declared, _ = lru.New[string, string](maxNames) // fails only for a size below 1
+	}
+	if !isKept && !a.isStranger(ctx) {
 		a.history.Add(key, declared)
 	}
 	return declared

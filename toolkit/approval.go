@@ -44,7 +44,7 @@ func (k *Toolkit) Resume(ctx context.Context, runID string, decisions []Decision
 
 func (a *attempt) resume(ctx context.Context, runID string, decisions []Decision) (codemode.Result, error) {
 	request := a.request(codemode.Request{})
-	request.RunID, request.Session, request.RetryOf, request.Modules, request.Inputs = runID, "", "", nil, nil // the journal has those
+	request.RunID, request.Session, request.RetryOf, request.RepeatWrites, request.Modules, request.Inputs = runID, "", "", "", nil, nil // the journal has those
 	return a.resumer.Resume(ctx, request, decisions...)
 }
 

@@ -32,8 +32,9 @@ const (
 
 const (
 	codeProperty    = `"code":{"type":"string","description":"JavaScript or TypeScript"}`
-	sessionProperty = `"session":{"type":"string","description":"Any name. Programs of one session share their top-level variables and functions."}`
+	sessionProperty = `"session":{"type":"string","description":"Any name. Programs of one session share their top-level variables and functions. If an output gives a session, use that."}`
 	retryProperty   = `"retryOf":{"type":"string","description":"The runId of a failed run that this program mends. Its completed writes are not made again."}`
+	repeatProperty  = `"repeatWrites":{"type":"string","description":"The runId of an unfinished run whose writes this program is meant to make again. Only after a program was stopped."}`
 
 	resumeSchema = `{"type":"object","properties":{"runId":{"type":"string","description":"From the output of the paused run"}},"required":["runId"]}`
 )
@@ -96,7 +97,7 @@ func (k *Toolkit) executeSchema() string {
 		properties += "," + sessionProperty
 	}
 	if k.resumer != nil {
-		properties += "," + retryProperty
+		properties += "," + retryProperty + "," + repeatProperty
 	}
 	return `{"type":"object","properties":{` + properties + `},"required":["code"]}`
 }

@@ -24,12 +24,14 @@ type report struct {
 	Fault       json.RawMessage `json:"fault,omitempty"`
 	Logs        json.RawMessage `json:"logs,omitempty"`
 	Completed   json.RawMessage `json:"completedCalls,omitempty"`
+	Reused      json.RawMessage `json:"reusedCalls,omitempty"`
 	Failed      json.RawMessage `json:"failedCalls,omitempty"`
 	Denied      json.RawMessage `json:"deniedCalls,omitempty"`
 	Unfinished  json.RawMessage `json:"callsOfUnknownOutcome,omitempty"`
 	Pending     json.RawMessage `json:"pending,omitempty"`
 	ReplyShapes json.RawMessage `json:"replyShapes,omitempty"`
 	RunID       string          `json:"runId,omitempty"`
+	Session     string          `json:"session,omitempty"`
 	Note        string          `json:"note,omitempty"`
 }
 
@@ -86,6 +88,12 @@ func (a *attempt) report(ctx context.Context, result codemode.Result, err error)
 	if output.Pending != nil || output.IsError && a.countWrites(result.Calls) > 0 {
 		out.RunID = output.RunID
 	}
+	if result.Error != nil && result.Error.EarlierRun != "" { // it is the one to go on from
+		out.RunID = result.Error.EarlierRun
+	}
+	if a.run.unique != a.run.session {
+		out.Session, output.Session = a.run.unique, a.run.unique
+	}
 	limit := a.config.OutputTokens * bytesPerToken
 	b := &budget{room: limit - truncationNote - len(jsonx.Marshal(notes)) - len(jsonx.Marshal(out))}
 
@@ -99,10 +107,21 @@ func (a *attempt) report(ctx context.Context, result codemode.Result, err error)
 	shapes := a.replyShapes(result.Calls, output.IsError && output.Pending == nil || looksEmpty(result.Value) && !output.IsError, b.room/4)
 	out.ReplyShapes = b.fit("shapes", shapes, b.room/2)
 	if output.IsError {
-		out.Completed = b.fit("calls", a.listCalls(result.Calls, b.room/2, codemode.OutcomeOK, codemode.OutcomeReused), b.room)
-		out.Unfinished = b.fit("calls", a.listCalls(result.Calls, b.room/3, codemode.OutcomeUnknown), b.room)
-		out.Failed = b.fit("calls", a.listCalls(result.Calls, b.room/3, codemode.OutcomeError), b.room)
-		out.Denied = b.fit("calls", a.listCalls(result.Calls, b.room/3, codemode.OutcomeDenied), b.room)
+		out.Completed = b.fit("calls", a.listCalls(result.Calls, b.room/2, codemode.OutcomeOK), b.room)
+	} else if result.Value == nil { // the replies may have the only copy of a new id, and to run it again would write twice
+		writes := slices.DeleteFunc(slices.Clone(result.Calls), func(call codemode.CallRecord) bool { return !a.isWrite(call) })
+		out.Completed = b.fit("calls", a.listCalls(writes, b.room/3, codemode.OutcomeOK), b.room)
+	}
+	// A program may catch any of these, and then report a success that it has not had.
+	share := 3
+	if !output.IsError {
+		share = 8 // the result needs the room
+	}
+	out.Unfinished = b.fit("calls", a.listCalls(result.Calls, b.room/share, codemode.OutcomeUnknown), b.room)
+	out.Denied = b.fit("calls", a.listCalls(result.Calls, b.room/share, codemode.OutcomeDenied), b.room)
+	out.Reused = b.fit("calls", a.listCalls(result.Calls, b.room/share, codemode.OutcomeReused), b.room)
+	if output.IsError {
+		out.Failed = b.fit("calls", a.listCalls(result.Calls, b.room/share, codemode.OutcomeError), b.room)
 	}
 
 	value, images := takeImages(result.Value)
@@ -127,7 +146,7 @@ func (a *attempt) report(ctx context.Context, result codemode.Result, err error)
 // within writes the report. With a very small limit, even the marks of what was cut may not all fit, and then the least
 // needed parts go.
 func (r report) within(limit int) json.RawMessage {
-	for _, part := range []*json.RawMessage{&r.Denied, &r.Failed, &r.Logs, &r.ReplyShapes, &r.Completed} {
+	for _, part := range []*json.RawMessage{&r.Failed, &r.Logs, &r.ReplyShapes, &r.Reused, &r.Completed, &r.Denied} {
 		text := jsonx.Marshal(r)
 		if len(text) <= limit {
 			return text
@@ -171,6 +190,7 @@ func describeFailure(failure *codemode.Error, code string) json.RawMessage {
 	if 0 < failure.Line && failure.Line <= len(lines) {
 		described.Source = excerpt.Text(strings.TrimSpace(lines[failure.Line-1]), 200)
 	}
+	described.EarlierRun = "" // the report has it
 	described.Stack = excerpt.Text(excerpt.Frames(failure), 1000)
 	return jsonx.Marshal(described)
 }

@@ -21,6 +21,7 @@ type run struct {
 	mu      sync.Mutex
 	code    string // "" if it is not known
 	session string // as the model named it
+	unique  string // the name under which that is kept
 	scope   string // the caller's own session, which that is under
 
 	logs    []codemode.Log // those written before the latest pause
@@ -52,7 +53,7 @@ func (k *Toolkit) newAttempt(ctx context.Context, r *run, options []Option) *att
 }
 
 func (k *Toolkit) execute(ctx context.Context, arguments json.RawMessage, options []Option) (Output, error) {
-	var input struct{ Code, Session, RetryOf string }
+	var input struct{ Code, Session, RetryOf, RepeatWrites string }
 	err := catalog.Decode(ctx, k.executeSchema(), arguments, &input)
 	if err == nil {
 		err = checkCode(input.Code)
@@ -61,8 +62,9 @@ func (k *Toolkit) execute(ctx context.Context, arguments json.RawMessage, option
 		return invalidArgument(executeName, err), ctx.Err()
 	}
 	a := k.newAttempt(ctx, newRun(input.Code, input.Session), options)
-	request := a.request(codemode.Request{Code: input.Code, Session: input.Session, RetryOf: input.RetryOf})
-	a.run.scope = strings.TrimSuffix(strings.TrimSuffix(request.Session, input.Session), "/")
+	a.run.unique = k.uniqueSession(ctx, input.Session)
+	request := a.request(codemode.Request{Code: input.Code, Session: a.run.unique, RetryOf: input.RetryOf, RepeatWrites: input.RepeatWrites})
+	a.run.scope = strings.TrimSuffix(strings.TrimSuffix(request.Session, a.run.unique), "/")
 	result, err := k.executor.Execute(ctx, request)
 	return a.conclude(ctx, result, err)
 }
@@ -72,7 +74,7 @@ func (a *attempt) request(request codemode.Request) codemode.Request {
 	config := &a.config
 	request.Limits, request.Outbound, request.Modules = config.Limits, config.Outbound, config.Modules
 	request.Stages = slices.Concat([]codemode.Stage{a.observe}, config.Stages)
-	request.RecordCalls = true
+	request.RecordCalls, request.StopRepeats = true, a.resumer != nil
 	a.catalog.Grant(&request, a.snapshot, a.known)
 	for _, option := range a.options {
 		option(&request)

@@ -11,6 +11,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -50,8 +51,8 @@ type Config struct {
 	// it to pass on.
 	HowToApprove func(runID string) string
 
-	// NoSessions keeps the model from naming a session. Sessions belong to an identity, so set this or use
-	// [WithSession] where the conversations of several people share one.
+	// NoSessions keeps the model from naming a session. Sessions belong to a [codemode.Conversation], so set this if
+	// the calls of several people have the same identity and no conversation.
 	NoSessions bool
 
 	// Limits, Outbound, Modules and Stages are those of each [codemode.Request].
@@ -111,19 +112,22 @@ type Source interface {
 	Settle(ctx context.Context)
 }
 
-// A Toolkit may be used from many goroutines at once. It holds nothing that needs closing. Runs, sessions and observed
-// shapes belong to the [codemode.Identity] of a call's context.
+// A Toolkit may be used from many goroutines at once. It holds nothing that needs closing. Runs and observed shapes belong
+// to the [codemode.Identity] of a call's context. Sessions, hints and the stopping of repeats belong to its
+// [codemode.Conversation].
 type Toolkit struct {
 	config   Config
 	executor codemode.Executor
 	resumer  codemode.Resumer // the same executor, or nil if it cannot keep runs
 	packages []string
 	isStored bool
+	// hasStrangers says that a call without a conversation shares nothing with any other.
+	hasStrangers bool
 
 	catalog *catalog.Catalog
 	shapes  *shape.Memory
 	paused  *lru.Cache[runKey, *run]
-	history *lru.Cache[runKey, *history] // by identity and the caller's session
+	history *lru.Cache[runKey, *history] // by identity, and by conversation and the caller's session
 }
 
 // The bounds of what a toolkit remembers. Past them, only hints and early logs are lost.
@@ -145,6 +149,10 @@ func New(executor codemode.Executor, config Config) (*Toolkit, error) {
 		return nil, fault.Invalid("a toolkit's bounds are from %d to %d tokens", MinOutputTokens, 1<<24)
 	}
 	if _, err := toolset.New(&codemode.Request{Providers: config.Providers, Stages: config.Stages}); err != nil {
+		return nil, err
+	}
+
+	if err := checkPatterns(&config); err != nil {
 		return nil, err
 	}
 
@@ -178,6 +186,28 @@ func New(executor codemode.Executor, config Config) (*Toolkit, error) {
 	return k, nil
 }
 
+// checkPatterns refuses a policy that most likely misspells a tool, of those that are known by now.
+func checkPatterns(config *Config) error {
+	providers := slices.Clone(config.Providers)
+	for _, source := range config.Sources {
+		providers = append(providers, source.Providers()...)
+	}
+	var subjects []policy.Subject
+	for _, provider := range providers {
+		subject := policy.Subject{Rules: policy.Rules{Names: []string{provider.Name}, Policies: []policy.Policy{policy.Policy(config.Policy)}}}
+		for _, tool := range provider.Tools {
+			subject.Tools = append(subject.Tools, tool.Name)
+		}
+		subjects = append(subjects, subject)
+	}
+	for _, subject := range subjects {
+		if err := subject.Misspelt(subjects); err != nil {
+			return fault.Invalid("%v", err)
+		}
+	}
+	return nil
+}
+
 func newCatalog(config *Config) *catalog.Catalog {
 	var fixed catalog.Fixed
 	for _, provider := range config.Providers {
@@ -195,6 +225,17 @@ func newCatalog(config *Config) *catalog.Catalog {
 func (k *Toolkit) On(executor *durable.Executor) *Toolkit {
 	view := *k
 	view.executor, view.resumer = executor, executor
+	return &view
+}
+
+// Relayed returns the same toolkit, for a server whose calls without a conversation may each come from another client. It
+// must tell each function that onAnswer gets whether the output has arrived. It is not for use outside this module.
+func (k *Toolkit) Relayed(onAnswer func(settle func(delivered bool))) *Toolkit {
+	view := *k
+	view.hasStrangers = true
+	if local, isLocal := k.executor.(*durable.Executor); isLocal {
+		return view.On(local.Relaying(onAnswer))
+	}
 	return &view
 }
 
@@ -222,6 +263,9 @@ type Output struct {
 
 	// RunID is the id of the run, if it is kept.
 	RunID string
+
+	// Session is the unique name of the session that the model named, if that differs from its own.
+	Session string
 
 	// Pending are the calls that await a decision, if the run has paused.
 	Pending []codemode.PendingCall

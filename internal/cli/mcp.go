@@ -155,7 +155,7 @@ func (f *mcpFlags) run(command *cobra.Command, _ []string) error {
 // howToApprove is read by the model, so it leaves out a store's URL, which may have a password.
 func (f *mcpFlags) howToApprove(runID string) string {
 	store := f.store
-	if !store.isURL() {
+	if !store.isPostgres() {
 		store.path, _ = filepath.Abs(store.path) // it was opened, so there is a working directory
 	}
 	return fmt.Sprintf("Tell them what is pending, and that they can run `codemode approve %s --store %s`, with `--deny` to refuse. "+

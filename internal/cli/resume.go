@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/display"
@@ -27,7 +29,8 @@ func newResumeCommand() *cobra.Command {
 		Long: `Go on with a run that is in a store, and print its ending as 'codemode run' does.
 
 The calls that it has made are not made again. Its tools, hosts and limits are those that you
-grant now, so give --config again. A run that has finished prints its result again.
+grant now, so give --config again. The policy that it began under still holds. A run that has
+finished prints its result again.
 
 Exit status: 0 the program succeeded, 1 it failed or is paused, 2 wrong usage, 3 a fault.`,
 		Example: `  codemode approve 3f9c0a7be1d24c58a6b0 --store runs.db
@@ -68,23 +71,46 @@ func (f *resumeFlags) resume(command *cobra.Command, args []string) error {
 	return f.perform(command, config, req, "program")
 }
 
+// grantingFlags returns the flags of a command that a resume of its run needs too, as they would be typed.
+func grantingFlags(command *cobra.Command) (typed string) {
+	resume := newResumeCommand().Flags()
+	command.Flags().Visit(func(flag *pflag.Flag) {
+		if resume.Lookup(flag.Name) == nil || slices.Contains([]string{"store", "json", "trace", "worker-env"}, flag.Name) {
+			return // a worker's variable may be a secret
+		}
+		values := []string{flag.Value.String()}
+		if list, isList := flag.Value.(pflag.SliceValue); isList {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			typed += " --" + flag.Name
+			if flag.NoOptDefVal == "" {
+				typed += " " + display.ShellWord(value)
+			} else if value != flag.NoOptDefVal {
+				typed += "=" + value
+			}
+		}
+	})
+	return typed
+}
+
 // printPause says what a paused run awaits, and what to do about it.
-func printPause(out io.Writer, result codemode.Result, store *storeFlags) {
+func printPause(out io.Writer, result codemode.Result, store *storeFlags, granting string) {
 	fmt.Fprintf(out, "Run %s is paused. These calls await a decision:\n", display.Harmless(result.RunID))
 	for _, call := range result.Pending {
 		fmt.Fprintln(out, " ", describePending(call))
 	}
 	run := display.ShellWord(result.RunID) + " --store " + store.shown()
 	fmt.Fprintf(out, "Decide with: codemode approve %s [--deny]\n", run)
-	fmt.Fprintf(out, "Then go on, with the same tools: codemode resume %s\n", run)
+	fmt.Fprintf(out, "Then go on: codemode resume %s%s\n", run, granting)
 }
 
 // printKept says how to go on from a kept run that failed or was interrupted.
-func printKept(out io.Writer, result codemode.Result, store *storeFlags) {
+func printKept(out io.Writer, result codemode.Result, store *storeFlags, granting string) {
 	switch {
 	case result.RunID == "":
 	case result.Error == nil:
-		fmt.Fprintf(out, "The run is kept. To go on, with the same tools: codemode resume %s --store %s\n", display.ShellWord(result.RunID), store.shown())
+		fmt.Fprintf(out, "The run is kept. To go on: codemode resume %s --store %s%s\n", display.ShellWord(result.RunID), store.shown(), granting)
 	default:
 		fmt.Fprintf(out, "The run is kept. To run mended code without repeating its writes, add: --retry-of %s\n", display.ShellWord(result.RunID))
 	}

@@ -130,15 +130,15 @@ func (f *runFlags) perform(command *cobra.Command, config pool.Config, req codem
 	}
 	switch {
 	case err != nil:
-		printKept(command.ErrOrStderr(), result, &f.store)
+		printKept(command.ErrOrStderr(), result, &f.store, grantingFlags(command))
 		return err
 	case result.Error == nil:
 		return printValue(command.OutOrStdout(), result.Value)
 	case result.Error.Kind == codemode.KindPaused:
-		printPause(command.ErrOrStderr(), result, &f.store)
+		printPause(command.ErrOrStderr(), result, &f.store, grantingFlags(command))
 	default:
 		printFailure(command.ErrOrStderr(), result.Error, name, req.Code)
-		printKept(command.ErrOrStderr(), result, &f.store)
+		printKept(command.ErrOrStderr(), result, &f.store, grantingFlags(command))
 	}
 	return exitFailed
 }

@@ -28,6 +28,7 @@ var runOutcomes = []string{
 	"ok", "failed", "paused", "running", "interrupted",
 	string(codemode.KindSyntax), string(codemode.KindThrow), string(codemode.KindTimeout), string(codemode.KindMemory),
 	string(codemode.KindPayload), string(codemode.KindValue), string(codemode.KindStalled), string(codemode.KindAbandoned),
+	string(codemode.KindRepeat),
 }
 
 func newRunsCommand() *cobra.Command {

@@ -23,6 +23,7 @@ type serverFlags struct {
 	path         string
 	policy       mcpconfig.Policy
 	startTimeout time.Duration
+	trustsEdits  bool
 
 	warn   func(message string) // nil prints it
 	elicit dispatch.Elicitor    // nil if there is nobody to ask
@@ -43,6 +44,7 @@ func (f *serverFlags) addConfirmingTo(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringSliceVar(&f.policy.Confirm, "confirm-tool", nil, "a person must approve each call of this `[SERVER.]TOOL` of --config (repeatable)")
 	flags.BoolVar(&f.policy.ConfirmWrites, "confirm-writes", false, "the same, for each tool that is not marked read-only")
+	flags.BoolVar(&f.trustsEdits, "trust-config-edits", false, "also follow edits of --config that add or loosen; only if no tool can write to it")
 }
 
 // trimmedPolicy drops the spaces that people type after commas, with which a pattern would deny nothing.
@@ -74,7 +76,8 @@ func (f *serverFlags) start(command *cobra.Command, relay bool) (*mcpserver.Gate
 		return nil, errors.New("there are no servers: give --config FILE")
 	}
 	say := printer(command.ErrOrStderr())
-	options := mcp.Options{Version: currentVersion(), StartTimeout: f.startTimeout, Policy: f.trimmedPolicy(), Watch: true, Elicit: f.elicit, OnWarning: f.warn}
+	options := mcp.Options{Version: currentVersion(), StartTimeout: f.startTimeout, Policy: f.trimmedPolicy(), Watch: true, TrustEdits: f.trustsEdits,
+		Elicit: f.elicit, OnWarning: f.warn}
 	if f.warn == nil {
 		options.OnWarning = func(message string) { say("codemode: " + message) }
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -36,8 +37,10 @@ func (f *storeFlags) addTo(command *cobra.Command) {
 	flags.Var(bytesFlag(&d.MaxJournal), "max-journal", "one run's calls and replies together (default 256MiB)")
 }
 
-func (f *storeFlags) isURL() bool {
-	return strings.HasPrefix(f.path, "postgres://") || strings.HasPrefix(f.path, "postgresql://")
+// isPostgres is true of a URL, and of a connection string of keywords, which would else name a file after its password.
+func (f *storeFlags) isPostgres() bool {
+	form := regexp.MustCompile(`(?i)^\s*(postgres(ql)?://|(\w+\s*=.*\s)?(host|hostaddr|dbname|user|password|service)\s*=)`)
+	return form.MatchString(f.path)
 }
 
 // openStore opens the store, and creates it if there is none. It returns nil without --store.
@@ -46,7 +49,7 @@ func (f *storeFlags) openStore(ctx context.Context) (store runstore.Store, err e
 	scheme, _, hasScheme := strings.Cut(f.path, "://")
 	switch {
 	case f.path == "":
-	case f.isURL():
+	case f.isPostgres():
 		opened, err = postgres.Open(ctx, f.path)
 	case hasScheme:
 		err = fmt.Errorf("--store takes a file or a postgres:// URL, not a %s:// URL", scheme)
@@ -62,7 +65,7 @@ func (f *storeFlags) checkExists() error {
 	if f.path == "" {
 		return errors.New("give the store that has it: --store FILE, or --store postgres://…")
 	}
-	if _, err := os.Stat(f.path); errors.Is(err, fs.ErrNotExist) && !strings.Contains(f.path, "://") {
+	if _, err := os.Stat(f.path); errors.Is(err, fs.ErrNotExist) && !strings.Contains(f.path, "://") && !f.isPostgres() {
 		return fmt.Errorf("there is no store %s", f.path)
 	}
 	return nil
@@ -94,7 +97,7 @@ func (f *storeFlags) open(ctx context.Context, pool codemode.Executor) (executor
 
 // shown returns the store for a command line that is printed. A URL may have a password.
 func (f *storeFlags) shown() string {
-	if f.isURL() {
+	if f.isPostgres() {
 		return "URL"
 	}
 	return display.ShellWord(f.path)

@@ -69,7 +69,7 @@ func (f *uiFlags) run(command *cobra.Command, _ []string) error {
 
 func listenForPage(address string, store runstore.Store, flags *storeFlags) (*inspector.Server, error) {
 	name := flags.path
-	if flags.isURL() {
+	if flags.isPostgres() {
 		name = "postgres://…" // it may have a password
 	}
 	user := strings.TrimSpace(userName() + " (page)")

@@ -34,7 +34,7 @@ const (
 )
 
 // Features are what a [Description] lists. A daemon refuses parameters that it does not know, so a client may ask first.
-var Features = []string{"calls", "inputs", "recordCalls", "resume", "runId", "retryOf", "sessions", "toolkit", "outcomes"}
+var Features = []string{"calls", "inputs", "recordCalls", "resume", "runId", "retryOf", "sessions", "toolkit", "outcomes", "owners", "repeats"}
 
 // Initialize are the parameters of initialize.
 type Initialize struct {
@@ -57,8 +57,21 @@ type Description struct {
 	Packages         []string `json:"packages"`
 }
 
+// An Owner says for whom a caller asks, and in which of their conversations.
+type Owner struct {
+	// Identity, if not empty, is one under the caller's own.
+	Identity     string `json:"identity,omitempty"`
+	Conversation string `json:"conversation,omitempty"`
+}
+
+// OwnerOf returns the one that a context has.
+func OwnerOf(ctx context.Context) Owner {
+	return Owner{codemode.Identity(ctx), codemode.Conversation(ctx)}
+}
+
 // Delivery are the parameters that execute and invoke share.
 type Delivery struct {
+	Owner
 	StreamLogs bool  `json:"streamLogs,omitempty"`
 	Parent     int64 `json:"parent,omitempty"`
 	Trace      Trace `json:"trace,omitzero"`
@@ -79,6 +92,8 @@ type Execute struct {
 	RunID         string                     `json:"runId,omitempty"`
 	Session       string                     `json:"session,omitempty"`
 	RetryOf       string                     `json:"retryOf,omitempty"`
+	StopRepeats   bool                       `json:"stopRepeats,omitempty"`
+	RepeatWrites  string                     `json:"repeatWrites,omitempty"`
 	Delivery
 }
 
@@ -89,6 +104,9 @@ type Provider struct {
 	Prelude     string `json:"prelude,omitempty"`
 	Tools       []Tool `json:"tools,omitempty"`
 	OrderWrites bool   `json:"orderWrites,omitempty"`
+
+	// Restrictions are those of [codemode.Provider].
+	Restrictions []json.RawMessage `json:"restrictions,omitempty"`
 
 	// Dynamic has the calls of names that are not declared sent too.
 	Dynamic bool `json:"dynamic,omitempty"`

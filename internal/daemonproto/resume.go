@@ -51,4 +51,5 @@ func NativeDecisions(sent []Decision) (decisions []codemode.Decision, err error)
 // CloseSession are the parameters of closeSession.
 type CloseSession struct {
 	Session string `json:"session"`
+	Owner
 }

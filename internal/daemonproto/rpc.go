@@ -165,7 +165,7 @@ func explain(what string, err error) string {
 		wanted = "a number"
 	}
 	if mismatch.Field != "" {
-		what = fmt.Sprintf("%.200q in %s", strings.TrimPrefix(mismatch.Field, "Delivery."), what)
+		what = fmt.Sprintf("%.200q in %s", strings.NewReplacer("Delivery.", "", "Owner.", "").Replace(mismatch.Field), what)
 	}
 	return fmt.Sprintf("%s must be %s (found: %.40s)", what, wanted, mismatch.Value)
 }

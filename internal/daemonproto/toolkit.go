@@ -43,6 +43,7 @@ type Policy struct {
 // ToolkitID are the parameters of describeToolkit and releaseToolkit.
 type ToolkitID struct {
 	Toolkit string `json:"toolkit"`
+	Owner
 }
 
 // A ToolkitDescription is the result of prepareToolkit and describeToolkit.

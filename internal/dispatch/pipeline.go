@@ -2,9 +2,9 @@
 //
 // A tool call passes these steps, in the pool and again in the Go client, whose tools the pool cannot see:
 //
-//	resolve the name → the request's stages → check the arguments → approval → order → intent → send → outcome
+//	resolve the name → the request's stages → check the arguments → repeats → approval → order → intent → send → outcome
 //
-// A fetch passes the last three. Policy is a stage of the request's, or a provider's Find. Go functions, a daemon's
+// A fetch passes the check for repeats and the last three. Policy is a stage of the request's, or a provider's Find. Go functions, a daemon's
 // callers, MCP servers and OpenAPI operations are all just tools at the end.
 package dispatch
 

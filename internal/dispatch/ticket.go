@@ -21,6 +21,9 @@ type Ticket struct {
 	Call codemode.Call
 	// Shown are the arguments that a decision is about. Serve sets them, and an approved call is sent with exactly these.
 	Shown []json.RawMessage
+	// Vet, if not nil, is asked about a write before anybody is asked to approve it. The call goes on only if it returns nil.
+	Vet func(context.Context) error
+
 	// BeforeSend, if not nil, is the journal's step. The call is sent only if it returns nil.
 	BeforeSend func(ctx context.Context, readOnly bool) error
 
@@ -85,7 +88,10 @@ func (t *Ticket) ServeFetch(ctx context.Context, exchange func(context.Context, 
 	ctx, span := spans.StartFetch(ctx, t.pipeline.Tracer)
 	var head string
 	var body []byte
-	err := t.recordIntent(ctx)
+	err := t.vet(ctx)
+	if err == nil {
+		err = t.recordIntent(ctx)
+	}
 	if err == nil {
 		body, err = t.deliver(ctx, func() (body json.RawMessage, err error) {
 			head, body, err = exchange(&callContext{Context: ctx, ticket: t}, Sender{ticket: t, isOwn: true})
@@ -209,10 +215,20 @@ func (t *Ticket) checkAndApprove(ctx context.Context, call *codemode.Call) (err 
 		call.Args = t.Shown // whatever the stages have made of the arguments this time
 	}
 	t.Shown = call.Args
+	if err := t.vet(ctx); err != nil {
+		return err
+	}
 	if t.tool != nil && t.tool.NeedsApproval && !call.Approved {
 		return codemode.ErrPause
 	}
 	return nil
+}
+
+func (t *Ticket) vet(ctx context.Context) error {
+	if t.Vet == nil || !t.MayWrite() {
+		return nil
+	}
+	return t.Vet(ctx)
 }
 
 // awaitEarlierWrites waits for those of this run, and then for whatever the tool shares with other runs.

@@ -20,6 +20,9 @@ import (
 // Anonymous is the identity of every caller where there is no [Hook].
 const Anonymous = "anonymous"
 
+// Stdio is the identity of the caller on standard input.
+const Stdio = "stdio"
+
 // A Hook returns the identity behind a request. Its error rejects the request with 401, and is shown to the caller.
 type Hook func(*http.Request) (identity string, err error)
 
@@ -140,4 +143,15 @@ func (p Policy) reject(w http.ResponseWriter, r *http.Request, status int, code 
 	w.WriteHeader(status)
 	fault := map[string]any{"code": code, "message": cause.Error(), "retryable": false, "callsDispatched": 0}
 	_ = json.NewEncoder(w).Encode(map[string]any{"fault": fault}) // the caller may be gone
+}
+
+// separator is in no identity of a token file.
+const separator = ">"
+
+// Under returns the identity of somebody for whom a caller asks. No other caller can name the same.
+func Under(caller, name string) string {
+	if caller == Stdio { // it shares its runs with the anonymous callers
+		caller = Anonymous
+	}
+	return caller + separator + name
 }

@@ -32,6 +32,10 @@ func TokenFile(path string) (Hook, error) {
 		switch {
 		case name == "" || token == "":
 			return nil, fmt.Errorf("%s, line %d: it must be NAME:TOKEN", path, i+1)
+		case name == Anonymous || name == Stdio:
+			return nil, fmt.Errorf("%s, line %d: the name %s is that of the operator's own runs and sessions: choose another", path, i+1, name)
+		case strings.Contains(name, separator):
+			return nil, fmt.Errorf("%s, line %d: a name cannot have %s, which marks an identity under a caller's own", path, i+1, separator)
 		case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }):
 			return nil, fmt.Errorf("%s, line %d: a token must be printable ASCII with no spaces", path, i+1)
 		case names[digest] != "" && names[digest] != name:

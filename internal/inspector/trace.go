@@ -41,3 +41,5 @@ func Trace(ctx context.Context, pool runner.Runner, request codemode.Request) (*
 	}
 	return NewRun(&detail), result, err
 }
+
+func (trace) Vet(context.Context, *journal.Call) error { return nil }

@@ -29,6 +29,8 @@ type Call struct {
 	// Line is zero if it is not known.
 	Line  int
 	Start time.Duration
+	// TraceBefore is how many bytes of [Run.Trace] had been recorded when it was made.
+	TraceBefore int
 	// Head is that of a fetch. Args is the JSON array of the arguments, or the body of a fetch.
 	Head string
 	Args []byte
@@ -55,7 +57,8 @@ func (c *Call) Entry() Entry {
 	return entry
 }
 
-func callOf(e *Entry) *Call {
+// CallOf returns the call that an entry records.
+func CallOf(e *Entry) *Call {
 	return &Call{
 		ID: e.ID, IsFetch: e.Kind == KindFetch, Place: e.Place, Provider: e.Provider, Spelt: e.Tool, Tool: e.Name,
 		Line: e.Line, Start: e.At, Head: e.Head, Args: e.Body, ArgsSize: len(e.Body),
@@ -73,6 +76,11 @@ func (c *Call) Repeats(other *Call) bool {
 
 // AwaitsDecision reports whether the call needs approval, and nobody has decided.
 func (c *Call) AwaitsDecision() bool { return c.Shown != nil && c.Decision == nil && c.Reply == nil }
+
+// IsApproved reports whether a person has approved this very call, and not only its tool.
+func (c *Call) IsApproved() bool {
+	return c.Decision != nil && c.Decision.Approve && c.Decision.Under == nil
+}
 
 // SentArgs returns the arguments that a decision was about, or else the program's own.
 func (c *Call) SentArgs() []byte {

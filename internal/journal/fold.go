@@ -2,6 +2,8 @@ package journal
 
 import (
 	"bytes"
+	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -33,20 +35,39 @@ type Run struct {
 	// EarlierWrites and EarlierClock come from the runs that this one mends.
 	EarlierWrites []Entry
 	EarlierClock  []byte
+	// IsUnlent says that the run did not take EarlierClock.
+	IsUnlent bool
+
+	// Policy is the body of the last [KindPolicy], or nil.
+	Policy []byte
 
 	// Elapsed is the time on the run's clock, and Size is about the bytes of the run's own entries.
 	Elapsed time.Duration
 	Size    int64
 
-	// Allowed has the approvals with ForRun.
-	Allowed Allowances
+	// Waited is the part of Elapsed in which a call awaited a decision, while other calls were still in flight.
+	Waited       time.Duration
+	waitingSince *time.Duration
+
+	// Precedents has the decisions that also cover later calls.
+	Precedents Precedents
 }
 
-// Allowances are the decisions that allow a tool for the rest of a run, by its provider and its name.
-type Allowances map[[2]string]*Decision
+// Precedents are the approvals with ForRun, each for a tool, and the denials, each for a tool and its arguments.
+type Precedents map[precedent]*Decision
 
-// Of returns the one for a call's tool, or nil.
-func (a Allowances) Of(call *Call) *Decision { return a[[2]string{call.Provider, call.Tool}] }
+type precedent struct {
+	provider, tool string
+	args           [sha256.Size]byte // zero for any
+}
+
+// Of returns the one that covers a call, or nil. A denial wins.
+func (p Precedents) Of(call *Call) *Decision {
+	if len(p) == 0 {
+		return nil
+	}
+	return cmp.Or(p[precedent{call.Provider, call.Tool, sha256.Sum256(call.Args)}], p[precedent{provider: call.Provider, tool: call.Tool}])
+}
 
 // A Log is a line of the console.
 type Log struct {
@@ -74,7 +95,7 @@ func (r *Run) Apply(entry Entry) error {
 		r.EarlierWrites = append(r.EarlierWrites, entry)
 		return nil
 	case KindEarlierClock:
-		r.EarlierClock = entry.Body
+		r.EarlierClock, r.IsUnlent = entry.Body, entry.ID != 0
 		return nil
 	}
 	r.Elapsed = max(r.Elapsed, entry.At)
@@ -83,6 +104,8 @@ func (r *Run) Apply(entry Entry) error {
 	switch entry.Kind {
 	case KindStart:
 		r.Program = entry.Program
+	case KindPolicy:
+		r.Policy = entry.Body
 	case KindLog:
 		r.Logs = append(r.Logs, Log{codemode.Log{Level: entry.Name, Text: string(entry.Body)}, entry.At, entry.ID})
 	case KindTrace:
@@ -93,7 +116,9 @@ func (r *Run) Apply(entry Entry) error {
 		if entry.ID != len(r.Calls)+1 {
 			return fmt.Errorf("call %d is out of order", entry.ID)
 		}
-		r.Calls = append(r.Calls, r.cutCall(callOf(&entry)))
+		call := r.cutCall(CallOf(&entry))
+		call.TraceBefore = len(r.Trace)
+		r.Calls = append(r.Calls, call)
 	default:
 		if entry.ID < 1 || entry.ID > len(r.Calls) {
 			return fmt.Errorf("there is no call %d", entry.ID)
@@ -111,7 +136,13 @@ func (r *Run) applyToCall(call *Call, entry Entry) error {
 		call.Wrote = false
 	case KindPending:
 		call.Wrote, call.Shown, call.ArgsSize = false, r.cut(entry.Body), len(entry.Body)
+		if r.waitingSince == nil {
+			r.waitingSince = new(entry.At)
+		}
 	case KindDecision:
+		if r.waitingSince != nil {
+			r.Waited, r.waitingSince = r.Waited+r.Elapsed-*r.waitingSince, nil
+		}
 		return r.applyDecision(call, entry.Body)
 	case KindReply:
 		if call.Reply != nil {
@@ -130,11 +161,15 @@ func (r *Run) applyDecision(call *Call, body []byte) error {
 		return fmt.Errorf("the decision on call %d cannot be read", call.ID)
 	}
 	r.Decisions = append(r.Decisions, call.Decision)
-	if call.Decision.Approve && call.Decision.ForRun {
-		if r.Allowed == nil {
-			r.Allowed = Allowances{}
-		}
-		r.Allowed[[2]string{call.Provider, call.Tool}] = call.Decision
+	if r.Precedents == nil {
+		r.Precedents = Precedents{}
+	}
+	switch {
+	case call.Decision.Under != nil:
+	case !call.Decision.Approve:
+		r.Precedents[precedent{call.Provider, call.Tool, sha256.Sum256(call.Args)}] = call.Decision
+	case call.Decision.ForRun:
+		r.Precedents[precedent{provider: call.Provider, tool: call.Tool}] = call.Decision
 	}
 	return nil
 }

@@ -54,12 +54,17 @@ const (
 	// KindUnsent withdraws the intent with that ID: the run ended before the call was sent.
 	KindUnsent Kind = 33
 	// KindEarlierWrite is a write made by a run that this one mends. It has a digest of the call in Tool, how a log
-	// names the call in Name, and the reply's Status, Outcome, Head and Body.
+	// names the call in Name, and the reply's Status, Outcome, Head and Body. From version 2 of the format, Provider has
+	// the JSON of what its arguments were like.
 	KindEarlierWrite Kind = 34
 	// KindEarlierClock has in Body the encoded entries from which a mended run takes its seed and its clock readings.
+	// If ID is not zero, the run does not take them, and only hands them on.
 	KindEarlierClock Kind = 35
 	// KindDecision has in Body the JSON of the [Decision] on the call with that ID.
 	KindDecision Kind = 36
+
+	// KindPolicy has in Body all the restrictions that hold for the run from here on.
+	KindPolicy Kind = 37
 )
 
 // IsCall reports whether entries of this kind are calls of tools or fetches.
@@ -110,6 +115,9 @@ type Program struct {
 
 	// Limits are those that the guest can feel, by their names in the protocol.
 	Limits map[string]int64 `json:"limits"`
+
+	// Packages has a digest of each npm package that the program or its modules mention, by its name.
+	Packages map[string]string `json:"packages,omitempty"`
 
 	// Seed starts the guest's random numbers. A mended run has that of the run that it mends.
 	Seed []byte `json:"seed"`
@@ -163,7 +171,8 @@ type Decision struct {
 	codemode.Decision
 	By string    `json:"by,omitempty"`
 	At time.Time `json:"at"`
-	// Under, if not nil, says that nobody was asked: the decision on the call with that index allowed the tool for the run.
+	// Under, if not nil, says that nobody was asked: the decision on the call with that index allowed the tool for the
+	// run, or denied the very same call.
 	Under *int `json:"under,omitempty"`
 }
 
@@ -172,9 +181,9 @@ func (d *Decision) Entry(id int) Entry {
 	return Entry{Kind: KindDecision, ID: id, Body: jsonx.Marshal(d)}
 }
 
-// Extend returns the approval that a decision with ForRun gives to a further call of its tool.
+// Extend returns the same decision for a further call that it covers.
 func (d *Decision) Extend(to *Call) *Decision {
-	return &Decision{Decision: codemode.Decision{Index: to.Place, Approve: true}, By: d.By, At: d.At, Under: &d.Index}
+	return &Decision{Decision: codemode.Decision{Index: to.Place, Approve: d.Approve, Reason: d.Reason}, By: d.By, At: d.At, Under: &d.Index}
 }
 
 // String says what was decided, by whom and when.

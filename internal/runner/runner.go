@@ -21,6 +21,9 @@ type Runner interface {
 	// A run that pauses ends with [codemode.KindPaused] and Result.Pending. One that does not replay as recorded ends
 	// with [codemode.KindMismatch], and has then recorded and sent nothing.
 	Run(ctx context.Context, spec Spec) (codemode.Result, error)
+	// Check returns the error for which Run would refuse a request as invalid, and runs nothing. past may be empty.
+	Check(request *codemode.Request, past *journal.Run) error
+
 	// Invoke is [codemode.Executor.Invoke], with a host.
 	Invoke(ctx context.Context, invocation codemode.Invocation, host Host) (codemode.Result, error)
 
@@ -61,6 +64,9 @@ type Spec struct {
 	// ReplayOnly has the run replay Past under the limits that it had, and end there. That is how a session's earlier runs
 	// rebuild its isolate.
 	ReplayOnly bool
+	// FinishWrites gives the writes in flight the drain to finish when the run is cancelled, as they have when it fails.
+	FinishWrites bool
+
 	// Lines asks for the line of each call, which costs time.
 	Lines bool
 
@@ -83,6 +89,10 @@ type Recorder interface {
 	// Reuse returns the reply that a call had in the run that this one mends, or nil. It is asked about each call and
 	// fetch that has no reply, in the order made.
 	Reuse(*journal.Call) *journal.Entry
+	// Vet is asked about each write that was not reused, before anybody is asked to approve it. It may block. If it returns
+	// an error, nothing is sent. Calls of it run side by side, and ctx ends with the run.
+	Vet(ctx context.Context, call *journal.Call) error
+
 	// BeforeSend is the last step before a call is sent, and follows the intent of a write. It may block. If it returns an
 	// error, nothing is sent. Calls of it run side by side, and ctx ends with the run.
 	BeforeSend(ctx context.Context, readOnly bool) error
@@ -98,6 +108,10 @@ type Host struct {
 	Fetch func(context.Context, codemode.FetchRequest) (codemode.FetchResponse, error)
 	// OnCall, if not nil, is told of each tool call that has ended.
 	OnCall func(took time.Duration, failed bool)
+	// OnAnswer, if not nil, is for a host that knows whether an answer has reached its caller. It gets the function to say
+	// so, which it must call. Without it, an answer counts as delivered unless its context has ended.
+	OnAnswer func(settle func(delivered bool))
+
 	// HasSpan says that the context has the run's span already.
 	HasSpan bool
 	// MoveAtEveryWait has the guest give up its worker whenever it waits, wanted or not. Proofs set it, to show that

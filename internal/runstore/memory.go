@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"container/list"
 	"context"
+	"iter"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -22,7 +24,8 @@ type memory struct {
 	byKey   map[Key]*memoryRecord
 	bySeq   map[int64]*memoryRecord
 	byPin   map[int64][]*memoryRecord // the runs that each session has pinned
-	recent  list.List                 // of *memoryRecord but expired sessions, the last changed at the back
+	byTag   map[string]map[*memoryRecord]bool
+	recent  list.List // of *memoryRecord but expired sessions, the last changed at the back
 	expired list.List
 	lastSeq int64
 	size    int64
@@ -45,6 +48,7 @@ func NewMemory(maxSize int64, onResize func(growth int64)) Store {
 		onResize: onResize,
 		byKey:    map[Key]*memoryRecord{},
 		bySeq:    map[int64]*memoryRecord{},
+		byTag:    map[string]map[*memoryRecord]bool{},
 		byPin:    map[int64][]*memoryRecord{},
 	}
 }
@@ -94,17 +98,14 @@ func (m *memory) List(_ context.Context, filter Filter) ([]Record, error) {
 	defer m.mu.Unlock()
 	now := time.Now()
 	var found []Record
-	for _, order := range []*list.List{&m.recent, &m.expired} {
-		for element := order.Front(); element != nil; element = element.Next() {
-			if filter.Unpinned && len(found) == filter.Offset+filter.Limit {
-				break
-			}
-			stored := element.Value.(*memoryRecord)
-			if stored.matches(&filter, now) {
-				record := stored.read(now)
-				record.Data = nil
-				found = append(found, record)
-			}
+	for stored := range m.candidates(&filter) {
+		if filter.Unpinned && len(found) == filter.Offset+filter.Limit {
+			break
+		}
+		if stored.matches(&filter, now) {
+			record := stored.read(now)
+			record.Data = nil
+			found = append(found, record)
 		}
 	}
 	if !filter.Unpinned {
@@ -112,6 +113,22 @@ func (m *memory) List(_ context.Context, filter Filter) ([]Record, error) {
 	}
 	found = found[min(filter.Offset, len(found)):]
 	return found[:min(filter.Limit, len(found))], nil
+}
+
+// candidates yields the records that may match a filter. For an Unpinned one, the longest unchanged come first.
+func (m *memory) candidates(filter *Filter) iter.Seq[*memoryRecord] {
+	if len(filter.Tags) > 0 && !filter.Unpinned {
+		return maps.Keys(m.byTag[filter.Tags[0]])
+	}
+	return func(yield func(*memoryRecord) bool) {
+		for _, order := range []*list.List{&m.recent, &m.expired} {
+			for element := order.Front(); element != nil; element = element.Next() {
+				if !yield(element.Value.(*memoryRecord)) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (r *memoryRecord) matches(f *Filter, now time.Time) bool {
@@ -186,7 +203,8 @@ func (m *memory) apply(change *Change, now time.Time) {
 		m.remove(stored)
 	}
 	if change.Clear || change.Delete {
-		stored.chunks, stored.tags = nil, nil
+		stored.chunks = nil
+		m.untag(stored, slices.Clone(stored.tags))
 		m.unpin(next.Seq)
 	}
 	if change.Delete {
@@ -201,13 +219,36 @@ func (m *memory) apply(change *Change, now time.Time) {
 	}
 	stored.Record = next
 	stored.chunks = append(stored.chunks, change.Append...)
-	stored.tags = append(stored.tags, change.Tags...)
+	m.untag(stored, change.Untag)
+	m.tag(stored, change.Tags)
 	stored.owner, stored.leaseUntil = 0, time.Time{}
 	if change.TTL > 0 {
 		stored.owner, stored.leaseUntil = change.Owner, now.Add(change.TTL)
 	}
 	m.byKey[next.Key], m.bySeq[next.Seq] = stored, stored
 	stored.element = m.orderOf(stored).PushBack(stored)
+}
+
+func (m *memory) tag(stored *memoryRecord, tags []string) {
+	for _, tag := range tags {
+		if m.byTag[tag] == nil {
+			m.byTag[tag] = map[*memoryRecord]bool{}
+		}
+		if !m.byTag[tag][stored] {
+			m.byTag[tag][stored] = true
+			stored.tags = append(stored.tags, tag)
+		}
+	}
+}
+
+func (m *memory) untag(stored *memoryRecord, tags []string) {
+	for _, tag := range tags {
+		delete(m.byTag[tag], stored)
+		if len(m.byTag[tag]) == 0 {
+			delete(m.byTag, tag)
+		}
+	}
+	stored.tags = slices.DeleteFunc(stored.tags, func(tag string) bool { return !m.byTag[tag][stored] })
 }
 
 func (m *memory) unpin(seq int64) {

@@ -26,8 +26,8 @@ type pruner struct {
 	excess int64     // the bytes still to be freed
 }
 
-// Prune drops the runs and expires the sessions that are too old. Then, while the store is too large, it drops the
-// oldest runs, and last expires the oldest sessions. It never touches a run that is paused or in progress, that run's
+// Prune drops the runs and expires the sessions that are too old. Then, while the store is too large, it takes
+// whichever run or session has been idle longest. It never touches a run that is paused or in progress, that run's
 // session, or a run that an open session needs. So the store may stay over its size.
 func Prune(ctx context.Context, store Store, retention Retention) error {
 	p := &pruner{store: store}
@@ -41,13 +41,13 @@ func Prune(ctx context.Context, store Store, retention Retention) error {
 		}
 		p.excess = size - retention.MaxSize
 	}
-	if err := p.dropAll(ctx, KindRun); err != nil {
-		return err
-	}
 	if err := p.expireSessions(ctx); err != nil {
 		return err
 	}
-	return p.dropAll(ctx, KindNotes)
+	if err := p.dropAll(ctx, KindRun, nil); err != nil {
+		return err
+	}
+	return p.dropAll(ctx, KindNotes, nil)
 }
 
 func (p *pruner) isDue(record *Record) bool {
@@ -59,8 +59,8 @@ func (p *pruner) oldest(ctx context.Context, kind Kind, offset int) ([]Record, e
 	return p.store.List(ctx, Filter{Kind: kind, Unpinned: true, Leased: &leased, Offset: offset, Limit: pruneBatch})
 }
 
-// dropAll deletes the records of a kind that are due.
-func (p *pruner) dropAll(ctx context.Context, kind Kind) error {
+// dropAll deletes the records of a kind that are due. If until is not nil, it spares those that changed after that one.
+func (p *pruner) dropAll(ctx context.Context, kind Kind, until *Record) error {
 	for {
 		records, err := p.oldest(ctx, kind, 0)
 		if err != nil {
@@ -69,6 +69,9 @@ func (p *pruner) dropAll(ctx context.Context, kind Kind) error {
 		excess := p.excess
 		var changes []Change
 		for i := 0; i < len(records) && p.isDue(&records[i]); i++ {
+			if until != nil && records[i].Updated.After(until.Updated) {
+				break
+			}
 			changes = append(changes, Change{Record: &records[i], Delete: true})
 			p.excess -= records[i].Size
 		}
@@ -85,6 +88,7 @@ func (p *pruner) dropAll(ctx context.Context, kind Kind) error {
 	}
 }
 
+// expireSessions expires those that are due, each after the runs that have been idle longer.
 func (p *pruner) expireSessions(ctx context.Context) error {
 	for spared := 0; ; {
 		sessions, err := p.oldest(ctx, KindSession, spared)
@@ -92,6 +96,9 @@ func (p *pruner) expireSessions(ctx context.Context) error {
 			return err
 		}
 		for i := range sessions {
+			if err := p.dropAll(ctx, KindRun, &sessions[i]); err != nil {
+				return err
+			}
 			if !p.isDue(&sessions[i]) {
 				return nil
 			}
@@ -101,7 +108,7 @@ func (p *pruner) expireSessions(ctx context.Context) error {
 			}
 			if !expired {
 				spared++
-			} else if err := p.dropAll(ctx, KindRun); err != nil { // those that it had pinned
+			} else if err := p.dropAll(ctx, KindRun, &sessions[i]); err != nil { // those that it had pinned
 				return err
 			}
 		}

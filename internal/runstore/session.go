@@ -2,6 +2,8 @@ package runstore
 
 import (
 	"context"
+	"strconv"
+	"strings"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
@@ -16,16 +18,35 @@ func SessionRuns(ctx context.Context, store Store, session *Record) ([]string, e
 	if err != nil {
 		return nil, err
 	}
-	ids := make([]string, len(chunks))
-	for i, id := range chunks {
-		ids[i] = string(id)
+	var ids []string
+	for _, chunk := range chunks {
+		count, isRewind := strings.CutPrefix(string(chunk), rewindMark)
+		if !isRewind {
+			ids = append(ids, string(chunk))
+			continue
+		}
+		kept, err := strconv.Atoi(count)
+		if err != nil || kept < 0 || kept > len(ids) {
+			return nil, Damaged("the list of the runs of session %q is damaged", session.Name)
+		}
+		ids = ids[:kept]
 	}
 	return ids, nil
 }
 
-// EncodeSessionRun returns a run's id as the next chunk of a session.
-func EncodeSessionRun(session *Record, id string) []byte {
-	return seal(session.Name, session.Chunks, append([]byte{formatVersion}, id...))
+// rewindMark begins a chunk that undoes all but so many of a session's runs. No id has a control character.
+const rewindMark = "\x00"
+
+// EncodeSessionRun returns the chunks that add a run to a session.
+func EncodeSessionRun(session *Record, run *Record) (chunks [][]byte) {
+	texts := []string{run.Name}
+	if kept := run.Summary.Rewind; kept != nil {
+		texts = []string{rewindMark + strconv.Itoa(*kept), run.Name}
+	}
+	for i, text := range texts {
+		chunks = append(chunks, seal(session.Name, session.Chunks+i, append([]byte{formatVersion}, text...)))
+	}
+	return chunks
 }
 
 // CurrentRun returns the run that has a session, if that run has not finished. Otherwise it returns nil.

@@ -34,7 +34,7 @@ type Store interface {
 	// record that is being changed.
 	Renew(ctx context.Context, leases []Lease, ttl time.Duration) ([]int64, error)
 
-	// Size returns the sum of the records' sizes.
+	// Size returns the sum of the records' sizes, but for expired sessions, which pruning cannot free.
 	Size(ctx context.Context) (int64, error)
 
 	// Close frees the store's connections.
@@ -136,9 +136,32 @@ type Summary struct {
 	// Delivered, if not zero, is how many bytes a model got from a toolkit that cut the ending, or added to it.
 	Delivered int `json:"delivered,omitempty"`
 
+	// Conversation is set for a run that stops repeats. Writes then names the tools with which it, or a run that it mends,
+	// may have written, and Call is a digest of its request while a resend of that is still to be the same run.
+	Conversation string   `json:"conversation,omitempty"`
+	Writes       []string `json:"writes,omitempty"`
+	Call         string   `json:"call,omitempty"`
+	// Answer says whether its latest result reached its caller, if that is known.
+	Answer Answer `json:"answer,omitempty"`
+	// StoppedBy is the id of the unfinished run for whose sake it was stopped.
+	StoppedBy string `json:"stoppedBy,omitempty"`
+	// LacksJournal says that there was no room for its journal, so that it cannot be mended.
+	LacksJournal bool `json:"lacksJournal,omitempty"`
+	// Rewind, if not nil, is after how many of its session's runs it began. Those after them are undone.
+	Rewind *int `json:"rewind,omitempty"`
+
 	// Current, in a session, is the id of the run that has it.
 	Current string `json:"current,omitempty"`
 }
+
+// An Answer says what became of a run's result.
+type Answer string
+
+// The fates of a result.
+const (
+	AnswerDelivered Answer = "delivered"
+	AnswerLost      Answer = "lost"
+)
 
 // A Change writes a record. It expects the stored one to have the Record's Seq and Version, or, if Seq is zero, that
 // none has its Key.
@@ -153,6 +176,8 @@ type Change struct {
 	// Append are further chunks, and Tags further texts by which List finds the record.
 	Append [][]byte
 	Tags   []string
+	// Untag are tags to take away, if it has them.
+	Untag []string
 
 	// Data, if not nil, replaces the record's.
 	Data []byte

@@ -95,3 +95,6 @@ func ExecuteAndReplay(tb testing.TB, executor codemode.Executor, request codemod
 	}
 	return first
 }
+
+// Vet lets every write go.
+func (*Journal) Vet(context.Context, *journal.Call) error { return nil }

@@ -23,17 +23,18 @@ type Type byte
 
 // Frames from the pool.
 const (
-	TypeSetup    Type = iota + 1 // a [Setup], once
-	TypeRun                      // a [Run]; the id numbers it
-	TypeReply                    // a [Status] byte and the text; the id is the call's
-	TypeStop                     // empty; the id is the run's
-	TypeInvoke                   // an [Invoke], which is a run in the isolate that was kept
-	TypeRelease                  // empty: give up the isolate that was kept after the run with this id
-	TypeContinue                 // a [Run], which is a session's next, in the isolate that was kept
-	TypePark                     // a [Park]
-	TypeWake                     // empty: the guest that is parked in place may go on
-	TypeRestore                  // a [Run], and what followed the [Parked] of that run's guest; the id is the run's
-	TypeEndDrain                 // empty: the run with this id is to end at its next wait, and keep its isolate
+	TypeSetup      Type = iota + 1 // a [Setup], once
+	TypeRun                        // a [Run]; the id numbers it
+	TypeReply                      // a [Status] byte and the text; the id is the call's
+	TypeStop                       // empty; the id is the run's
+	TypeInvoke                     // an [Invoke], which is a run in the isolate that was kept
+	TypeRelease                    // empty: give up the isolate that was kept after the run with this id
+	TypeContinue                   // a [Run], which is a session's next, in the isolate that was kept
+	TypePark                       // a [Park]
+	TypeWake                       // empty: the guest that is parked in place may go on
+	TypeRestore                    // a [Run], and what followed the [Parked] of that run's guest; the id is the run's
+	TypeEndDrain                   // empty: the run with this id is to end at its next wait, and keep its isolate
+	TypeHoldTimers                 // empty: the run with this id awaits a decision, so its timers stand still from here on
 )
 
 // Frames from a worker.

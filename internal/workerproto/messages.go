@@ -96,8 +96,8 @@ type Run struct {
 	// Session keeps the isolate and the program's top-level names, for a [TypeContinue].
 	Session bool
 
-	// Clock is what the guest's steady clock reads by now.
-	Clock time.Duration
+	// Clock is what the guest's steady clock reads by now. Waited is the part of it that its timers do not count.
+	Clock, Waited time.Duration
 
 	// Seed, if not empty, is 32 bytes from which all of the guest's random numbers follow.
 	Seed string
@@ -135,6 +135,7 @@ func (m *Run) fields(c *codec) {
 	list(c, &m.Modules, sourceFields)
 	c.flag(&m.Session)
 	number(c, &m.Clock)
+	number(c, &m.Waited)
 	c.text(&m.Seed)
 	c.flag(&m.Record)
 	c.text(&m.Borrowed)

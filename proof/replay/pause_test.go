@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/durable"
@@ -92,14 +93,20 @@ func TestWhenARunPauses(t *testing.T) {
 		echo := testbed.Echo.Tools[0].Call
 		providers := []codemode.Provider{{Name: "t", OrderWrites: true, Tools: []codemode.Tool{
 			{Name: "ask", NeedsApproval: true, Call: echo}, {Name: "write", Call: echo}, {Name: "read", ReadOnly: true, Call: echo},
+			{Name: "slow", ReadOnly: true, Call: func(context.Context, []json.RawMessage) (json.RawMessage, error) {
+				time.Sleep(800 * time.Millisecond) // the timers of a run that awaits a decision stand still meanwhile
+				return nil, nil
+			}},
 		}}}
 		for code, want := range map[string][2]string{
-			`try { return await t.ask(1) } catch { return "caught" }`:                {"[0]", "1"},
-			`t.ask(1); return "not awaited"`:                                         {"[0]", `"not awaited"`},
-			`Promise.all([t.ask(1), t.write(2), t.read(3), t.ask(4)])`:               {"[0 3]", "[1,2,3,4]"},
-			`Promise.all([t.ask(1), sleep(5).then(() => t.ask(2))])`:                 {"[0 1]", "[1,2]"},
-			`Promise.race([t.ask(1), sleep(30000)])`:                                 {"[0]", "1"},
-			`const id = setInterval(() => {}, 50); await t.ask(); clearInterval(id)`: {"[0]", ""},
+			`try { return await t.ask(1) } catch { return "caught" }`:                           {"[0]", "1"},
+			`t.ask(1); return "not awaited"`:                                                    {"[0]", `"not awaited"`},
+			`Promise.all([t.ask(1), t.write(2), t.read(3), t.ask(4)])`:                          {"[0 3]", "[1,2,3,4]"},
+			`Promise.race([t.ask(1), sleep(600).then(() => { throw 1 })])`:                      {"[0]", "1"},
+			`t.slow(); Promise.race([t.ask(1), sleep(600)])`:                                    {"[1]", "1"},
+			`const paid = Promise.race([t.ask(1), sleep(600)]); await t.slow(); sleep(1); paid`: {"[0]", "1"},
+			`Promise.race([t.ask(1), sleep(30000)])`:                                            {"[0]", "1"},
+			`const id = setInterval(() => {}, 50); await t.ask(); clearInterval(id)`:            {"[0]", ""},
 		} {
 			request := codemode.Request{Code: "const sleep = (ms) => new Promise((r) => setTimeout(r, ms));" + code, Providers: providers}
 			paused := testbed.Execute(t, executor, request)

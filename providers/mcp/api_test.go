@@ -94,7 +94,7 @@ func TestAPIsInAFile(t *testing.T) {
 
 	var warnings sync.Map
 	servers, err := mcp.Open(path, mcp.Options{
-		Watch:     true,
+		Watch: true, TrustEdits: true,
 		OnWarning: func(message string) { warnings.Store(message, true) },
 		Credentials: func(_ context.Context, identity, _ string) (http.Header, error) {
 			return http.Header{"x-user": {identity}}, nil

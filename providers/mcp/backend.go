@@ -26,6 +26,10 @@ type backend struct {
 	created time.Time
 	writes  dispatch.Lane // of all runs
 
+	// misspelt, if not nil, is why its policy keeps it down. That has been looked into for the listing judged.
+	misspelt atomic.Pointer[error]
+	judged   atomic.Pointer[mcpclient.Listing]
+
 	// The set's lock guards these.
 	users   int
 	used    time.Time
@@ -96,6 +100,9 @@ func (s *set) find(ctx context.Context, provider, name string) (codemode.Tool, e
 	}
 	defer s.release(b)
 	listing, err := b.server.Ready(ctx)
+	if err == nil {
+		listing, err = s.listingOf(b, listing)
+	}
 	if err != nil {
 		return codemode.Tool{}, err
 	}
@@ -105,6 +112,9 @@ func (s *set) find(ctx context.Context, provider, name string) (codemode.Tool, e
 	}
 	// The listing may have been a moment past its time, and the tool may be new.
 	listing, err = b.server.Fresh(ctx)
+	if err == nil {
+		listing, err = s.listingOf(b, listing)
+	}
 	if err != nil {
 		return codemode.Tool{}, err
 	}

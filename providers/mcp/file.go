@@ -49,7 +49,14 @@ func Open(path string, options Options) (*Servers, error) {
 	options.ConfigFile = path
 	s := Start(prepare(read.Servers), options)
 	if options.Watch {
-		s.set.watcher = mcpconfig.Watch(path, read, func(listed []*Server) { s.Update(prepare(listed)) }, options.OnWarning)
+		running := read.Servers
+		s.set.watcher = mcpconfig.Watch(path, read, func(listed []*Server) {
+			if !options.TrustEdits {
+				listed = narrowed(running, listed, options.OnWarning)
+			}
+			running = listed
+			s.Update(prepare(listed))
+		}, options.OnWarning)
 	}
 	return s, nil
 }

@@ -54,8 +54,12 @@ type Options struct {
 	// ConfigFile is the file that the servers came from, for the command that signs in to one. [Open] sets it.
 	ConfigFile string
 
-	// Watch has [Open] follow edits of the file, as [Servers.Update] would. An edit with an error is only a warning.
+	// Watch has [Open] follow the edits of the file that restrict or remove a server. Any other is only a warning.
 	Watch bool
+
+	// TrustEdits has Watch follow every edit, as [Servers.Update] would. Set it only if no tool can write to the file, or to
+	// one that it names.
+	TrustEdits bool
 
 	// OAuthFile is where `codemode login` has kept its tokens. The default is the one that the command uses.
 	OAuthFile string

@@ -49,7 +49,8 @@ func (s *Servers) Update(servers []*Server) { s.set.update(servers) }
 func (s *Servers) Providers() []codemode.Provider {
 	var providers []codemode.Provider
 	for _, b := range s.set.backends(s.identity) {
-		provider := b.provider(b.server.State().Listing)
+		listing, _ := s.set.listingOf(b, b.server.State().Listing) // Unavailable says why there is none
+		provider := b.provider(listing)
 		name := provider.Name
 		provider.Find = func(ctx context.Context, tool string) (codemode.Tool, error) { return s.set.find(ctx, name, tool) }
 		providers = append(providers, provider)
@@ -62,7 +63,10 @@ func (s *Servers) Unavailable() map[string]string {
 	reasons := map[string]string{}
 	for _, b := range s.set.backends(s.identity) {
 		state, config := b.server.State(), b.config.Load()
+		_, misspelt := s.set.listingOf(b, state.Listing)
 		switch {
+		case misspelt != nil:
+			reasons[config.Provider] = misspelt.Error()
 		case state.Listing != nil:
 		case state.Err != nil:
 			reasons[config.Provider] = state.Err.Error()

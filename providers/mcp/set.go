@@ -13,6 +13,7 @@ import (
 	mcpclient "github.com/codemode/codemode/internal/mcp/client"
 	mcpconfig "github.com/codemode/codemode/internal/mcp/config"
 	"github.com/codemode/codemode/internal/names"
+	"github.com/codemode/codemode/internal/toolkit/policy"
 )
 
 // idleTimeout is how long an identity's session outlasts its last use.
@@ -218,6 +219,12 @@ func (s *set) announce(b *backend) {
 			once = slices.Clone(state.Listing.Dropped)
 		}
 	}
+	s.findMisspelt()
+	for other := range s.open {
+		if err := other.misspelt.Load(); err != nil {
+			once = append(once, (*err).Error())
+		}
+	}
 	for _, warning := range append(once, s.idlePatterns()...) {
 		if !s.warned[warning] && len(s.warned) < mostWarnings {
 			s.warned[warning] = true
@@ -246,11 +253,11 @@ func (s *set) idlePatterns() (warnings []string) {
 			listing = e.backends[""].server.State().Listing
 		}
 		own := slices.Clone(e.config.ReadOnlyTools)
-		for _, policy := range e.config.Policies {
-			own = append(own, policy.Patterns()...)
+		for _, p := range e.config.Policies {
+			own = append(own, p.Patterns()...)
 		}
 		for _, pattern := range own {
-			used[pattern] = used[pattern] || listing == nil || matchesAny(e.config, pattern, listing)
+			used[pattern] = used[pattern] || listing == nil || subjectOf(e.config, listing).HasMatch(pattern)
 		}
 		patterns = append(patterns, own...)
 	}
@@ -262,10 +269,45 @@ func (s *set) idlePatterns() (warnings []string) {
 	return warnings
 }
 
-func matchesAny(config *Server, pattern string, listing *mcpclient.Listing) bool {
-	matches := func(name string) bool { return config.Matches([]string{pattern}, name) }
-	if listing.Resources && slices.ContainsFunc(resourceToolNames(listing), matches) {
-		return true
+// findMisspelt keeps each server down whose policy most likely misspells one of its tools. It needs the lock.
+func (s *set) findMisspelt() {
+	subjects := map[*backend]policy.Subject{}
+	for b := range s.open {
+		if listing := b.server.State().Listing; listing != nil {
+			subjects[b] = subjectOf(b.config.Load(), listing)
+		}
 	}
-	return slices.ContainsFunc(listing.Tools, func(tool mcpclient.Tool) bool { return matches(tool.Name) })
+	all := slices.Collect(maps.Values(subjects))
+	for b, subject := range subjects {
+		var cause *error
+		if err := subject.Misspelt(all); err != nil {
+			cause = new(fmt.Errorf("Server %q is not used: %w", b.config.Load().Name, err))
+		}
+		b.misspelt.Store(cause)
+	}
+}
+
+// listingOf returns a backend's listing, unless its policy keeps it down. announce may not have seen that listing yet.
+func (s *set) listingOf(b *backend, listing *mcpclient.Listing) (*mcpclient.Listing, error) {
+	if listing != nil && b.judged.Load() != listing {
+		s.mu.Lock()
+		s.findMisspelt()
+		b.judged.Store(listing)
+		s.mu.Unlock()
+	}
+	if err := b.misspelt.Load(); err != nil {
+		return nil, *err
+	}
+	return listing, nil
+}
+
+func subjectOf(config *Server, listing *mcpclient.Listing) policy.Subject {
+	subject := policy.Subject{Rules: config.Rules()}
+	for _, tool := range listing.Tools {
+		subject.Tools = append(subject.Tools, tool.Name)
+	}
+	if listing.Resources {
+		subject.Tools = append(subject.Tools, resourceToolNames(listing)...)
+	}
+	return subject
 }

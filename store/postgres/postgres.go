@@ -4,6 +4,7 @@ package postgres
 
 import (
 	"context"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"strings"
@@ -52,9 +53,14 @@ func Open(ctx context.Context, url string) (durable.Store, error) {
 	if config.RuntimeParams["application_name"] == "" {
 		config.RuntimeParams["application_name"] = "codemode"
 	}
-	db := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+	options := []stdlib.OptionOpenDB{stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
 		return conn.PgConn().Exec(ctx, sessionSettings).Close()
-	}))
+	})}
+	if config.ValidateConnect == nil { // target_session_attrs does not say otherwise
+		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+		options = append(options, stdlib.OptionResetSession(dropIfReadOnly))
+	}
+	db := stdlib.OpenDB(*config, options...)
 	db.SetMaxOpenConns(maxConnections)
 	db.SetMaxIdleConns(maxConnections)
 	db.SetConnMaxIdleTime(5 * time.Minute)
@@ -69,6 +75,15 @@ func Open(ctx context.Context, url string) (durable.Store, error) {
 		AllowUpload: "SELECT set_config('idle_in_transaction_session_timeout', $1, true)",
 		Classify:    classify,
 	})
+}
+
+// dropIfReadOnly has the next connection go to whichever host is the primary by now. The server reports these two whenever
+// they change.
+func dropIfReadOnly(_ context.Context, conn *pgx.Conn) error {
+	if conn.PgConn().ParameterStatus("in_hot_standby") == "on" || conn.PgConn().ParameterStatus("default_transaction_read_only") == "on" {
+		return driver.ErrBadConn
+	}
+	return nil
 }
 
 // classify goes by the SQLSTATE.

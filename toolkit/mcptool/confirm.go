@@ -29,14 +29,15 @@ func (e *exchange) work(ctx context.Context, name string, arguments json.RawMess
 	if !e.takesForms() && !e.kit.CanWait() {
 		options = append(options, withStage(catalog.RefuseApprovals("there is nobody to ask, which takes a client that supports elicitation, or a store")))
 	}
-	output, err := e.kit.Call(ctx, name, arguments, options...)
+	kit := e.kit.Relayed(e.delivery.expect)
+	output, err := kit.Call(ctx, name, arguments, options...)
 	for err == nil && len(output.Pending) > 0 && e.takesForms() {
 		decisions := e.confirm(ctx, output.Pending[:min(len(output.Pending), maxCalls)])
 		if decisions == nil {
 			err = ctx.Err()
 			break
 		}
-		output, err = e.kit.Resume(ctx, output.RunID, decisions, options...)
+		output, err = kit.Resume(ctx, output.RunID, decisions, options...)
 	}
 	if err != nil && len(output.Pending) > 0 && !e.kit.CanWait() {
 		e.abandon(ctx, output)
@@ -50,7 +51,7 @@ func withStage(stage codemode.Stage) toolkit.Option {
 
 // confirm asks about some calls in one question. It returns nil to leave the run paused.
 func (e *exchange) confirm(ctx context.Context, pending []codemode.PendingCall) []toolkit.Decision {
-	result, err := e.ask(ctx, &mcp.ElicitParams{Mode: "form", Message: toolkit.Question(pending), RequestedSchema: form(pending)})
+	result, err := e.ask(ctx, &mcp.ElicitParams{Mode: "form", Message: questionAbout(pending), RequestedSchema: form(pending)})
 	switch {
 	case ctx.Err() != nil || err != nil && e.kit.CanWait():
 		return nil
@@ -62,9 +63,12 @@ func (e *exchange) confirm(ctx context.Context, pending []codemode.PendingCall) 
 		return deny(pending, "they dismissed the question")
 	}
 	decisions := deny(pending, "they declined")
+	hasBoxes := false // a client that shows no form accepts with none
+	for key := range result.Content {
+		hasBoxes = hasBoxes || key != forRunKey
+	}
 	for i, call := range pending {
-		ticked, isGiven := result.Content[boxKey(i)]
-		if !isGiven || ticked == true {
+		if !hasBoxes || !showsBoxes(pending) || result.Content[boxKey(i)] == true {
 			decisions[i] = toolkit.Decision{Index: call.Index, Approve: true, ForRun: result.Content[forRunKey] == true}
 		}
 	}
@@ -79,25 +83,35 @@ func deny(pending []codemode.PendingCall, reason string) []toolkit.Decision {
 	return decisions
 }
 
+func showsBoxes(pending []codemode.PendingCall) bool {
+	return len(pending) > 1 && len(pending) <= maxBoxes
+}
+
+func questionAbout(pending []codemode.PendingCall) string {
+	if showsBoxes(pending) {
+		return toolkit.Question(pending) + "\nIf you are shown a box for each, tick those that you allow. To allow none, decline."
+	}
+	return toolkit.Question(pending)
+}
+
 func boxKey(i int) string { return fmt.Sprintf("call%d", i+1) }
 
-// form has only optional boxes, so that a plain yes allows the calls that are shown and no others.
+// form has only optional boxes, so that a plain yes allows the calls that are shown and no others. The
+// calls' boxes have no default, which SDKs would fill into an answer that leaves one out.
 func form(pending []codemode.PendingCall) json.RawMessage {
 	properties := &jsonx.Object{}
-	addBox := func(key, title string, isTicked bool) {
-		properties.Set(key, map[string]any{"type": "boolean", "title": title, "default": isTicked})
-	}
 	var tools []string
 	for i, call := range pending {
 		tool := names.Spell(call.Provider, call.Tool)
-		if len(pending) > 1 && len(pending) <= maxBoxes {
-			addBox(boxKey(i), fmt.Sprintf("Allow call %d, %s", i+1, tool), true)
+		if showsBoxes(pending) {
+			properties.Set(boxKey(i), map[string]any{"type": "boolean", "title": fmt.Sprintf("Allow call %d, %s", i+1, tool)})
 		}
 		if !slices.Contains(tools, tool) {
 			tools = append(tools, tool)
 		}
 	}
-	addBox(forRunKey, "Also allow every later call of "+strings.Join(tools, " and ")+" in this program, with any input", false)
+	title := "Also allow every later call of " + strings.Join(tools, " and ") + " in this program, with any input"
+	properties.Set(forRunKey, map[string]any{"type": "boolean", "title": title, "default": false})
 	return json.RawMessage(`{"type":"object","properties":` + jsonx.Format(properties) + `}`)
 }
 
@@ -111,6 +125,10 @@ func (e *exchange) abandon(ctx context.Context, paused toolkit.Output) {
 	refuseAll := func(context.Context, codemode.Call, codemode.Handler) (json.RawMessage, error) {
 		return nil, dispatch.Denied("The call was not sent: " + reason)
 	}
-	withoutFetch := func(request *codemode.Request) { request.Outbound = codemode.Outbound{} }
-	_, _ = e.kit.Resume(ctx, paused.RunID, deny(paused.Pending, reason), withStage(refuseAll), withoutFetch) // nobody is left to tell
+	withoutFetch := func(request *codemode.Request) {
+		request.Outbound = codemode.Outbound{Fetch: func(context.Context, codemode.FetchRequest) (codemode.FetchResponse, error) {
+			return codemode.FetchResponse{}, dispatch.Denied("The request was not sent: " + reason)
+		}}
+	}
+	_, _ = e.kit.Relayed(e.delivery.expect).Resume(ctx, paused.RunID, deny(paused.Pending, reason), withStage(refuseAll), withoutFetch) // nobody is left to tell
 }

@@ -35,6 +35,7 @@ type exchange struct {
 	capabilities *mcp.ElicitationCapabilities // nil if the client cannot ask
 	progress     progressSum
 	questions    chan *question
+	delivery     delivery
 
 	// These are set before done is closed.
 	done   chan struct{}
@@ -76,7 +77,7 @@ func keyOf(ctx context.Context, call *mcp.CallToolRequest, state string) stateKe
 
 // serve handles one request, which begins an exchange or brings the answer that one waits for.
 func (b *binding) serve(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-	ctx = withIdentity(ctx, call)
+	ctx = b.conversations.with(withIdentity(ctx, call), call)
 	if call.Params.RequestState == "" {
 		e := b.newExchange(call)
 		defer e.progress.sendTo(ctx, call)()
@@ -111,11 +112,15 @@ func (b *binding) newExchange(call *mcp.CallToolRequest) *exchange {
 }
 
 func (e *exchange) start(ctx context.Context, call *mcp.CallToolRequest) {
-	ctx, e.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	ctx, stopWork := context.WithCancel(context.WithoutCancel(ctx))
+	e.cancel = func() {
+		stopWork()
+		e.delivery.settle(false)
+	}
 	stop := context.AfterFunc(e.life, e.cancel)
 	go func() {
 		defer close(e.done)
-		defer e.cancel()
+		defer stopWork()
 		defer stop()
 		e.output, e.err = e.work(ctx, call.Params.Name, call.Params.Arguments)
 	}()
@@ -130,8 +135,10 @@ func (e *exchange) follow(ctx context.Context, call *mcp.CallToolRequest) (*mcp.
 			return nil, ctx.Err()
 		case <-e.done:
 			if e.err != nil {
+				e.delivery.settle(false)
 				return nil, e.err
 			}
+			e.delivery.follow(ctx, call)
 			return resultOf(e.output), nil
 		case q := <-e.questions:
 			switch {

@@ -42,6 +42,8 @@ type binding struct {
 	options Options
 	waiting *lru.Cache[stateKey, *exchange]
 
+	conversations conversations
+
 	mu        sync.Mutex
 	isListed  bool   // a client has asked for the tools
 	announced string // the description of execute at the last change
@@ -51,6 +53,8 @@ type binding struct {
 // so do the calls in progress. Give the server [toolkit.Toolkit.Instructions] as its own.
 //
 // A caller's identity is the UserID of its token, if the server checks tokens, and else that of the request's context.
+// A conversation is a session on HTTP, and else a connection. On HTTP, wrap the server's handler with [Track].
+//
 // A client without elicitation is refused the calls that need approval, unless [toolkit.Toolkit.CanWait]: then the run
 // pauses, and the client also gets the tool resume.
 func Add(ctx context.Context, server *mcp.Server, kit *toolkit.Toolkit, options *Options) {

@@ -99,7 +99,7 @@ func TestThePersonIsAskedOnce(t *testing.T) {
 		c := h.connect("", revision, answering(func(question *mcp.ElicitParams) map[string]any {
 			asked.Add(1)
 			if strings.HasPrefix(question.Message, "Allow these 3 calls?") {
-				return map[string]any{"call2": false}
+				return map[string]any{"call1": true, "call3": true}
 			}
 			return map[string]any{"allowForRun": true}
 		}))
@@ -172,7 +172,7 @@ func TestARunWhoseClientNeverAnswersIsEnded(t *testing.T) {
 		return &mcp.CallToolParams{Name: "execute", Arguments: map[string]string{"code": code, "session": "s"}}
 	}
 	yes := c.accepting(inSession(`await t.pay().catch(() => t.tip())`))
-	testbed.Eventually(t, "the session to be free", func() bool { return c.want(inSession(`1`)) == `{"result":1}` })
+	testbed.Eventually(t, "the session to be free", func() bool { return strings.HasPrefix(c.want(inSession(`1`)), `{"result":1,`) })
 	c.want(yes, "has expired")
 	if h.paid.Load() != 0 {
 		t.Error("the program went on to make a call")

@@ -193,7 +193,7 @@ func TestServersOfOtherVersions(t *testing.T) {
 func TestPolicy(t *testing.T) {
 	warnings := make(chan string, 10)
 	g := open(t, mcpprovider.Options{OnWarning: func(message string) { warnings <- message }},
-		`"denying":`+local("serve", `"deny":["meet_*","wirte","stat_*"],"confirm":["write"]`)+
+		`"denying":`+local("serve", `"deny":["meet_*","erase","purge_*"],"confirm":["write"]`)+
 			`,"allowing":`+local("serve", `"allow":["state","write"],"disabledTools":["write"]`)+`,"reading":`+local("serve", `"readOnly":true`))
 	run := runnerOf(t, g, pool.QuickJS)
 	run(`[Object.keys(allowing), Object.keys(reading)]`, `[["state"],["reply","meet","state"]]`)
@@ -204,8 +204,8 @@ func TestPolicy(t *testing.T) {
 	run(`await denying.write({n: 1})`, "!needs a person's confirmation")
 	run(`(await codemode.search("write")).filter((found) => found.tool === "write").map((found) => found.name)`, `["denying.write"]`)
 	run(`await Promise.all([denying, allowing, reading].map(async (server) => (await server.state()).written))`, `[null,null,null]`)
-	if len(warnings) != 2 || !strings.Contains(<-warnings, `"wirte"`) || !strings.Contains(<-warnings, `"stat_*"`) {
-		t.Error("there should be one warning of each misspelt pattern")
+	if len(warnings) != 2 || !strings.Contains(<-warnings, `"erase"`) || !strings.Contains(<-warnings, `"purge_*"`) {
+		t.Error("there should be one warning of each pattern that matches nothing")
 	}
 }
 
@@ -260,5 +260,18 @@ func TestInvocationsKeepTheirOrderToo(t *testing.T) {
 		if again, err := executor.Invoke(t.Context(), codemode.Invocation{Execution: result.Execution, Handle: answer.Write}); string(again.Value) != "true" {
 			t.Fatalf("got %s, %v, %v", again.Value, again.Error, err)
 		}
+	}
+}
+
+func TestAMisspeltRestrictionFailsClosed(t *testing.T) {
+	for pattern, want := range map[string]string{
+		"WRITE": "!it is on the deny list", "M.Write": "!it is on the deny list",
+		"wirte": "!most likely meant for m.write", "write.": "!most likely meant for m.write", "m.writes": "!most likely meant for m.write",
+		"wrte*": "!most likely meant for m.write", "erase": "1", "other.write": "1",
+	} {
+		g := open(t, mcpprovider.Options{}, `"m":`+local("serve", `"deny":["`+pattern+`"]`)+`,"n":`+local("serve", ""))
+		run := runnerOf(t, g, pool.QuickJS)
+		run(`await m.write({n: 1})`, want)
+		run(`await n.write({n: 2})`, "2")
 	}
 }

@@ -171,7 +171,7 @@ func TestConfirmation(t *testing.T) {
 	person := &mcp.ClientOptions{ElicitationHandler: func(ctx context.Context, question *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
 		asked.Add(1)
 		switch strings.TrimPrefix(question.Params.Message, "Allow m.write with this input?\n") {
-		case "Allow these 2 calls?\n1. m.write {\"n\":1}\n2. m.write {\"n\":5}":
+		case "Allow these 2 calls?\n1. m.write {\"n\":1}\n2. m.write {\"n\":5}\nIf you are shown a box for each, tick those that you allow. To allow none, decline.":
 			time.Sleep(timeout + timeout/4)
 		case `{"n":2}`:
 			return &mcp.ElicitResult{Action: "decline"}, nil

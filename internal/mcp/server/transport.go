@@ -18,6 +18,7 @@ import (
 	"github.com/codemode/codemode/internal/identity"
 	"github.com/codemode/codemode/internal/mcp/framing"
 	"github.com/codemode/codemode/internal/size"
+	"github.com/codemode/codemode/toolkit/mcptool"
 )
 
 // firstWithoutSessions is a revision of MCP. Revisions are dates, and so compare as text.
@@ -85,7 +86,7 @@ func (*lineWriter) Close() error { return nil }
 // Serve serves streamable HTTP, at any path, until ctx ends.
 func (s *Server) Serve(ctx context.Context, listener net.Listener, policy identity.Policy) error {
 	defer s.stop()
-	handler := s.handler()
+	handler := mcptool.Track(s.handler())
 	if policy.OnConnection != nil {
 		// This is how the SDK is told who calls. It then keeps each session to the caller who opened it.
 		caller := func(ctx context.Context, _ string, _ *http.Request) (*auth.TokenInfo, error) {

@@ -167,7 +167,7 @@ func isStateTheRarest(f *runstore.Filter) bool {
 func (s *store) Size(ctx context.Context) (int64, error) {
 	var size int64
 	err := s.within(ctx, scanTimeout, func(ctx context.Context) error {
-		return s.reads.QueryRowContext(ctx, `SELECT CAST(coalesce(sum(size), 0) AS BIGINT) FROM codemode_records`).Scan(&size)
+		return s.reads.QueryRowContext(ctx, `SELECT CAST(coalesce(sum(size), 0) AS BIGINT) FROM codemode_records WHERE state <> 'expired'`).Scan(&size)
 	})
 	return size, err
 }

@@ -33,13 +33,14 @@ const (
 	insertChunk  = `INSERT INTO codemode_chunks (seq, number, data) VALUES ($1, $2, $3)`
 	insertTag    = `INSERT INTO codemode_tags (seq, tag) VALUES ($1, $2) ON CONFLICT DO NOTHING`
 	deleteChunks = `DELETE FROM codemode_chunks WHERE seq = $1`
+	deleteTag    = `DELETE FROM codemode_tags WHERE seq = $1 AND tag = $2`
 	deleteTags   = `DELETE FROM codemode_tags WHERE seq = $1`
 	unpinRecords = `UPDATE codemode_records SET pin = 0 WHERE pin = $1`
 )
 
 func (s *store) prepare(ctx context.Context) error {
 	s.statements = map[string]*sql.Stmt{}
-	for _, text := range []string{insertRecord, updateRecord, deleteRecord, insertChunk, insertTag, deleteChunks, deleteTags, unpinRecords} {
+	for _, text := range []string{insertRecord, updateRecord, deleteRecord, insertChunk, insertTag, deleteTag, deleteChunks, deleteTags, unpinRecords} {
 		statement, err := s.writes.PrepareContext(ctx, s.words.Replace(text))
 		if err != nil {
 			return err
@@ -205,6 +206,11 @@ func (w writer) change(ctx context.Context, change *runstore.Change, next *runst
 	}
 	for i, chunk := range change.Append {
 		if err := w.exec(ctx, insertChunk, next.Seq, next.Chunks-len(change.Append)+i, chunk); err != nil {
+			return err
+		}
+	}
+	for _, tag := range change.Untag {
+		if err := w.exec(ctx, deleteTag, next.Seq, tag); err != nil {
 			return err
 		}
 	}

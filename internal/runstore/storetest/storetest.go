@@ -30,6 +30,8 @@ func Run(t *testing.T, newStore func(t *testing.T) (open func() runstore.Store))
 		"fences an owner":                 fencesOwner,
 		"lets one of many win":            letsOneWin,
 		"lists":                           lists,
+		"takes tags away":                 takesTagsAway,
+		"does not count expired sessions": ignoresExpiredSessions,
 		"decides once":                    decidesOnce,
 		"prunes by age":                   prunesByAge,
 		"prunes by size":                  prunesBySize,
@@ -294,7 +296,7 @@ func (s *suite) session(name string, current *runstore.Run) {
 	if current != nil {
 		session.Summary.Current = current.Name
 	}
-	s.put(runstore.Change{Record: session, Append: [][]byte{runstore.EncodeSessionRun(session, name)}})
+	s.put(runstore.Change{Record: session, Append: runstore.EncodeSessionRun(session, &newRun(name).Record)})
 	run := s.ended(newRun(name), "")
 	run.Pin = session.Seq
 	s.put(runstore.Change{Record: &run.Record})
@@ -340,14 +342,16 @@ func prunesByAge(s *suite) {
 
 func prunesBySize(s *suite) {
 	s.ended(newRun("paused"), codemode.KindPaused)
+	s.ended(newRun("older"), "")
+	time.Sleep(2 * time.Millisecond) // a store keeps times to the millisecond
 	s.session("first", nil)
 	s.session("second", nil)
-	s.ended(newRun("older"), "")
+	time.Sleep(2 * time.Millisecond)
 	s.ended(newRun("newer"), "")
 	for _, want := range []string{
 		"run:paused run:first run:second run:newer session:first session:second",
-		"run:paused run:first run:second session:first session:second",
-		"run:paused run:second session:second",
+		"run:paused run:second run:newer session:second",
+		"run:paused run:newer",
 		"run:paused",
 		"run:paused",
 	} {
@@ -369,4 +373,22 @@ func keepsNotes(s *suite) {
 	notes, err = runstore.Notes(s.Context(), s.other, "ci")
 	s.must(err)
 	s.equal(len(notes), 0)
+}
+
+func takesTagsAway(s *suite) {
+	run := s.ended(newRun("a"), "", "kept", "gone")
+	s.put(runstore.Change{Record: &run.Record, Untag: []string{"gone", "never"}})
+	for tag, want := range map[string]int{"kept": 1, "gone": 0} {
+		found, err := s.other.List(s.Context(), runstore.Filter{Kind: runstore.KindRun, Tags: []string{tag}, Limit: 9})
+		s.must(err)
+		s.equal(len(found), want)
+	}
+}
+
+func ignoresExpiredSessions(s *suite) {
+	s.session("idle", nil)
+	s.must(runstore.Prune(s.Context(), s.store, runstore.Retention{MaxSize: 1}))
+	size, err := s.store.Size(s.Context())
+	s.must(err)
+	s.equal(size, int64(0))
 }

@@ -38,6 +38,8 @@ func (r *run) loop(err error) error {
 			turn, err = r.recordedTurn(timer)
 		case r.ReplayOnly || r.Drained:
 			return nil
+		case r.TimersHeldAt != 0:
+			turn, err = r.awaitTurn(forever)
 		default:
 			turn, err = r.awaitTurn(timer)
 		}
@@ -134,6 +136,11 @@ func (r *run) turnFor(frame workerproto.Frame) (func() error, error) {
 		return nil, errStoppedWaiting
 	case frame.Type == workerproto.TypeEndDrain:
 		r.Drained = r.Drained || frame.ID == r.ID
+		return nil, nil
+	case frame.Type == workerproto.TypeHoldTimers:
+		if frame.ID == r.ID {
+			r.TimersHeldAt = r.elapsed(workerproto.ClockTimers)
+		}
 		return nil, nil
 	case frame.Type == workerproto.TypeStop, frame.Type == workerproto.TypeRelease, frame.Type == workerproto.TypeWake:
 		return nil, nil // it is about an earlier guest, or changes nothing

@@ -137,6 +137,9 @@ func (w *worker) Now() float64 {
 
 // elapsed returns the milliseconds on one of the guest's steady clocks.
 func (r *run) elapsed(clock workerproto.Clock) float64 {
+	if clock == workerproto.ClockTimers && r.TimersHeldAt != 0 {
+		return r.TimersHeldAt
+	}
 	return float64(time.Since(r.origin))/float64(time.Millisecond) + r.Ahead[clock]
 }
 

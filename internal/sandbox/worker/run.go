@@ -61,6 +61,9 @@ type progress struct {
 	Made, Replies int   // the calls and fetches made, and the replies taken
 	Logged        int64 // bytes of console output; more than the limit once it has been cut
 
+	// TimersHeldAt is what the timers' clock read when a call began to await a decision, or zero.
+	TimersHeldAt float64
+
 	Answered bool
 	Failing  bool // the pool holds a failure
 	Over     bool // that failure is final, so the guest is no longer heard

@@ -158,6 +158,7 @@ func (w *worker) serveRun() error {
 	w.run = r
 	defer func() { w.run = nil }()
 	r.ID, r.origin = frame.ID, r.started.Add(-r.Clock)
+	r.Ahead[workerproto.ClockTimers] = -float64(r.Waited) / float64(time.Millisecond)
 	r.applyLimits()
 	defer r.helpers.End()
 

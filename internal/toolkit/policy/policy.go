@@ -43,7 +43,7 @@ type Rules struct {
 func (r Rules) Refusal(tool string, readOnly bool) string {
 	for _, policy := range r.Policies {
 		switch {
-		case r.Matches(policy.Deny, tool):
+		case r.matchesAnyCase(policy.Deny, tool):
 			return "it is on the deny list"
 		case policy.Allow != nil && !r.Matches(policy.Allow, tool):
 			return "it is not on the allow list"
@@ -57,12 +57,21 @@ func (r Rules) Refusal(tool string, readOnly bool) string {
 // NeedsApproval reports whether a person must approve each call of a tool.
 func (r Rules) NeedsApproval(tool string, readOnly bool) bool {
 	return slices.ContainsFunc(r.Policies, func(policy Policy) bool {
-		return policy.ConfirmWrites && !readOnly || r.Matches(policy.Confirm, tool)
+		return policy.ConfirmWrites && !readOnly || r.matchesAnyCase(policy.Confirm, tool)
 	})
 }
 
 // Matches reports whether any pattern covers a tool of this provider.
 func (r Rules) Matches(patterns []string, tool string) bool {
+	return r.matchesBy(match, patterns, tool)
+}
+
+// matchesAnyCase is for the patterns that restrict, where a slip of case must not let a tool through.
+func (r Rules) matchesAnyCase(patterns []string, tool string) bool {
+	return r.matchesBy(func(pattern, name string) bool { return match(strings.ToLower(pattern), strings.ToLower(name)) }, patterns, tool)
+}
+
+func (r Rules) matchesBy(match func(pattern, name string) bool, patterns []string, tool string) bool {
 	if len(patterns) == 0 {
 		return false
 	}
@@ -105,9 +114,10 @@ func match(pattern, name string) bool {
 //
 // If the provider has a Find, each call is judged by the tool that it finds then, whatever the program was told.
 func (r Rules) Apply(provider codemode.Provider) codemode.Provider {
-	if !r.restrict() {
+	if !slices.ContainsFunc(r.Policies, Policy.restricts) {
 		return provider
 	}
+	provider.Restrictions = slices.Concat(provider.Restrictions, r.restrictions())
 	find := provider.Find
 	if find == nil {
 		find = toolset.Finder(provider)
@@ -148,11 +158,9 @@ func (r Rules) mark(tool codemode.Tool) codemode.Tool {
 	return tool
 }
 
-// restrict reports whether the rules can refuse or hold any call.
-func (r Rules) restrict() bool {
-	return slices.ContainsFunc(r.Policies, func(p Policy) bool {
-		return p.Allow != nil || len(p.Deny) > 0 || p.ReadOnly || len(p.Confirm) > 0 || p.ConfirmWrites
-	})
+// restricts reports whether a policy can refuse or hold any call.
+func (p Policy) restricts() bool {
+	return p.Allow != nil || len(p.Deny) > 0 || p.ReadOnly || len(p.Confirm) > 0 || p.ConfirmWrites
 }
 
 // Patterns returns all the patterns of a policy, so that those that match no tool can be reported.

@@ -1,0 +1,148 @@
+package durable
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/alike"
+	"github.com/codemode/codemode/internal/journal"
+	"github.com/codemode/codemode/internal/runstore"
+)
+
+// An obstacle is an unfinished run that has written with a tool.
+type obstacle struct{ id, state string }
+
+// vetAgainstUnfinished stops a new run before its first call of a tool with which an unfinished run of its conversation
+// has written.
+func (a *attempt) vetAgainstUnfinished(ctx context.Context, call *journal.Call) error {
+	tool := alike.ToolOf(call)
+	a.vetting.Lock() // so that no call passes while the first of its tool is looked into
+	defer a.vetting.Unlock()
+	if a.verdict != nil || a.vetted[tool] {
+		return a.verdict
+	}
+	found, err := a.findObstacle(ctx, tool)
+	if found != nil {
+		a.recorder.mu.Lock()
+		a.watch.stoppedBy = found.id
+		a.recorder.mu.Unlock()
+		err = stopped(found.id, "%s was not sent, since run %s has written with that tool, and %s", call, found.id, found.state)
+	}
+	if a.vetted == nil {
+		a.vetted = map[string]bool{}
+	}
+	a.vetted[tool], a.verdict = true, err
+	return err
+}
+
+// findObstacle claims a tool for the run, and returns what is in its way, or nil.
+func (a *attempt) findObstacle(ctx context.Context, tool string) (*obstacle, error) {
+	e, w := a.executor, a.watch
+	twin, others := a.claimTool(tool)
+	if a.start == nil { // a run that is resumed has been let through before
+		return nil, nil
+	}
+	if twin != nil && a.supersedeIf(func() { a.start.twin = twin }) {
+		return nil, errSuperseded
+	}
+
+	// What this process knows comes first, since the store hears of a write and of an answer a little later.
+	known := map[string]bool{a.run.Name: true, a.request.RepeatWrites: true}
+	for _, other := range others {
+		if known[other.key.Name] {
+			continue
+		}
+		if !isClosed(other.ended) {
+			return &obstacle{other.key.Name, "is still running"}, nil
+		}
+		isFinished, err := other.awaitFate(ctx, e)
+		if err != nil {
+			return nil, err
+		}
+		known[other.key.Name] = isFinished
+	}
+
+	if w.call != "" && !a.start.hasSoughtTwin {
+		same, err := e.listTagged(ctx, a.run.Identity, callTag(w.call))
+		if err != nil {
+			return nil, err
+		}
+		isOther := func(record runstore.Record) bool { return !known[record.Name] }
+		if slices.ContainsFunc(same, isOther) && a.supersedeIf(func() { a.start.mayHaveTwin = true }) {
+			return nil, errSuperseded
+		}
+	}
+	return a.findStoredObstacle(ctx, tool, known)
+}
+
+// claimTool returns the run's twin, or else the other runs of its conversation that have claimed the tool.
+func (a *attempt) claimTool(tool string) (twin *watched, others []*watched) {
+	all, w := &a.executor.watches, a.watch
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if a.start != nil && w.twin != nil && w.tools == nil {
+		return w.twin, nil
+	}
+	others = slices.DeleteFunc(slices.Collect(maps.Keys(all.writers[w.conversation])), func(other *watched) bool { return !other.tools[tool] })
+	isInTheWay := func(other *watched) bool {
+		return other != w && other.key.Name != a.request.RepeatWrites && !isClosed(other.ended)
+	}
+	if a.start == nil || !slices.ContainsFunc(others, isInTheWay) { // or each of the two would stop the other
+		all.claim(w, tool)
+	}
+	return nil, others
+}
+
+func (a *attempt) supersedeIf(learn func()) bool {
+	a.recorder.mu.Lock()
+	defer a.recorder.mu.Unlock()
+	mayBegin := a.recorder.supersede()
+	if mayBegin {
+		learn()
+	}
+	return mayBegin
+}
+
+func (a *attempt) findStoredObstacle(ctx context.Context, tool string, known map[string]bool) (*obstacle, error) {
+	for began := time.Now(); ; {
+		records, err := a.executor.listTagged(ctx, a.run.Identity, unfinishedTag(a.watch.conversation))
+		if err != nil {
+			return nil, err
+		}
+		if a.start.orphan != nil {
+			records = append(records, *a.start.orphan)
+		}
+		at := slices.IndexFunc(records, func(record runstore.Record) bool {
+			return !known[record.Name] && slices.Contains(record.Summary.Writes, tool)
+		})
+		if at < 0 {
+			return nil, nil
+		}
+		found := &records[at]
+		if found.State != runstore.StateOK || found.Summary.Answer != "" || time.Since(began) > answerPatience {
+			return &obstacle{found.Name, describeState(found)}, nil
+		}
+		if err := await(ctx, a.executor, time.After(pollInterval)); err != nil { // another process is about to say
+			return nil, err
+		}
+	}
+}
+
+func describeState(run *runstore.Record) string {
+	switch {
+	case run.Leased:
+		return "is still running"
+	case run.State == runstore.StateRunning:
+		return "was interrupted"
+	case run.State == runstore.StatePaused:
+		return "is paused"
+	case run.State == runstore.StateOK:
+		return "its answer was lost"
+	case run.Summary.ErrorKind == codemode.KindAbandoned:
+		return "was not finished"
+	}
+	return "failed"
+}

@@ -1,0 +1,51 @@
+package mcp
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+)
+
+// narrowed returns the running servers with what an edit of their file takes away, and nothing that it adds. A program
+// that has a tool for files may have made the edit, and must not get more tools or start a command by it.
+func narrowed(running, edited []*Server, warn func(message string)) (servers []*Server) {
+	const advice = "Restart to apply that"
+	for _, wanted := range edited {
+		at := slices.IndexFunc(running, func(server *Server) bool { return server.Name == wanted.Name })
+		if at < 0 {
+			warn(fmt.Sprintf("The edited file adds %q, which is not started. %s", wanted.Name, advice))
+			continue
+		}
+		server := *running[at]
+		lacks := func(policies []Policy) func(Policy) bool {
+			return func(policy Policy) bool {
+				return !reflect.DeepEqual(policy, Policy{}) && !slices.ContainsFunc(policies, func(other Policy) bool { return covers(other, policy) })
+			}
+		}
+		isWider := slices.ContainsFunc(server.Policies, lacks(wanted.Policies)) || wanted.Parallel && !server.Parallel
+		server.Policies = slices.Concat(server.Policies, slices.DeleteFunc(slices.Clone(wanted.Policies), func(p Policy) bool { return !lacks(server.Policies)(p) }))
+		server.Parallel = server.Parallel && wanted.Parallel
+		server.ReadOnlyTools = slices.DeleteFunc(slices.Clone(server.ReadOnlyTools), func(pattern string) bool {
+			return !slices.Contains(wanted.ReadOnlyTools, pattern)
+		})
+		switch {
+		case !reachedAlike(&server, wanted):
+			warn(fmt.Sprintf("The edited file changes how %q is reached, which stays as it was. %s", wanted.Name, advice))
+		case isWider || !isSubset(wanted.ReadOnlyTools, server.ReadOnlyTools):
+			warn(fmt.Sprintf("The edited file lifts a restriction of %q, which still holds. %s", wanted.Name, advice))
+		}
+		servers = append(servers, &server)
+	}
+	return servers
+}
+
+// covers reports whether one policy plainly restricts all that another does.
+func covers(one, other Policy) bool {
+	return isSubset(other.Deny, one.Deny) && isSubset(other.Confirm, one.Confirm) &&
+		(other.Allow == nil || one.Allow != nil && isSubset(one.Allow, other.Allow)) &&
+		(one.ReadOnly || !other.ReadOnly) && (one.ConfirmWrites || !other.ConfirmWrites)
+}
+
+func isSubset(some, all []string) bool {
+	return !slices.ContainsFunc(some, func(pattern string) bool { return !slices.Contains(all, pattern) })
+}
