@@ -95,6 +95,10 @@ type Policy struct {
 	ConfirmWrites bool
 }
 
+func (p Policy) internal() policy.Policy {
+	return policy.Policy{Allow: p.Allow, Deny: p.Deny, ReadOnly: p.ReadOnly, Confirm: p.Confirm, ConfirmWrites: p.ConfirmWrites}
+}
+
 // A Source has providers that change over time, as the MCP servers of package providers/mcp do. Its methods are called
 // from many goroutines at once.
 type Source interface {
@@ -194,7 +198,7 @@ func checkPatterns(config *Config) error {
 	}
 	var subjects []policy.Subject
 	for _, provider := range providers {
-		subject := policy.Subject{Rules: policy.Rules{Names: []string{provider.Name}, Policies: []policy.Policy{policy.Policy(config.Policy)}}}
+		subject := policy.Subject{Rules: policy.Rules{Names: []string{provider.Name}, Policies: []policy.Policy{config.Policy.internal()}}}
 		for _, tool := range provider.Tools {
 			subject.Tools = append(subject.Tools, tool.Name)
 		}
@@ -217,7 +221,7 @@ func newCatalog(config *Config) *catalog.Catalog {
 	for _, source := range config.Sources {
 		sources = append(sources, source)
 	}
-	return catalog.New(policy.Policy(config.Policy), sources...)
+	return catalog.New(config.Policy.internal(), sources...)
 }
 
 // On returns the same toolkit on another view of its executor, as a daemon has one for each request. It is not for use

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,6 +21,7 @@ import (
 type setupFlags struct {
 	options           setup.Options
 	yes, dryRun, undo bool
+	confirmWrites     bool
 
 	say func(line string)
 }
@@ -46,7 +48,7 @@ Exit status: 0 done or nothing to do, 1 a file could not be changed, 2 wrong usa
 	flags.SortFlags = false
 	flags.StringSliceVar(&f.options.Clients, "client", nil, "only the files of the client with this `name` (repeatable)")
 	flags.StringArrayVar(&f.options.Files, "config", nil, "only this `file`, wherever it is (repeatable)")
-	flags.BoolVar(&f.options.ConfirmWrites, "confirm-writes", false, "have the gateway ask before each call of a tool that is not marked read-only")
+	flags.BoolVar(&f.confirmWrites, "confirm-writes", false, "have the gateway ask before every write, or with =false before none (default: as the client did)")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "only show the change")
 	flags.BoolVar(&f.undo, "undo", false, "put the servers back")
@@ -66,6 +68,16 @@ func (f *setupFlags) run(command *cobra.Command, _ []string) error {
 	if f.undo {
 		return f.putBack(command)
 	}
+	if isInCache(f.options.Command) {
+		return fmt.Errorf("this codemode is in a cache (%s), and the clients would lose their servers when that is cleaned. "+
+			"Install it first, with `npm install --global`, `uv tool install` or `go install`, and run that one", f.options.Command)
+	}
+	if command.Flags().Changed("confirm-writes") {
+		f.options.Confirm = setup.ConfirmNone
+	}
+	if f.confirmWrites {
+		f.options.Confirm = setup.ConfirmAll
+	}
 	return f.move(command)
 }
 
@@ -84,6 +96,15 @@ func ownPath() (string, error) {
 	return path, nil
 }
 
+// isInCache knows where npx, uvx, pipx run, pnpm dlx, bunx and go run keep what they have fetched.
+func isInCache(path string) bool {
+	cache, err := os.UserCacheDir()
+	if err == nil && strings.HasPrefix(path, cache+string(filepath.Separator)) {
+		return true
+	}
+	return regexp.MustCompile(`/(_npx|archive-v\d+|pipx/\.cache|dlx(-\w+)?|bunx-[^/]+|go-build\d*/b\d+/exe)/`).MatchString(filepath.ToSlash(path))
+}
+
 func (f *setupFlags) move(command *cobra.Command) error {
 	plan, err := setup.NewPlan(f.options)
 	if err != nil {
@@ -97,11 +118,11 @@ func (f *setupFlags) move(command *cobra.Command) error {
 		}
 	}
 	if !plan.HasChanges() {
-		f.say("There is no server to move.")
+		f.say("There is no server to move. A gateway that is set up follows the rules in its client's settings.")
 		return status
 	}
-	if !f.options.ConfirmWrites {
-		f.say("A client that asked before each tool will ask before each program. With --confirm-writes, the gateway also asks before each write.")
+	if f.options.Confirm == setup.ConfirmAsClient {
+		f.say("The gateway will ask before each write of the servers that move, unless the client had allowed that tool. --confirm-writes=false turns that off.")
 	}
 	done, err := f.apply(command, plan.Apply)
 	if err != nil || !done {
@@ -109,7 +130,7 @@ func (f *setupFlags) move(command *cobra.Command) error {
 	}
 
 	for _, step := range plan.Steps {
-		if len(step.Moved) > 0 {
+		if step.Changes {
 			f.say(fmt.Sprintf("Changed %s. Its backup is %s", step.File, step.Backup))
 			f.say(fmt.Sprintf("  To check its servers: codemode doctor --config %q", step.GatewayFile))
 		}
@@ -133,6 +154,8 @@ func (f *setupFlags) showStep(step *setup.Step) {
 	}
 	if len(step.Moved) > 0 {
 		f.say("  The servers move to " + step.GatewayFile)
+	} else if step.Changes {
+		f.say("  The gateway and its file are brought up to date: " + step.GatewayFile)
 	}
 	for _, finding := range step.Staying {
 		f.say(fmt.Sprintf("  %s stays: %s", finding.Name, finding.Obstacle))
@@ -164,7 +187,7 @@ func (f *setupFlags) putBack(command *cobra.Command) error {
 	}
 	var status error
 	for _, step := range undoing.Steps {
-		servers := strings.Join(step.Servers, ", ")
+		servers := cmp.Or(strings.Join(step.Servers, ", "), "the gateway's earlier entry")
 		switch {
 		case step.Err != nil:
 			f.say(fmt.Sprintf("%s: left alone: %v", step.File, step.Err))

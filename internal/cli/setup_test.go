@@ -63,3 +63,15 @@ func TestSetupAndDoctor(t *testing.T) {
 		}
 	}
 }
+
+func TestACommandInACacheIsNotSetUp(t *testing.T) {
+	t.Setenv("XDG_CACHE_HOME", "/home/u/.cache")
+	for path, want := range map[string]bool{
+		"/home/u/.cache/uv/archive-v0/x/bin/codemode": true, "/home/u/.npm/_npx/1/node_modules/x/codemode": true, "/tmp/go-build12/b001/exe/codemode": true,
+		"/home/u/.local/share/uv/tools/x/bin/codemode": false, "/usr/lib/node_modules/x/codemode": false, "/home/u/go/bin/codemode": false,
+	} {
+		if isInCache(path) != want {
+			t.Errorf("%s is in a cache: %v", path, !want)
+		}
+	}
+}

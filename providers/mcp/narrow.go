@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 )
 
@@ -19,7 +18,7 @@ func narrowed(running, edited []*Server, warn func(message string)) (servers []*
 		server := *running[at]
 		lacks := func(policies []Policy) func(Policy) bool {
 			return func(policy Policy) bool {
-				return !reflect.DeepEqual(policy, Policy{}) && !slices.ContainsFunc(policies, func(other Policy) bool { return covers(other, policy) })
+				return policy.Restricts() && !slices.ContainsFunc(policies, func(other Policy) bool { return covers(other, policy) })
 			}
 		}
 		isWider := slices.ContainsFunc(server.Policies, lacks(wanted.Policies)) || wanted.Parallel && !server.Parallel
@@ -43,7 +42,7 @@ func narrowed(running, edited []*Server, warn func(message string)) (servers []*
 func covers(one, other Policy) bool {
 	return isSubset(other.Deny, one.Deny) && isSubset(other.Confirm, one.Confirm) &&
 		(other.Allow == nil || one.Allow != nil && isSubset(one.Allow, other.Allow)) &&
-		(one.ReadOnly || !other.ReadOnly) && (one.ConfirmWrites || !other.ConfirmWrites)
+		(one.ReadOnly || !other.ReadOnly) && (one.ConfirmWrites || !other.ConfirmWrites) && isSubset(one.ConfirmExcept, other.ConfirmExcept)
 }
 
 func isSubset(some, all []string) bool {

@@ -115,10 +115,12 @@ func (f *file) readServers(root node, directory string) (servers []*Server) {
 	shared := readPolicy(l.settings)
 	readOnlyTools := l.settings.member("readOnlyTools").texts()
 	roots := l.settings.member("roots")
+	inheritEnv := l.settings.member("inheritEnv")
 	foreign := readRestrictions(l.settings, l.project)
+	followed := f.follow(l.settings, directory)
 
 	for _, entry := range l.entries {
-		if isDisabled(entry.node) || foreign.excludes(entry.key) {
+		if isDisabled(entry.node) || foreign.excludes(entry.key) || followed.excludes(entry.key) {
 			continue
 		}
 		if slices.ContainsFunc(servers, func(s *Server) bool { return s.Name == entry.key }) {
@@ -128,7 +130,11 @@ func (f *file) readServers(root node, directory string) (servers []*Server) {
 		if s == nil {
 			continue
 		}
-		s.Policies = slices.Concat([]Policy{shared}, s.Policies, foreign.policies(s.Name))
+		s.Policies = slices.Concat([]Policy{shared}, s.Policies, foreign.policies(s.Name), followed.policies(s.Name))
+		if mention, ok := (search{restrictions: followed, server: s.Name}).find(); ok {
+			s.lacks(mention, "this may restrict %q in a way that the gateway cannot keep. To give the server back to its client: codemode setup --undo", s.Name)
+		}
+		s.inherit(inheritEnv)
 		s.ReadOnlyTools = slices.Concat(readOnlyTools, s.ReadOnlyTools)
 		servers = append(servers, s)
 	}

@@ -178,29 +178,27 @@ func (n node) without(isDropped func(member node) bool) node {
 }
 
 // lenientItems returns nothing if the node is not an array.
-func (n node) lenientItems() []node {
-	if !n.is('[') {
-		return nil
+func (n node) lenientItems() (items []node) {
+	if array, ok := n.value.(*hujson.Array); ok {
+		for i, item := range array.Elements {
+			items = append(items, node{n.file, fmt.Sprintf("%s[%d]", n.key, i), item.Value, item.StartOffset})
+		}
 	}
-	return n.items()
+	return items
 }
 
 func fold(key string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(strings.ToLower(strings.TrimSpace(key)), "_", ""), "-", "")
 }
 
-func (n node) items() (items []node) {
-	array, ok := n.value.(*hujson.Array)
-	if !ok {
-		if n.present() {
-			n.fail("%q must be an array of strings", n.key)
-		}
-		return nil
+func (n node) items() []node {
+	if n.present() && !n.is('[') {
+		n.fail("%q must be an array of strings", n.key)
 	}
-	for i, item := range array.Elements {
-		items = append(items, node{n.file, fmt.Sprintf("%s[%d]", n.key, i), item.Value, item.StartOffset})
-		if !items[i].present() {
-			items[i].fail("%q may not be null", items[i].key)
+	items := n.lenientItems()
+	for _, item := range items {
+		if !item.present() {
+			item.fail("%q may not be null", item.key)
 		}
 	}
 	return items

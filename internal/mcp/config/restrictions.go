@@ -8,7 +8,7 @@ import (
 )
 
 // Each client has its own keys for withholding a server or a tool. To ignore one would grant what the user withheld,
-// so this file reads all that it knows, and unread.go warns of those that it does not.
+// so this file reads all that it knows. unread.go warns of the others, and mentions.go finds those that are about a server.
 
 // readPolicy reads the keys that may stand both in an entry and at the top level.
 func readPolicy(holder node) Policy {
@@ -22,6 +22,7 @@ func readPolicy(holder node) Policy {
 	} else {
 		policy.Confirm = confirm.texts()
 	}
+	policy.ConfirmExcept = holder.member("confirmExcept").texts()
 	return policy
 }
 
@@ -72,7 +73,7 @@ func readToolSettings(tools node) (policy Policy) {
 
 // appendPolicy leaves out a policy that says nothing.
 func appendPolicy(policies []Policy, p Policy) []Policy {
-	if p.Allow == nil && p.Deny == nil && p.Confirm == nil && !p.ReadOnly && !p.ConfirmWrites {
+	if !p.Restricts() {
 		return policies
 	}
 	return append(policies, p)
@@ -80,12 +81,16 @@ func appendPolicy(policies []Policy, p Policy) []Policy {
 
 // restrictions are those that a client keeps outside a server's entry.
 type restrictions struct {
-	excluded []string
-	denials  []node     // the lists of excluded that are about the servers in their own file
-	allowed  [][]string // a server must be on each of these lists
-	rules    []rule
-	profiles []node // Zed's: which servers and tools its agent may use
-	switches []node // opencode's: patterns of SERVER_TOOL, of which the last that matches decides
+	excluded    []string
+	denials     []node     // the lists of excluded that are about the servers in their own file
+	allowed     [][]string // a server must be on each of these lists
+	rules       []rule
+	profiles    []node // Zed's: which servers and tools its agent may use
+	permissions []node // Zed's: what its agent may use unasked
+	switches    []node // opencode's: patterns of SERVER_TOOL, of which the last that matches decides
+
+	holders    []node
+	understood map[nodeID]bool // the members of holders that all this was read from
 }
 
 // A rule denies tools, or has them confirmed. Its pattern has the server's name in it, as its client spells that.
@@ -97,7 +102,7 @@ type rule struct {
 
 // readRestrictions takes top levels of files, and the settings of projects.
 func readRestrictions(holders ...node) *restrictions {
-	r := &restrictions{}
+	r := &restrictions{holders: holders, understood: map[nodeID]bool{}}
 	for _, holder := range holders {
 		r.readServerLists(holder)
 		r.readRules(holder)
@@ -105,6 +110,7 @@ func readRestrictions(holders ...node) *restrictions {
 		for _, switches := range []node{holder.member("tools"), holder.member("permission")} {
 			if switches.is('{') || switches.is('"') {
 				r.switches = append(r.switches, switches)
+				r.understand(slices.DeleteFunc(switches.lenient().members(), func(n node) bool { return n.is('{') || n.is('[') })...)
 			}
 		}
 	}
@@ -116,12 +122,16 @@ func (r *restrictions) readServerLists(holder node) {
 	for _, list := range []node{
 		gemini.member("excluded"), holder.member("excludeMCPServers"), holder.member("disabledMcpServers"), holder.member("deniedMcpServers"),
 	} {
+		r.understand(list)
 		r.denials = append(r.denials, list)
 		r.excluded = append(r.excluded, serverNames(list)...)
 	}
-	r.excluded = append(r.excluded, serverNames(holder.member("disabledMcpjsonServers"))...)
+	refused := holder.member("disabledMcpjsonServers")
+	r.understand(refused)
+	r.excluded = append(r.excluded, serverNames(refused)...)
 	for _, list := range []node{gemini.member("allowed"), holder.member("allowMCPServers"), holder.member("allowedMcpServers")} {
 		if list.is('[') {
+			r.understand(list)
 			r.allowed = append(r.allowed, serverNames(list))
 		}
 	}
@@ -147,8 +157,9 @@ func serverNames(list node) (names []string) {
 
 func (r *restrictions) readRules(holder node) {
 	add := func(list node, prefix string, confirm bool) {
-		for _, pattern := range list.texts() {
-			if strings.HasPrefix(pattern, prefix) || pattern == "*" {
+		for _, item := range list.items() {
+			if pattern := strings.TrimSpace(item.text()); strings.HasPrefix(pattern, prefix) || pattern == "*" {
+				r.understood[item.id()] = !strings.Contains(pattern, "(") // that is a condition on the input
 				r.rules = append(r.rules, rule{pattern, confirm, list})
 			}
 		}
@@ -158,6 +169,7 @@ func (r *restrictions) readRules(holder node) {
 	add(claude.member("ask"), "mcp__", true)
 	add(holder.member("disallowedTools"), "", false)
 	excluded := holder.member("excludeTools")
+	r.understand(excluded)
 	for _, pattern := range excluded.texts() { // a plain name there is part of the shared policy
 		if isQualified(pattern) {
 			r.rules = append(r.rules, rule{pattern, false, excluded})
@@ -169,8 +181,13 @@ func (r *restrictions) readRules(holder node) {
 }
 
 func (r *restrictions) readZed(agent node) {
-	for _, tool := range agent.member("toolPermissions").lenient().member("tools").lenient().members() {
-		mode := fold(tool.lenient().member("default", "defaultMode").text())
+	permissions := agent.member("toolPermissions").lenient()
+	r.permissions = append(r.permissions, permissions)
+	for _, tool := range permissions.member("tools").lenient().members() {
+		mode := zedMode(tool)
+		if len(tool.lenient().members()) == 1 && mode != "" { // patterns for the input are not understood
+			r.understand(tool)
+		}
 		if strings.HasPrefix(tool.key, "mcp:") && (mode == "deny" || mode == "confirm") {
 			r.rules = append(r.rules, rule{tool.key, mode == "confirm", tool})
 		}
@@ -180,6 +197,7 @@ func (r *restrictions) readZed(agent node) {
 		isDefault := profile.key == chosen.text() || !chosen.present() && profile.key == "write"
 		switch {
 		case isDefault:
+			r.understand(profile)
 			r.profiles = append(r.profiles, profile.lenient())
 		case len(profile.lenient().member("contextServers").members()) > 0:
 			profile.warn("the tools chosen for the profile %q have no effect here: only those of the default profile do", profile.key)
@@ -192,6 +210,27 @@ func (r *restrictions) readZed(agent node) {
 			each.warn("the tools chosen for the agent %q have no effect here", each.key)
 		}
 	}
+}
+
+func zedMode(holder node) string {
+	return fold(holder.lenient().member("default", "defaultMode").text())
+}
+
+// zedDefaultPolicy is about the tools of a server that have no default of their own.
+func zedDefaultPolicy(permissions node, server string) Policy {
+	own := []string{}
+	for _, tool := range permissions.member("tools").lenient().members() {
+		if name, isOurs := strings.CutPrefix(tool.key, "mcp:"+server+":"); isOurs && zedMode(tool) != "" {
+			own = append(own, name)
+		}
+	}
+	switch zedMode(permissions) {
+	case "deny":
+		return Policy{Allow: own}
+	case "confirm":
+		return Policy{Confirm: []string{"*"}, ConfirmExcept: own}
+	}
+	return Policy{}
 }
 
 func (r *restrictions) excludes(server string) bool {
@@ -214,6 +253,9 @@ func (r *restrictions) policies(server string) (policies []Policy) {
 	policies = appendPolicy(policies, ruled)
 	for _, profile := range r.profiles {
 		policies = appendPolicy(policies, profilePolicy(profile, server))
+	}
+	for _, permissions := range r.permissions {
+		policies = appendPolicy(policies, zedDefaultPolicy(permissions, server))
 	}
 	for _, switches := range r.switches {
 		policies = appendPolicy(policies, switchesPolicy(switches, server))

@@ -1,13 +1,9 @@
 package mcpconfig
 
 import (
-	"errors"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/codemode/codemode/internal/textfile"
 )
 
 // A Survey looks at a client's file to find the servers that would mean the same in a file of our own.
@@ -51,6 +47,7 @@ type Finding struct {
 	Outside       []Policy // the restrictions on it that stand outside it
 	Variables     []string // of the environment, which it reads
 	UsesWorkspace bool
+	Approved      []string // patterns of the tools that the client calls without asking
 }
 
 // Run returns an error if any of the files is there and cannot be read, since it may hold a restriction.
@@ -66,14 +63,14 @@ func (s Survey) Run() (*Findings, error) {
 	}
 	f.workspaceFolder = s.Directory
 
-	holders, files, err := settingsIn(s.Settings, s.Directory)
+	holders, files, err := settingsIn(slices.DeleteFunc(slices.Clone(s.Settings), func(path string) bool { return path == s.Path }), s.Directory, sources{})
 	if err != nil {
 		return nil, err
 	}
 	var others []node
 	if s.Directory == "" {
 		var more []*file
-		others, more, err = settingsIn(s.Elsewhere, "")
+		others, more, err = settingsIn(s.Elsewhere, "", sources{})
 		if err != nil {
 			return nil, err
 		}
@@ -106,25 +103,9 @@ func (s Survey) Run() (*Findings, error) {
 	return found, nil
 }
 
-// settingsIn returns the top level of each file that exists, and its settings for a directory.
-func settingsIn(paths []string, directory string) (holders []node, files []*file, err error) {
-	for _, path := range paths {
-		text, err := textfile.ReadFile(path, maxFile)
-		if errors.Is(err, fs.ErrNotExist) || err == nil && strings.TrimSpace(text) == "" {
-			continue
-		}
-		if err != nil {
-			return nil, nil, err
-		}
-		f := newFile(path)
-		root := f.parse(text)
-		holders = append(holders, root, projectOf(root, directory))
-		files = append(files, f)
-	}
-	return holders, files, nil
-}
-
 func (s Survey) examine(e entry, here, elsewhere *restrictions) Finding {
+	own := e.id()
+
 	// The entry gets a file of its own, so that its mistakes and its needs are not the others'.
 	f := *e.file
 	f.err, f.warnings, f.variables = nil, nil, nil
@@ -139,6 +120,11 @@ func (s Survey) examine(e entry, here, elsewhere *restrictions) Finding {
 	finding.Server = readEntry(e, node{file: &f})
 	finding.Variables = f.variables
 	finding.UsesWorkspace = f.usesWorkspace
+	finding.Approved = approvedTools(e, here.holders)
+	mention, isMentioned := search{here, e.key, own, true}.find()
+	if !isMentioned {
+		mention, isMentioned = search{elsewhere, e.key, own, true}.find()
+	}
 	switch {
 	case f.err != nil:
 		finding.Obstacle = strings.TrimPrefix(f.err.Error(), f.path+": ")
@@ -148,6 +134,10 @@ func (s Survey) examine(e entry, here, elsewhere *restrictions) Finding {
 		finding.Obstacle = "it has a value that only the client can fill in"
 	case elsewhere.excludes(e.key) || elsewhere.policies(e.key) != nil:
 		finding.Obstacle = "it is restricted in some projects, and the gateway cannot tell them apart"
+	case filepath.Base(s.Path) == ".mcp.json" && awaitsApproval(e.key, here.holders):
+		finding.Obstacle = "you have not approved it in the client, and the gateway would start it"
+	case isMentioned:
+		finding.Obstacle = mention.place() + "this may restrict or hide it, and would not hold behind the gateway"
 	}
 	return finding
 }

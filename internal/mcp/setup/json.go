@@ -78,13 +78,17 @@ func (d *jsonDocument) member(list []string, name string) hujson.ObjectMember {
 // hasSame reports whether the gateway's file has an entry already, as after a setup that was interrupted.
 func (d *jsonDocument) hasSame(finding mcpconfig.Finding) bool {
 	value := d.member(gatewayList, finding.Name).Value
-	if entry, isObject := value.Value.(*hujson.Object); isObject && len(finding.Outside) > 0 {
+	return bytes.Equal(withoutPolicies(value), withoutPolicies(hujson.Value{Value: parseValue(finding.JSON)}))
+}
+
+func withoutPolicies(value hujson.Value) []byte {
+	if entry, isObject := value.Value.(*hujson.Object); isObject {
 		if i := indexOf(entry, "policies"); i >= 0 {
 			entry.Members = slices.Delete(entry.Members, i, i+1)
 		}
 	}
 	value.Minimize()
-	return bytes.Equal(value.Pack(), finding.JSON)
+	return value.Pack()
 }
 
 // newLine returns what goes before something at a depth.
@@ -238,6 +242,16 @@ func (d *jsonDocument) restore(from document, list []string, name string) {
 		member.Name.BeforeExtra = nil // its comments were left in place
 		d.insert(list, member)
 	}
+}
+
+// top returns the JSON of a key at the top level, or nil.
+func (d *jsonDocument) top(key string) []byte {
+	if !d.has(nil, key) {
+		return nil
+	}
+	value := d.member(nil, key).Value
+	value.Minimize()
+	return value.Pack()
 }
 
 // setTop sets a key at the top level.

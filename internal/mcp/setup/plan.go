@@ -2,11 +2,9 @@ package setup
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,9 +24,18 @@ type Options struct {
 	// Clients and Files narrow the search. Files need not be in a usual place.
 	Clients, Files []string
 
-	// ConfirmWrites has the gateway ask before each call that may write.
-	ConfirmWrites bool
+	Confirm Confirming
 }
+
+// Confirming says before which of the calls that may write the gateway asks.
+type Confirming int
+
+// The client's own rules to ask hold in any case.
+const (
+	ConfirmAsClient Confirming = iota // all but those that the client made without asking
+	ConfirmAll
+	ConfirmNone
+)
 
 // A Plan is what would change. Making one changes nothing.
 type Plan struct {
@@ -51,6 +58,9 @@ type Step struct {
 
 	// GatewayFile gets the servers. Entry, unless the list has it already, is what takes their place.
 	GatewayFile, Entry string
+
+	// Changes says that a file is to be written. If no server moves, a gateway that is there is brought up to date.
+	Changes bool
 
 	// Shared says that the file is in a project, where others may use it too.
 	Shared bool
@@ -77,7 +87,7 @@ func NewPlan(options Options) (*Plan, error) {
 		case err != nil && t.nested: // the step before has said it
 		case err != nil:
 			p.Steps = append(p.Steps, &Step{Client: t.title, File: t.path, Err: err})
-		case len(step.Moved)+len(step.Staying) > 0:
+		case step.Changes || len(step.Staying) > 0:
 			p.Steps = append(p.Steps, step)
 		}
 	}
@@ -137,29 +147,35 @@ func (p *Plan) plan(step *Step, t target) error {
 		return err
 	}
 	name, existing := sortEntries(step, t, findings, doc, gateway)
-	if len(step.Moved) == 0 {
+	if len(step.Moved) == 0 && (existing == nil || gateway.isEmpty()) {
 		return nil
 	}
-	if findings.Excludes(name) {
+	if len(step.Moved) > 0 && findings.Excludes(name) {
 		return fmt.Errorf("its settings would not let a server called %q start. Allow that name, and run this again", name)
 	}
 
-	if existing == nil && gateway.object(gatewayList) != nil && len(gateway.object(gatewayList).Members) > 0 {
+	if existing == nil && !gateway.isEmpty() {
 		step.Warnings = append(step.Warnings, step.GatewayFile+" is left from before, and the servers in it are used too")
 	}
 
-	list := step.Moved[0].List
+	var list []string
+	if existing != nil {
+		list = existing.List
+	}
+	gatewayBefore := gateway.String()
 	for _, finding := range step.Moved {
-		err = addToGateway(gateway, doc, finding, t)
+		list = finding.List
+		err = p.addToGateway(gateway, doc, finding, t)
 		if err != nil {
 			return err
 		}
 		doc.remove(list, finding.Name)
 		step.change.Servers = append(step.change.Servers, finding.Name)
 	}
-	if p.options.ConfirmWrites {
+	if p.options.Confirm == ConfirmAll {
 		gateway.setTop("confirm", true)
 	}
+	tieToClient(gateway, t, step.Moved)
 	entry := p.gatewayEntry(t, step, doc, existing)
 	if existing == nil {
 		step.Entry = doc.add(list, name, entry)
@@ -168,7 +184,15 @@ func (p *Plan) plan(step *Step, t target) error {
 		doc.remove(list, name)
 		step.Entry = doc.add(list, name, entry)
 	}
+	step.Changes = doc.String() != text || gateway.String() != gatewayBefore
+	if !step.Changes {
+		return nil
+	}
+	return p.draft(step, t, list, data, doc, gateway)
+}
 
+// draft notes both files as they are to be written, and how to undo that.
+func (p *Plan) draft(step *Step, t target, list []string, data []byte, doc, gateway fmt.Stringer) error {
 	// What is about to be written must read back as a file of servers.
 	if _, err := p.survey(t, doc.String()).Run(); err != nil {
 		return fmt.Errorf("it cannot be edited safely: %w", err)
@@ -186,15 +210,20 @@ func (p *Plan) plan(step *Step, t target) error {
 }
 
 func (p *Plan) survey(t target, text string) mcpconfig.Survey {
-	s := mcpconfig.Survey{Path: t.path, Text: text, Directory: t.directory, Nested: t.nested, Settings: t.userSettings}
-	projectFiles := slices.Concat(t.projectSettings, t.project)
+	s := mcpconfig.Survey{Path: t.path, Text: text, Directory: t.directory, Nested: t.nested, Settings: t.settings()}
+
+	// A server that has moved from another of the client's lists still hides one of its name, or is hidden by it.
+	for _, other := range p.options.targets() {
+		if file := p.gatewayFile(other); other.id == t.id && file != p.gatewayFile(t) {
+			s.Settings = append(s.Settings, file)
+		}
+	}
 	if t.directory != "" {
-		s.Settings = slices.Concat(s.Settings, t.user, within(t.directory, t.projectSettings))
 		return s
 	}
 	for _, directory := range append(mcpconfig.Projects(t.path, text), p.options.Project) {
-		for _, path := range within(directory, projectFiles) {
-			if path != t.path && !slices.Contains(t.userSettings, path) {
+		for _, path := range within(directory, slices.Concat(t.projectSettings, t.project)) {
+			if !slices.Contains(s.Settings, path) {
 				s.Elsewhere = append(s.Elsewhere, path)
 			}
 		}
@@ -202,36 +231,7 @@ func (p *Plan) survey(t target, text string) mcpconfig.Survey {
 	return s
 }
 
-// folder holds the gateway's files, the backups and the record. They may have secrets, so none goes into a project.
-func (p Places) folder() string { return filepath.Join(p.Config, "codemode") }
-
-func (p *Plan) gatewayFile(t target) string {
-	name := t.id
-	if t.directory != "" || len(t.user) == 0 || t.path != t.user[0] {
-		name += "-" + sum([]byte(t.path + "\x00" + t.directory))[:8]
-	}
-	return filepath.Join(p.options.folder(), "servers", name+".json")
-}
-
 func sum(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
-
-func (p *Plan) gatewayDocument(path string) (*jsonDocument, error) {
-	data, err := p.files.read(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return parseJSON(path, "{\n  \"mcpServers\": {\n  }\n}\n")
-	}
-	if err != nil {
-		return nil, err
-	}
-	text, err := textOf(path, data)
-	if err != nil {
-		return nil, err
-	}
-	return parseJSON(path, text)
-}
-
-// gatewayList is where the gateway's file has its servers.
-var gatewayList = []string{"mcpServers"}
 
 // sortEntries decides which servers move. It returns the name of the gateway's entry, and that entry if it is there.
 func sortEntries(step *Step, t target, findings *mcpconfig.Findings, doc document, gateway *jsonDocument) (string, *mcpconfig.Finding) {
@@ -269,107 +269,9 @@ func sortEntries(step *Step, t target, findings *mcpconfig.Findings, doc documen
 	return name, nil
 }
 
-// addToGateway copies an entry as it is written, with its comments and its variables, and adds what it would lose.
-func addToGateway(gateway *jsonDocument, from document, finding mcpconfig.Finding, t target) error {
-	if finding.UsesWorkspace {
-		gateway.setTop("workspaceFolder", t.directory)
-	}
-	member, err := from.copyOf(finding)
-	if err != nil {
-		return err
-	}
-	if t.id == gemini {
-		braceVariables(&member.Value)
-	}
-	var policies []any
-	for _, policy := range finding.Outside {
-		policies = append(policies, policyJSON(policy)...)
-	}
-	if policies != nil {
-		appendItems(&member.Value, "policies", policies)
-	}
-	gateway.delete(gatewayList, finding.Name)
-	gateway.insert(gatewayList, member)
-	return nil
-}
-
-// policyJSON returns two objects if need be, since "confirm" is either a flag or a list.
-func policyJSON(policy mcpconfig.Policy) []any {
-	keys := map[string]any{}
-	for key, patterns := range map[string][]string{"allow": policy.Allow, "deny": policy.Deny, "confirm": policy.Confirm} {
-		if patterns != nil {
-			keys[key] = patterns
-		}
-	}
-	if policy.ReadOnly {
-		keys["readOnly"] = true
-	}
-	if policy.ConfirmWrites {
-		return []any{keys, map[string]any{"confirm": true}}
-	}
-	return []any{keys}
-}
-
-// gatewayEntry returns the entry that starts the gateway, in the shape that the list has. It hands on the variables
-// that the servers read, since many clients give a server only those that its entry names.
-func (p *Plan) gatewayEntry(t target, step *Step, doc document, existing *mcpconfig.Finding) *jsonx.Object {
-	entry := p.newGatewayEntry(t, step)
-	if existing != nil {
-		tree, _ := jsonx.Parse(existing.JSON, jsonx.SchemaDepth) // it was made from a tree
-		entry = jsonx.AsObject(tree)
-	}
-	needed := map[string]bool{}
-	for _, finding := range step.Moved {
-		for _, name := range finding.Variables {
-			needed[name] = true
-		}
-	}
-	_, isTOML := doc.(*tomlDocument)
-	for _, name := range slices.Sorted(maps.Keys(needed)) {
-		switch {
-		case isTOML && !slices.Contains(entry.Texts("env_vars"), name):
-			entry.Set("env_vars", append(entry.List("env_vars"), name))
-		case !isTOML && t.reference != "":
-			if entry.Object("env") == nil {
-				entry.Set("env", &jsonx.Object{})
-			}
-			entry.Object("env").Set(name, fmt.Sprintf(t.reference, name))
-		}
-	}
-	return entry
-}
-
-func (p *Plan) newGatewayEntry(t target, step *Step) *jsonx.Object {
-	args := []any{"mcp", "--config", step.GatewayFile}
-	entry := &jsonx.Object{}
-	if slices.Equal(step.Moved[0].List, []string{"mcp"}) { // opencode
-		entry.Set("type", "local")
-		entry.Set("command", append([]any{p.options.Command}, args...))
-		return entry
-	}
-	// Some clients, or versions of them, insist on keys that others do not have. The entries there show which.
-	var sample struct{ Type, Source string }
-	_ = json.Unmarshal(step.Moved[0].JSON, &sample) // a key of another type stays empty
-	isCopilot := t.id == copilot || sample.Type == "local"
-	switch {
-	case isCopilot:
-		entry.Set("type", "local")
-	case sample.Source != "":
-		entry.Set("source", sample.Source)
-	case sample.Type != "":
-		entry.Set("type", "stdio")
-	}
-	entry.Set("command", p.options.Command)
-	entry.Set("args", args)
-	if isCopilot {
-		entry.Set("tools", []any{"*"})
-	}
-	return entry
-}
-
-// HasChanges reports whether any server would move.
+// HasChanges reports whether any file would change.
 func (p *Plan) HasChanges() bool {
-	return slices.ContainsFunc(p.Steps, func(step *Step) bool { return len(step.Moved) > 0 })
+	return slices.ContainsFunc(p.Steps, func(step *Step) bool { return step.Changes })
 }
 
 // Apply makes the changes. The backups and the record come first, so that whatever is interrupted can be undone.
@@ -383,7 +285,7 @@ func (p *Plan) Apply() error {
 		return err
 	}
 	for _, step := range p.Steps {
-		if len(step.Moved) == 0 {
+		if !step.Changes {
 			continue
 		}
 		step.Backup, err = p.options.backUp(step.File, step.before)

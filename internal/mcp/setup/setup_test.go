@@ -3,6 +3,7 @@ package setup_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -30,7 +31,7 @@ func newMachine(t *testing.T, files map[string]string) *machine {
 	}
 	t.Setenv("HOME", home)
 	t.Setenv("TOKEN", "s3cret-token")
-	m := &machine{t, setup.Options{Command: "/bin/codemode", Places: setup.Places{Home: home, Config: home + "/.config", Project: home + "/project"}}}
+	m := &machine{t, setup.Options{Command: "/bin/codemode", Confirm: setup.ConfirmNone, Places: setup.Places{Home: home, Config: home + "/.config", Project: home + "/project"}}}
 	_ = os.Mkdir(m.Project, 0o700)
 	t.Chdir(m.Project)
 	for name, text := range files {
@@ -91,6 +92,7 @@ func (m *machine) meaning(path string) (text string) {
 	file, err := mcpconfig.Read(path)
 	m.check(err)
 	for _, s := range file.Servers {
+		maps.DeleteFunc(s.Env, func(name, value string) bool { return os.Getenv(name) == value }) // inherited
 		text += fmt.Sprintln(s.Name, s.Command, s.Args, s.Env, s.URL, s.Headers, s.Refusal("add", false), s.Refusal("echo", false), s.NeedsConfirmation("add", false))
 	}
 	return text + strings.Join(file.Warnings, "\n")
@@ -99,7 +101,7 @@ func (m *machine) meaning(path string) (text string) {
 func TestEachClientsServersMeanTheSameBehindTheGateway(t *testing.T) {
 	const plain = `{"mcpServers": {"a": {"command": "c", "env": {"T": "${env:TOKEN}"}, "disabledTools": ["echo"]}, "b": {"url": "http://h"}}}`
 	for name, c := range map[string]struct{ text, entry string }{
-		".claude.json": {plain, `"codemode": {"command": "/bin/codemode", "args": ["mcp", "--config", "ROOT/.config/codemode/servers/claude-code.json"]}`},
+		".claude.json": {plain, `"codemode": {"command": "/bin/codemode", "args": ["mcp", "--config", "ROOT/.config/codemode/servers/claude-code.json", "--store"`},
 		".config/Claude/claude_desktop_config.json": {plain, `"codemode"`},
 		".cursor/mcp.json":                          {plain, `"env": {"TOKEN": "${env:TOKEN}"}`},
 		".codeium/windsurf/mcp_config.json":         {plain, `"codemode"`},
@@ -135,7 +137,7 @@ func TestEachClientsServersMeanTheSameBehindTheGateway(t *testing.T) {
 				t.Errorf("before\n%safter\n%s", before, after)
 			}
 			servers, err := mcpconfig.Load(path)
-			if err != nil || len(servers) != 1 || !reflect.DeepEqual(servers[0].Args, []string{"mcp", "--config", step.GatewayFile}) {
+			if err != nil || len(servers) != 1 || !reflect.DeepEqual(servers[0].Args[:3], []string{"mcp", "--config", step.GatewayFile}) {
 				t.Errorf("%v\n%s", err, m.read(name))
 			}
 			if !strings.Contains(strings.ReplaceAll(step.Entry, m.Home, "ROOT"), c.entry) {
@@ -198,7 +200,7 @@ func TestCommentsAndLayoutAreKept(t *testing.T) {
 		// "old": {}
 		"codemode": {
 			"command": "/bin/codemode",
-			"args": ["mcp", "--config", "ROOT/.config/codemode/servers/cursor.json"]
+			"args": ["mcp", "--config", "ROOT/.config/codemode/servers/cursor.json", "--store", "ROOT/.config/codemode/servers/cursor.db", "--store-max-size", "1GiB"]
 		}
 	}
 } // end`))
@@ -246,7 +248,7 @@ theme = "dark"
 
 [mcp_servers.codemode]
 command = "/bin/codemode"
-args = ["mcp", "--config", "ROOT/.config/codemode/servers/codex.json"]
+args = ["mcp", "--config", "ROOT/.config/codemode/servers/codex.json", "--store", "ROOT/.config/codemode/servers/codex.db", "--store-max-size", "1GiB"]
 `)
 	m.write(".codex/config.toml", strings.Replace(m.read(path), "dark", "light", 1))
 	m.undo()

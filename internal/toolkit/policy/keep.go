@@ -13,18 +13,14 @@ import (
 
 // A restriction is one policy for one provider, as [codemode.Provider.Restrictions] and a journal have it.
 type restriction struct {
-	Names         []string `json:"names,omitempty"`
-	Allow         []string `json:"allow,omitzero"`
-	Deny          []string `json:"deny,omitempty"`
-	ReadOnly      bool     `json:"readOnly,omitempty"`
-	Confirm       []string `json:"confirm,omitempty"`
-	ConfirmWrites bool     `json:"confirmWrites,omitempty"`
+	Names []string `json:"names,omitempty"`
+	Policy
 }
 
 func (r Rules) restrictions() (all []json.RawMessage) {
 	for _, p := range r.Policies {
-		if p.restricts() {
-			all = append(all, jsonx.Marshal(restriction{r.Names, p.Allow, p.Deny, p.ReadOnly, p.Confirm, p.ConfirmWrites}))
+		if p.Restricts() {
+			all = append(all, jsonx.Marshal(restriction{r.Names, p}))
 		}
 	}
 	return all
@@ -68,7 +64,7 @@ func Keep(providers []codemode.Provider, recorded []byte, isNew func(provider st
 			if json.Unmarshal(text, &r) != nil {
 				return nil, nil, errUnreadable
 			}
-			*provider = Rules{r.Names, []Policy{{r.Allow, r.Deny, r.ReadOnly, r.Confirm, r.ConfirmWrites}}}.Apply(*provider)
+			*provider = Rules{r.Names, []Policy{r.Policy}}.Apply(*provider)
 		}
 		if all := slices.Concat(kept, without(now, kept)); len(all) > 0 {
 			after[provider.Name] = all

@@ -18,17 +18,20 @@ import (
 // and * in it stands for any text.
 type Policy struct {
 	// Allow, unless it is nil, has the only tools that may be called.
-	Allow []string
+	Allow []string `json:"allow,omitzero"`
 
 	// Deny wins over Allow.
-	Deny []string
+	Deny []string `json:"deny,omitempty"`
 
 	// ReadOnly denies the tools that are not marked read-only.
-	ReadOnly bool
+	ReadOnly bool `json:"readOnly,omitempty"`
 
 	// Confirm has the tools of which a person must approve each call. ConfirmWrites adds all that are not read-only.
-	Confirm       []string
-	ConfirmWrites bool
+	Confirm       []string `json:"confirm,omitempty"`
+	ConfirmWrites bool     `json:"confirmWrites,omitempty"`
+
+	// ConfirmExcept has the tools that this policy leaves unconfirmed after all. Another policy may still have them confirmed.
+	ConfirmExcept []string `json:"confirmExcept,omitempty"`
 }
 
 // Rules are the policies that hold for one provider. A tool must pass all of them.
@@ -57,7 +60,8 @@ func (r Rules) Refusal(tool string, readOnly bool) string {
 // NeedsApproval reports whether a person must approve each call of a tool.
 func (r Rules) NeedsApproval(tool string, readOnly bool) bool {
 	return slices.ContainsFunc(r.Policies, func(policy Policy) bool {
-		return policy.ConfirmWrites && !readOnly || r.matchesAnyCase(policy.Confirm, tool)
+		isCovered := policy.ConfirmWrites && !readOnly || r.matchesAnyCase(policy.Confirm, tool)
+		return isCovered && !r.Matches(policy.ConfirmExcept, tool)
 	})
 }
 
@@ -114,7 +118,7 @@ func match(pattern, name string) bool {
 //
 // If the provider has a Find, each call is judged by the tool that it finds then, whatever the program was told.
 func (r Rules) Apply(provider codemode.Provider) codemode.Provider {
-	if !slices.ContainsFunc(r.Policies, Policy.restricts) {
+	if !slices.ContainsFunc(r.Policies, Policy.Restricts) {
 		return provider
 	}
 	provider.Restrictions = slices.Concat(provider.Restrictions, r.restrictions())
@@ -158,8 +162,8 @@ func (r Rules) mark(tool codemode.Tool) codemode.Tool {
 	return tool
 }
 
-// restricts reports whether a policy can refuse or hold any call.
-func (p Policy) restricts() bool {
+// Restricts reports whether a policy can refuse or hold any call.
+func (p Policy) Restricts() bool {
 	return p.Allow != nil || len(p.Deny) > 0 || p.ReadOnly || len(p.Confirm) > 0 || p.ConfirmWrites
 }
 
