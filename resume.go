@@ -59,6 +59,10 @@ func Identity(ctx context.Context) string {
 
 type conversationKey struct{}
 
+// ConnectionPrefix begins the name of a conversation that lasts only as long as a connection. A call that is sent again
+// on a later connection of the same identity is still known for the same.
+const ConnectionPrefix = "connection:"
+
 // WithConversation returns a context whose runs belong to that conversation of its identity. An unfinished run stops
 // repeats only there, and a toolkit keeps the sessions that a model names apart by it.
 func WithConversation(ctx context.Context, conversation string) context.Context {

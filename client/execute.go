@@ -108,7 +108,7 @@ func (c *Client) Adopt(execution string, req codemode.Request) error {
 // Release ends a retained execution. See [codemode.Executor].
 func (c *Client) Release(ctx context.Context, execution string) error {
 	err := c.send(ctx, func(on *connection, _ int64) error {
-		_, err := on.exchange(ctx, daemonproto.MethodRelease, daemonproto.Release{Execution: execution}, noSettings(), nil)
+		_, err := on.exchange(ctx, daemonproto.MethodRelease, daemonproto.Release{Execution: execution, Owner: daemonproto.OwnerOf(ctx)}, noSettings(), nil)
 		return err
 	})
 	if err == nil {

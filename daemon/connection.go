@@ -16,6 +16,7 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/daemonproto"
 	"github.com/codemode/codemode/internal/fault"
+	"github.com/codemode/codemode/internal/identity"
 	"github.com/codemode/codemode/internal/size"
 )
 
@@ -205,7 +206,7 @@ func (c *connection) request(message daemonproto.Message) error {
 		if err := decode(&params); err != nil {
 			return err
 		}
-		if err := c.daemon.release(params.Execution, c.identity); err != nil {
+		if err := c.daemon.release(params.Execution, identity.Under(c.identity, params.Identity)); err != nil {
 			return err
 		}
 		c.send(daemonproto.Response(message.ID, struct{}{}))

@@ -77,7 +77,7 @@ func (r *run) perform(ctx context.Context, work func(context.Context) (codemode.
 	if r.delivery.StreamLogs {
 		result.Logs = []codemode.Log{}
 	}
-	o := outcome{result: r.fit(result)}
+	o := outcome{result: r.fit(ctx, result)}
 	if err != nil {
 		o.failure = daemonproto.Failure{Fault: faultOf(err, result.Stats.ToolCalls), Logs: o.result.Logs, Stats: result.Stats}
 		o.failure.Calls, o.failure.Fetches = o.result.Calls, o.result.Fetches
@@ -175,14 +175,14 @@ func (r *run) execute(ctx context.Context, params *daemonproto.Execute) (codemod
 	req.OnLog = r.onLog()
 	result, err := r.executor().Execute(ctx, req)
 	if result.Execution != "" {
-		d.owners.add(result.Execution, r.caller.identity, r.scope)
+		d.owners.add(result.Execution, codemode.Identity(ctx), r.scope)
 	}
 	return result, err
 }
 
 func (r *run) invoke(ctx context.Context, params *daemonproto.Invoke) (result codemode.Result, err error) {
 	invocation := codemode.Invocation{Execution: params.Execution, Handle: codemode.Handle{ID: params.Handle}, Args: params.Args, OnLog: r.onLog()}
-	err = r.daemon.owners.use(params.Execution, r.caller.identity, func(began scope) (bool, error) {
+	err = r.daemon.owners.use(params.Execution, codemode.Identity(ctx), func(began scope) (bool, error) {
 		r.scope = began
 		result, err = r.executor().Invoke(ctx, invocation)
 		return err == nil && result.Execution == "", err
@@ -195,7 +195,7 @@ func (d *Daemon) release(execution, identity string) error {
 }
 
 // fit makes a result's JSON fit the response limit. The value or the error comes first, and logs get what is left.
-func (r *run) fit(result codemode.Result) codemode.Result {
+func (r *run) fit(ctx context.Context, result codemode.Result) codemode.Result {
 	limit := r.daemon.config.MaxResponse
 	fits := func() bool { return atMost(result) <= limit || int64(len(daemonproto.Marshal(result))) <= limit }
 	if fits() {
@@ -222,7 +222,7 @@ func (r *run) fit(result codemode.Result) codemode.Result {
 		result.Value, result.Calls, result.Fetches, result.Pending = nil, nil, nil, nil
 		result.Error = &codemode.Error{Kind: codemode.KindPayload, Name: "RangeError", Message: what + " is over the daemon's response limit of " + limitText}
 		if r.method != daemonproto.MethodInvoke && result.Execution != "" { // nobody will learn its handles
-			_ = r.daemon.release(result.Execution, r.caller.identity) // it may have ended already
+			_ = r.daemon.release(result.Execution, codemode.Identity(ctx)) // it may have ended already
 			result.Execution = ""
 		}
 	}

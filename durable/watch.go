@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/codemode/codemode"
@@ -54,15 +55,20 @@ func conversationOf(ctx context.Context) string {
 	return shortDigest(runstore.Owner(codemode.Identity(ctx)), codemode.Conversation(ctx))
 }
 
-// callOf identifies a request that may be sent again. It leaves out the session, whose name is a conversation's own, so that
-// a resend after a restart is known too. A request with a RunID says itself which run it is, and has none.
+// callOf identifies a request that may be sent again. It leaves out a conversation that is only a connection, and the session,
+// whose name follows from that, so that a resend after a restart is known too. A request with a RunID says itself which run
+// it is, and has none.
 func callOf(ctx context.Context, request *codemode.Request) string {
 	if request.RunID != "" {
 		return ""
 	}
 	program := *request
 	program.Session = ""
-	return shortDigest(runstore.Owner(codemode.Identity(ctx)), digest(&program), request.RepeatWrites)
+	conversation := codemode.Conversation(ctx)
+	if strings.HasPrefix(conversation, codemode.ConnectionPrefix) {
+		conversation = ""
+	}
+	return shortDigest(runstore.Owner(codemode.Identity(ctx)), conversation, digest(&program), request.RepeatWrites)
 }
 
 func shortDigest(texts ...string) string {

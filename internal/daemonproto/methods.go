@@ -175,6 +175,7 @@ type Invoke struct {
 // Release are the parameters of release.
 type Release struct {
 	Execution string `json:"execution"`
+	Owner
 }
 
 // Cancel are the parameters of cancel.

@@ -148,8 +148,12 @@ func (p Policy) reject(w http.ResponseWriter, r *http.Request, status int, code 
 // separator is in no identity of a token file.
 const separator = ">"
 
-// Under returns the identity of somebody for whom a caller asks. No other caller can name the same.
+// Under returns the identity of somebody for whom a caller asks. No other caller can name the same. Without a name it is
+// the caller's own.
 func Under(caller, name string) string {
+	if name == "" {
+		return caller
+	}
 	if caller == Stdio { // it shares its runs with the anonymous callers
 		caller = Anonymous
 	}

@@ -19,9 +19,9 @@ func (c *conversations) with(ctx context.Context, call *mcp.CallToolRequest) con
 	case codemode.Conversation(ctx) != "":
 		return ctx
 	case call.Extra == nil || call.Extra.Header == nil:
-		return codemode.WithConversation(ctx, c.nameOf(call.Session))
-	case call.ProtocolVersion() < roundTripRevision:
-		return codemode.WithConversation(ctx, call.Extra.Header.Get("Mcp-Session-Id"))
+		return codemode.WithConversation(ctx, codemode.ConnectionPrefix+c.nameOf(call.Session))
+	case call.ProtocolVersion() < roundTripRevision && call.Extra.Header.Get("Mcp-Session-Id") != "":
+		return codemode.WithConversation(ctx, codemode.ConnectionPrefix+call.Extra.Header.Get("Mcp-Session-Id"))
 	}
 	return ctx
 }

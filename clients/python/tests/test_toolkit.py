@@ -71,3 +71,18 @@ def test_forgotten_toolkits_are_released():
             assert executor.toolkit().tools
             if i % 500 == 0:
                 gc.collect()
+
+
+def test_repeats_and_sessions_are_each_owners_own(executor):
+    ann = {"identity": "ann", "conversation": "1", "stop_repeats": True}
+    failed = executor.execute("await tools.double({n: 1}); oops()", [double], **ann)
+    mended = "await tools.double({n: 1})"
+    error = executor.execute(mended, [double], **ann).error
+    assert (error.kind, error.earlier_run) == ("repeat", failed.run_id)
+    for change in ({"identity": "bob"}, {"conversation": "2"}, {"repeat_writes": failed.run_id}):
+        assert executor.execute(mended, [double], **ann | change).value == 2
+
+    executor.execute("const salary = 7", session="main", identity="ann")
+    executor.close_session("main", identity="bob")
+    values = [executor.execute("typeof salary", session="main", identity=name).value for name in ("ann", "bob", None)]
+    assert values == ["number", "undefined", "undefined"]

@@ -5,15 +5,19 @@
 // has them. The SDK validates an approved input again, so an approval holds for those calls and no later ones.
 
 import { AsyncLocalStorage } from "node:async_hooks";
+import { createHash } from "node:crypto";
 import { asSchema, jsonSchema, type ModelMessage, type Tool as SdkTool, type ToolApprovalStatus, type ToolExecutionOptions, type ToolSet } from "ai";
 import { toJson } from "./decode.js";
 import { CodemodeExecutor } from "./executor.js";
 import { messageOf, NeedsApproval, ToolError } from "./fault.js";
 import { currentCall } from "./run.js";
-import type { ModelTool, Toolkit, ToolkitOptions, ToolOutput } from "./toolkit.js";
-import type { Tool } from "./types.js";
+import type { ModelTool, Toolkit, ToolkitOptions, ToolkitRunOptions, ToolOutput } from "./toolkit.js";
+import type { Owner, Tool } from "./types.js";
 
 type Execution = ToolExecutionOptions<any>;
+
+/** A name, or a function that takes it from the model's call. */
+type Named = string | ((options: Execution) => string);
 
 type ApprovalFunction = (input: any, options: { toolCallId: string; messages: ModelMessage[]; toolContext: any }) => ToolApprovalStatus | PromiseLike<ToolApprovalStatus>;
 
@@ -23,7 +27,11 @@ export interface CodeToolsOptions<Tools extends ToolSet = ToolSet> extends Omit<
   /** The name under which the program finds the tools. The default is `tools`. */
   provider?: string;
   /** The conversation's session, or a function that returns it. Without it there are none. */
-  session?: string | ((options: Execution) => string);
+  session?: Named;
+  /** The person or tenant for whom the model acts. Nothing crosses identities. */
+  identity?: Named;
+  /** The chat's id. The default is `session`, or else is made from the first message and the first tool call. */
+  conversation?: Named;
   /** As in `generateText`, whose own sees only the model's calls. It overrides a tool's `needsApproval`. */
   toolApproval?: { [Name in keyof Tools]?: ToolApprovalStatus | ApprovalFunction };
   /** As in `generateText`. For a context that changes, give this object to `generateText` as that of `execute` and of `resume`. */
@@ -33,6 +41,8 @@ export interface CodeToolsOptions<Tools extends ToolSet = ToolSet> extends Omit<
 /** The input of `resume`, and so of an approval request. */
 export interface ResumeInput {
   runId: string;
+  /** Only with a function for `identity`. */
+  owner?: string;
   calls: { index: number; tool: string; input: unknown }[];
 }
 
@@ -41,7 +51,7 @@ const executions = new AsyncLocalStorage<Execution>();
 
 /** Turns tools into those through which the model calls them from code. One without `execute` is returned as it is. */
 export async function codeTools<Tools extends ToolSet>(tools: Tools, options: CodeToolsOptions<Tools> = {}): Promise<ToolSet> {
-  const { executor = new CodemodeExecutor(), provider = "tools", session, toolApproval = {}, toolsContext: _, ...toolkitOptions } = options;
+  const { executor = new CodemodeExecutor(), provider = "tools", session, toolApproval = {}, identity: _identity, conversation: _conversation, toolsContext: _toolsContext, ...toolkitOptions } = options;
   if (typeof toolApproval === "function") throw new TypeError("toolApproval must be an object, with an entry for each tool that needs one");
   for (const name of Object.keys(toolApproval)) {
     if (!tools[name]?.execute) throw new TypeError(`toolApproval names ${name}, which is not one of the tools that a program calls`);
@@ -52,39 +62,63 @@ export async function codeTools<Tools extends ToolSet>(tools: Tools, options: Co
     if (tool.execute) fns[name] = await declare(name, tool, options);
     else offered[name] = tool;
   }
-  // Conversations share an identity, so their models must not be able to name one session.
   const toolkit = await executor.toolkit([{ name: provider, fns }], { ...toolkitOptions, resumeTool: false, sessions: session !== undefined });
-  const own: ToolSet = Object.fromEntries(toolkit.tools.map((tool) => [tool.name, offer(tool, toolkit, session)]));
-  own.resume = resumeTool(toolkit, provider);
+  const own: ToolSet = Object.fromEntries(toolkit.tools.map((tool) => [tool.name, offer(tool, toolkit, options)]));
+  own.resume = resumeTool(toolkit, provider, options);
   const clash = Object.keys(own).find((name) => name in offered);
   if (clash) throw new TypeError(`A tool without execute is named ${clash}, as one of the code tools is`);
   return { ...offered, ...own };
 }
 
-function offer(tool: ModelTool, toolkit: Toolkit, session: CodeToolsOptions["session"]): SdkTool {
+const nameOf = (named: Named | undefined, execution: Execution) => (typeof named === "function" ? named(execution) : named);
+
+function ownerOf({ identity, conversation, session }: CodeToolsOptions<any>, execution: Execution): Owner {
+  const name = nameOf(identity, execution);
+  // Its runs would be shared with everybody else for whom that happens.
+  if (identity !== undefined && !name) throw new TypeError(`identity is ${JSON.stringify(name)}, and not a name`);
+  return { identity: name, conversation: nameOf(conversation ?? session, execution) ?? conversationOf(execution) };
+}
+
+/** The SDK has no id for a chat. Two people may well begin with the same words, but a provider gives each call an id of its own. */
+function conversationOf({ messages, toolCallId }: Execution): string | undefined {
+  const first = messages?.find((message) => message.role === "user");
+  if (first === undefined) return undefined;
+  const words = typeof first.content === "string" ? first.content : first.content.map((part) => (part.type === "text" ? part.text : "")).join("");
+  const firstCall = partsOf(messages).find((part) => part.type === "tool-call")?.toolCallId ?? toolCallId;
+  return createHash("sha256").update(JSON.stringify([words, firstCall])).digest("hex");
+}
+
+const partsOf = (messages: ModelMessage[]) => messages.flatMap((message) => (typeof message.content === "string" ? [] : [...message.content]));
+
+function offer(tool: ModelTool, toolkit: Toolkit, options: CodeToolsOptions<any>): SdkTool {
   return {
     description: tool.description,
     inputSchema: jsonSchema(tool.inputSchema),
     execute: (input, execution) => {
-      const options = { signal: execution.abortSignal, session: typeof session === "function" ? session(execution) : session };
-      return answer(execution, () => toolkit.call(tool.name, input, options));
+      const session = nameOf(options.session, execution);
+      return answer(execution, options, (given) => toolkit.call(tool.name, input, { ...given, session }));
     },
     toModelOutput,
   };
 }
 
-function resumeTool(toolkit: Toolkit, provider: string): SdkTool {
+function resumeTool(toolkit: Toolkit, provider: string, options: CodeToolsOptions<any>): SdkTool {
+  // The SDK validates without a context, so the model says whose run to show. The run goes on only under the true identity.
+  const needsOwner = typeof options.identity === "function";
+  const properties = { runId: { type: "string" as const }, ...(needsOwner && { owner: { type: "string" as const } }) };
+
   async function validate(value: unknown) {
     try {
-      const { runId } = value as { runId: string };
+      const { runId, owner } = value as ResumeInput;
+      const identity = typeof options.identity === "function" ? owner : options.identity;
       // With no decisions, a paused run only says again what it waits for.
-      const { pending = [] } = await executions.exit(() => toolkit.resume(runId));
+      const { pending = [] } = await executions.exit(() => toolkit.resume(runId, [], { identity }));
       const calls = pending.map((call) => ({
         index: call.index,
         tool: call.provider === provider ? call.tool : `${call.provider}.${call.tool}`,
         input: toJson(call.args.length > 1 ? call.args : (call.args[0] ?? {})),
       }));
-      return { success: true as const, value: { runId, calls } };
+      return { success: true as const, value: { runId, ...(needsOwner && { owner }), calls } };
     } catch (error) {
       return { success: false as const, error: new Error(messageOf(error)) };
     }
@@ -92,21 +126,20 @@ function resumeTool(toolkit: Toolkit, provider: string): SdkTool {
 
   return {
     description: "Asks the user to approve the calls on which a run has paused, and then goes on with that run. Call it as soon as a run pauses.",
-    inputSchema: jsonSchema<ResumeInput>({ type: "object", properties: { runId: { type: "string" } }, required: ["runId"] }, { validate }),
+    inputSchema: jsonSchema<ResumeInput>({ type: "object", properties, required: Object.keys(properties) }, { validate }),
     needsApproval: ({ calls }: ResumeInput) => calls.length > 0,
     execute: ({ runId, calls }: ResumeInput, execution) => {
       // A function given as generateText's toolApproval overrides needsApproval, and must not let the model approve.
       if (calls.length > 0 && !isApproved(execution)) throw new Error('Nobody approved these calls. The toolApproval of generateText must return "user-approval" for resume');
       const decisions = calls.map(({ index }) => ({ index, approve: true }));
-      return answer(execution, () => toolkit.resume(runId, decisions, { signal: execution.abortSignal }));
+      return answer(execution, options, (given) => toolkit.resume(runId, decisions, given));
     },
     toModelOutput,
   };
 }
 
 function isApproved({ messages, toolCallId }: Execution): boolean {
-  const parts = messages.flatMap((message) => (typeof message.content === "string" ? [] : [...message.content]));
-  const request = parts.findLast((part) => part.type === "tool-approval-request" && part.toolCallId === toolCallId);
+  const request = partsOf(messages).findLast((part) => part.type === "tool-approval-request" && part.toolCallId === toolCallId);
   const last = messages.at(-1);
   if (request?.type !== "tool-approval-request" || last?.role !== "tool") return false;
   return last.content.some((part) => part.type === "tool-approval-response" && part.approvalId === request.approvalId && part.approved);
@@ -115,10 +148,12 @@ function isApproved({ messages, toolCallId }: Execution): boolean {
 /** What a code tool returns: plain JSON. */
 export type CodeOutput = Pick<ToolOutput, "text" | "isError" | "images" | "runId">;
 
-async function answer(execution: Execution, run: () => Promise<ToolOutput>): Promise<CodeOutput> {
-  const { text, isError, images, runId, pending } = await executions.run(execution, run);
+async function answer(execution: Execution, options: CodeToolsOptions<any>, run: (given: ToolkitRunOptions) => Promise<ToolOutput>): Promise<CodeOutput> {
+  const given = { ...ownerOf(options, execution), signal: execution.abortSignal };
+  const { text, isError, images, runId, pending } = await executions.run(execution, run, given);
   if (pending) {
-    const advice = `Call resume with the runId "${runId}" now, without waiting for a decision: here that call is what asks the person.`;
+    const owner = typeof options.identity === "function" ? ` and the owner ${JSON.stringify(given.identity)}` : "";
+    const advice = `Call resume with the runId "${runId}"${owner} now, without waiting for a decision: here that call is what asks the person.`;
     return { text: `${text}\n\n${advice}`, isError: false, images, runId };
   }
   return { text, isError, images, ...(runId && { runId }) };

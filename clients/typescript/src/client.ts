@@ -31,11 +31,11 @@ export class Client {
   planFor(options: RunOptions, known: readonly string[]): Omit<Plan, "method" | "params"> {
     const unknown = unknownOption(options, known);
     if (unknown) throw invalid(unknown);
-    const { signal, onLog } = options;
+    const { signal, onLog, identity, conversation } = options;
     if (signal != null && typeof signal.addEventListener !== "function") throw invalid("signal must be an AbortSignal");
     const { globalOutbound: outbound, allowHosts, limits } = this.options;
     const trace = options.trace ?? frames.getStore()?.call.params.trace ?? this.options.trace?.();
-    return { signal, onLog, trace, outbound, largestBody: limits?.payloadBytes, native: allowHosts !== undefined };
+    return { signal, onLog, identity, conversation, trace, outbound, largestBody: limits?.payloadBytes, native: allowHosts !== undefined };
   }
 
   /** Returns the parameters that say what a run may do. */

@@ -8,12 +8,12 @@ import { Fault, invalid, messageOf } from "./fault.js";
 import { Grant } from "./grant.js";
 import type { Plan } from "./run.js";
 import { prepareToolkit, type Toolkit, type ToolkitOptions } from "./toolkit.js";
-import type { ExecuteOptions, ExecuteResult, ExecutorOptions, Handle, InvokeOptions, Providers, ResumeOptions, RunOptions } from "./types.js";
+import type { ExecuteOptions, ExecuteResult, ExecutorOptions, Handle, InvokeOptions, Owner, Providers, ResumeOptions, RunOptions } from "./types.js";
 
-const RUN_OPTIONS = ["connectors", "signal", "onLog", "trace", "json"];
+const RUN_OPTIONS = ["connectors", "signal", "onLog", "trace", "json", "identity", "conversation"];
 const INVOKE_OPTIONS = [...RUN_OPTIONS, "providers"];
 const RESUME_OPTIONS = [...RUN_OPTIONS, "timeout", "limits", "recordCalls", "decisions"];
-const EXECUTE_OPTIONS = [...RUN_OPTIONS, "timeout", "limits", "recordCalls", "modules", "inputs", "runId", "session", "retryOf", "retainHandles"];
+const EXECUTE_OPTIONS = [...RUN_OPTIONS, "timeout", "limits", "recordCalls", "modules", "inputs", "runId", "session", "retryOf", "stopRepeats", "repeatWrites", "retainHandles"];
 
 /** What serves each handle's tool calls. */
 const grants = new WeakMap<Handle, Grant>();
@@ -35,7 +35,7 @@ export class CodemodeExecutor {
     return this.#run(options ?? {}, EXECUTE_OPTIONS, (given) => {
       if (typeof code !== "string") throw invalid("The code must be a string");
       const grant = new Grant(providers, given.connectors ?? []);
-      const { retainHandles, recordCalls, runId, session, retryOf } = given;
+      const { retainHandles, recordCalls, runId, session, retryOf, stopRepeats, repeatWrites } = given;
       const params = {
         ...this.#client.authority(given),
         richValues: true,
@@ -44,6 +44,8 @@ export class CodemodeExecutor {
         runId,
         session,
         retryOf,
+        stopRepeats,
+        repeatWrites,
         modules: { ...this.#client.settings.params.modules, ...given.modules },
         providers: grant.declarations,
         code: code.toWellFormed(),
@@ -76,15 +78,15 @@ export class CodemodeExecutor {
   }
 
   /** Ends a retained execution. It resolves to false if that had ended already, and rejects with any other {@link Fault}. */
-  async release(execution: string): Promise<boolean> {
-    const { fault } = await this.#client.send({ method: "release", params: { execution } });
+  async release(execution: string, { identity }: Owner = {}): Promise<boolean> {
+    const { fault } = await this.#client.send({ method: "release", params: { execution }, identity });
     if (fault && fault.code !== "UNKNOWN_EXECUTION") throw fault;
     return !fault;
   }
 
   /** Ends a session, and forgets what it holds. It rejects with a {@link Fault}. */
-  async closeSession(session: string): Promise<void> {
-    const { fault } = await this.#client.send({ method: "closeSession", params: { session } });
+  async closeSession(session: string, { identity }: Owner = {}): Promise<void> {
+    const { fault } = await this.#client.send({ method: "closeSession", params: { session }, identity });
     if (fault) throw fault;
   }
 

@@ -14,6 +14,7 @@ export type {
   InvokeOptions,
   Limits,
   Log,
+  Owner,
   PendingCall,
   Provider,
   Providers,

@@ -43,7 +43,7 @@ export interface Plan extends RunOptions {
 
 /** Sends a request once it is greeted, and resolves however it ends. */
 export function run(connection: Connection, plan: Plan, parent: number | undefined): Promise<Outcome> {
-  const { signal, onLog, trace } = plan;
+  const { signal, onLog, trace, identity, conversation } = plan;
   const outer = frames.getStore();
   const streamed: Log[] = [];
   let calls = 0;
@@ -51,7 +51,7 @@ export function run(connection: Connection, plan: Plan, parent: number | undefin
   let cancelled: string | undefined;
   let timer: NodeJS.Timeout | undefined;
   const streamLogs = plan.grant ? true : undefined; // even with no onLog, so that logs outlive the connection
-  let params = JSON.stringify({ ...plan.params, parent, streamLogs, trace: trace && { traceparent: trace.traceparent, tracestate: trace.tracestate } });
+  let params = JSON.stringify({ ...plan.params, identity, conversation, parent, streamLogs, trace: trace && { traceparent: trace.traceparent, tracestate: trace.tracestate } });
   for (const [name, json] of Object.entries(plan.encoded ?? {})) {
     if (json !== undefined) params = `${params.slice(0, -1)},"${name}":${json}}`;
   }

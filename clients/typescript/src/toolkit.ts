@@ -7,7 +7,7 @@ import { encode } from "./encode.js";
 import { Fault } from "./fault.js";
 import { Grant } from "./grant.js";
 import { run, type Plan } from "./run.js";
-import type { Decision, PendingCall, Providers, RunLimits, RunOptions } from "./types.js";
+import type { Decision, Owner, PendingCall, Providers, RunLimits, RunOptions } from "./types.js";
 
 export interface ToolkitOptions {
   /** Which tools a program may call, and which need approval. The lists hold patterns, as in docs/mcp.md. */
@@ -46,7 +46,7 @@ export interface ToolOutput {
   fault?: Fault;
 }
 
-export interface ToolkitRunOptions extends Pick<RunOptions, "signal" | "onLog" | "trace">, RunLimits {}
+export interface ToolkitRunOptions extends Pick<RunOptions, "signal" | "onLog" | "trace">, Owner, RunLimits {}
 
 export interface ToolkitCallOptions extends ToolkitRunOptions {
   /** Names the run, if the tool starts one. */
@@ -67,15 +67,15 @@ export interface Toolkit {
   call(name: string, args: unknown, options?: ToolkitCallOptions): Promise<ToolOutput>;
   /** Goes on with a paused run, and returns what the model's call would have. */
   resume(runId: string, decisions?: Decision[], options?: ToolkitRunOptions): Promise<ToolOutput>;
-  /** Brings `tools` up to date with the shapes of the replies that have been seen since. */
-  refresh(): Promise<void>;
+  /** Brings `tools` up to date with the shapes of the replies that an identity has seen since. */
+  refresh(owner?: Owner): Promise<void>;
 }
 
 interface Prepared extends Pick<Toolkit, "tools" | "instructions"> {
   toolkit: string;
 }
 
-const RESUME_OPTIONS = ["signal", "onLog", "trace", "timeout", "limits"];
+const RESUME_OPTIONS = ["signal", "onLog", "trace", "timeout", "limits", "identity", "conversation"];
 const CALL_OPTIONS = [...RESUME_OPTIONS, "runId", "session", "inputs"];
 
 /** Releases a toolkit that nobody can use any more, since a connection may hold only so many. */
@@ -127,8 +127,8 @@ export async function prepareToolkit(client: Client, providers: Providers, optio
     get instructions() {
       return described.instructions;
     },
-    async refresh() {
-      described = (await request({ method: "describeToolkit", params: {} })) as Prepared;
+    async refresh({ identity } = {}) {
+      described = (await request({ method: "describeToolkit", params: {}, identity })) as Prepared;
     },
     call(name, args, given = {}) {
       const params = { name, arguments: args, runId: given.runId, session: given.session };

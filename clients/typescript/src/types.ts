@@ -101,7 +101,15 @@ export interface Log {
   text: string;
 }
 
-export interface RunOptions {
+/** For whom a request is made. */
+export interface Owner {
+  /** A person or a tenant, under the connection's own identity. Runs, sessions and shapes never cross identities. */
+  identity?: string;
+  /** One of that identity's conversations. Repeats are stopped, and the sessions that a model names are kept, within it. */
+  conversation?: string;
+}
+
+export interface RunOptions extends Owner {
   connectors?: Connector[];
   /** Ends the run, with the fault `CANCELLED`. */
   signal?: AbortSignal;
@@ -141,6 +149,10 @@ export interface ExecuteOptions extends RunOptions, RunLimits {
   session?: string;
   /** The id of a failed run that this one mends. The writes that completed there are not made again. */
   retryOf?: string;
+  /** Stops the run before it calls a tool with which an unfinished run of its conversation has written. A toolkit always does. */
+  stopRepeats?: boolean;
+  /** The id of such a run, whose writes this one is meant to make again. */
+  repeatWrites?: string;
   /** Turns each function in the answer into a {@link Handle}, and keeps the isolate. */
   retainHandles?: boolean;
 }
@@ -213,8 +225,8 @@ export interface ExecuteResult {
   logs?: string[];
   /** The retained execution, for as long as it lives. */
   execution?: string;
-  /** Set if the program failed. The kinds are `syntax`, `throw`, `timeout`, `memory`, `payload`, `value`, `stalled`, `paused`, `mismatch` and `abandoned`, and may grow. */
-  readonly failure?: { kind: string; name: string; message: string; line?: number; column?: number; stack?: string };
+  /** Set if the program failed. The kinds are `syntax`, `throw`, `timeout`, `memory`, `payload`, `value`, `stalled`, `paused`, `mismatch`, `repeat` and `abandoned`, and may grow. */
+  readonly failure?: { kind: string; name: string; message: string; line?: number; column?: number; stack?: string; earlierRun?: string };
   /** Set if the executor failed. */
   readonly fault?: Fault;
   readonly stats?: { engine: string; durationMs: number; toolCalls: number };

@@ -24,7 +24,8 @@ export const model = () =>
       const last = prompt.at(-1)?.content.at(-1) as any;
       const text: string = last.text ?? `${last.output.type}: ${plain(last.output.value ?? last.output.reason)}`;
       const runId = /Call resume with the runId "(.*?)"/.exec(text)?.[1];
-      const [toolName, input] = last.type === "text" ? ["execute", { code: text }] : runId ? ["resume", { runId }] : [];
+      const owner = /and the owner "(.*?)"/.exec(text)?.[1];
+      const [toolName, input] = last.type === "text" ? ["execute", { code: text }] : runId ? ["resume", { runId, owner }] : [];
       if (toolName === undefined) return { content: [{ type: "text", text }], finishReason: { unified: "stop", raw: "" }, usage, warnings: [] };
       const call = { type: "tool-call" as const, toolCallId: `call-${prompt.length}`, toolName, input: JSON.stringify(input) };
       return { content: [call], finishReason: { unified: "tool-calls", raw: "" }, usage, warnings: [] };

@@ -128,6 +128,31 @@ test("sessions are off unless the caller names one", async (t) => {
   assert.match((await run(theirs!, user("kept"))).text, /^error-text/);
 });
 
+test("a repeat is stopped in its own chat only", async (t) => {
+  const path = folder(t);
+  const tools = await codeTools(shop(path), { executor: open(t) });
+  const [fails, mended] = [user("await tools.credit({amount: 1}); oops()"), user("await tools.credit({amount: 1})")];
+  const { responseMessages } = await run(tools, fails);
+  assert.match((await run(tools, [...fails, ...responseMessages, ...mended])).text, /repeatWrites/);
+  assert.equal((await run(tools, mended)).text, "text: credit 1");
+  assert.equal(ledger(path).length, 2);
+});
+
+test("nothing crosses identities", async (t) => {
+  const path = folder(t);
+  const tools = await codeTools(shop(path), { executor: open(t), session: "main", identity: ({ context }) => context.user });
+  const as = (name: string, messages: ModelMessage[]) => run(tools, messages, { toolsContext: { execute: { user: name }, resume: { user: name } } });
+  await as("ann", user("const salary = 7"));
+  assert.match((await as("bob", user("salary"))).text, /^error-text/);
+  const asking = user("await tools.refund({amount: salary * 10})");
+  const paused = await as("ann", asking);
+  const request = paused.content.find((part) => part.type === "tool-approval-request");
+  const approved = [...asking, ...paused.responseMessages, respond(request!.approvalId, true)];
+  await as("bob", approved);
+  assert.deepEqual(ledger(path), []);
+  assert.equal((await as("ann", approved)).text, "text: refund 70");
+});
+
 test("the example of docs/frameworks.md runs", (t) => {
   const [, example = ""] = /^```ts\n(.*?)^```/ms.exec(readFileSync(join(import.meta.dirname, "../../../docs/frameworks.md"), "utf8")) ?? [];
   const source = `

@@ -3,16 +3,26 @@
 from __future__ import annotations
 
 import base64
+import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from ._answers import read_model_tools
 from ._client import Catalog
 from ._executor import AsyncExecutor, Executor
-from ._options import Cancellation, SharedToolkitOptions, ToolkitCallOptions, ToolkitOptions, check_names
+from ._options import (
+    Cancellation,
+    LimitedOptions,
+    Owner,
+    SharedToolkitOptions,
+    ToolkitCallOptions,
+    ToolkitOptions,
+    check_names,
+)
 from ._request import Operation
 from ._tools import DEFAULT_PROVIDER, Provider, Tool
 from ._types import Decision, Image, ModelTool, PendingCall, ToolOutput
+from ._values import encode
 
 EXECUTE = "execute"
 
@@ -24,19 +34,24 @@ class AdapterOptions(SharedToolkitOptions, total=False):
     """The name under which the program finds the tools. The default is `tools`."""
     session: Callable[[Any], str]
     """Returns the name of a conversation's session, given the framework's context. Without it there are none."""
+    identity: Callable[[Any], str]
+    """Returns the person or tenant for whom the model acts, given that context. Nothing crosses identities."""
+    conversation: Callable[[Any], str]
+    """Returns the conversation's id, given that context. The default is `session`, or else the framework's own."""
 
 
 class Adapter:
     """An adapter's options, and its way to the daemon's toolkit."""
 
-    def __init__(self, options: AdapterOptions) -> None:
+    def __init__(self, options: AdapterOptions, conversation_of: Callable[[Any], str | None]) -> None:
         check_names(options, AdapterOptions)
         rest = options.copy()
         self._client = (rest.pop("executor", None) or Executor())._client
         self._session = rest.pop("session", None)
+        self._identity = rest.pop("identity", None)
+        self._conversation = rest.pop("conversation", None) or self._session or conversation_of
         self.provider = rest.pop("provider", DEFAULT_PROVIDER)
         shared: SharedToolkitOptions = rest
-        # Conversations share an identity, so their models must not be able to name one session.
         self._toolkit_options: ToolkitOptions = {**shared, "resume_tool": False, "sessions": self._session is not None}
 
     def catalog(self, tools: Sequence[Tool]) -> Catalog:
@@ -54,15 +69,28 @@ class Adapter:
         run_id: str | None = None,
         cancellation: Cancellation | None = None,
     ) -> Operation[ToolOutput]:
-        options = ToolkitCallOptions(run_id=run_id, cancellation=cancellation)
+        options = ToolkitCallOptions(**self._owner_of(context), run_id=run_id, cancellation=cancellation)
         if self._session:
             options["session"] = self._session(context)
         return self._client.call_toolkit(catalog, name, arguments, options)
 
     def resume(
-        self, catalog: Catalog, run_id: str, decisions: Iterable[Decision], cancellation: Cancellation | None = None
+        self,
+        catalog: Catalog,
+        run_id: str,
+        decisions: Iterable[Decision],
+        context: object,
+        cancellation: Cancellation | None = None,
     ) -> Operation[ToolOutput]:
-        return self._client.resume_toolkit(catalog, run_id, decisions, {"cancellation": cancellation})
+        options = LimitedOptions(**self._owner_of(context), cancellation=cancellation)
+        return self._client.resume_toolkit(catalog, run_id, decisions, options)
+
+    def _owner_of(self, context: object) -> Owner:
+        identity = self._identity(context) if self._identity else None
+        if self._identity and not identity:
+            # Its runs would be shared with everybody else for whom that happens.
+            raise ValueError(f"The function for identity returned {identity!r}, and not a name")
+        return Owner(identity=identity, conversation=self._conversation(context))
 
     def name_of(self, call: PendingCall) -> str:
         """Returns the framework's own name for a tool. One that the daemon serves has its provider's too."""
@@ -78,3 +106,7 @@ def arguments_of(call: PendingCall) -> dict[str, Any]:
 
 def base64_of(image: Image) -> str:
     return base64.b64encode(image.data).decode()
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(encode(value)).hexdigest()[:32]

@@ -64,6 +64,7 @@ def _read_failure(error: dict[str, Any]) -> Failure:
         line=error.get("line"),
         column=error.get("column"),
         stack=error.get("stack"),
+        earlier_run=error.get("earlierRun"),
     )
 
 

@@ -92,6 +92,8 @@ class Client:
             "runId": options.get("run_id"),
             "session": options.get("session"),
             "retryOf": options.get("retry_of"),
+            "stopRepeats": options.get("stop_repeats") or None,
+            "repeatWrites": options.get("repeat_writes"),
             "code": code,
         }
         answer = yield from self._send(self._run("execute", params, grant, options))
@@ -124,23 +126,23 @@ class Client:
         plan.native |= remembered is None  # another executor's run may have native outbound
         return self._result((yield from self._send(plan)), grant)
 
-    def release(self, execution: str) -> Operation[bool]:
+    def release(self, execution: str, identity: str | None) -> Operation[bool]:
         try:
-            yield from self._send(Plan("release", {"execution": execution}))
+            yield from self._send(Plan("release", {"execution": execution, "identity": identity}))
         except Fault as fault:
             if fault.code != "UNKNOWN_EXECUTION":
                 raise
             return False
         return True
 
-    def close_session(self, session: str) -> Operation[None]:
-        yield from self._send(Plan("closeSession", {"session": session}))
+    def close_session(self, session: str, identity: str | None) -> Operation[None]:
+        yield from self._send(Plan("closeSession", {"session": session, "identity": identity}))
 
     def prepare(self, catalog: Catalog) -> Operation[dict[str, Any]]:
         return self._attempt(lambda connection, _: self._prepare(connection, catalog))
 
-    def describe_toolkit(self, catalog: Catalog) -> Operation[dict[str, Any]]:
-        return self._send(Plan("describeToolkit", {}), catalog)
+    def describe_toolkit(self, catalog: Catalog, identity: str | None) -> Operation[dict[str, Any]]:
+        return self._send(Plan("describeToolkit", {"identity": identity}), catalog)
 
     def call_toolkit(
         self, catalog: Catalog, name: str, arguments: Mapping[str, Any], options: ToolkitCallOptions
@@ -202,6 +204,7 @@ class Client:
         trace = options.get("trace") or (served[-1].params.get("trace") if served else None)
         # Logs are streamed even with no on_log, so that they outlive the connection.
         params = {"streamLogs": True, "trace": trace, **params}
+        params |= {"identity": options.get("identity"), "conversation": options.get("conversation")}
         native = self._outbound is not None and self._outbound["mode"] == "native"
         return Plan(method, params, grant, self._fetch, options, native)
 

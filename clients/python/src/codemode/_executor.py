@@ -50,13 +50,13 @@ class Executor:
         """Calls a function that a run with `retain_handles` returned. Only another executor's handle needs `tools`."""
         return run_sync(self._client.invoke(handle, args, tools, options))
 
-    def release(self, execution: str) -> bool:
+    def release(self, execution: str, *, identity: str | None = None) -> bool:
         """Ends a retained execution. Returns False if it had ended already."""
-        return run_sync(self._client.release(execution))
+        return run_sync(self._client.release(execution, identity))
 
-    def close_session(self, session: str) -> None:
+    def close_session(self, session: str, *, identity: str | None = None) -> None:
         """Ends a session, and forgets what it holds."""
-        run_sync(self._client.close_session(session))
+        run_sync(self._client.close_session(session, identity))
 
     def toolkit(self, tools: Tools = (), **options: Unpack[ToolkitOptions]) -> Toolkit:
         """Turns tools into the few that a model needs to use them through code."""
@@ -100,13 +100,13 @@ class AsyncExecutor:
         """Calls a function that a run with `retain_handles` returned. Only another executor's handle needs `tools`."""
         return await run_async(self._client.invoke(handle, args, tools, options))
 
-    async def release(self, execution: str) -> bool:
+    async def release(self, execution: str, *, identity: str | None = None) -> bool:
         """Ends a retained execution. Returns False if it had ended already."""
-        return await run_async(self._client.release(execution))
+        return await run_async(self._client.release(execution, identity))
 
-    async def close_session(self, session: str) -> None:
+    async def close_session(self, session: str, *, identity: str | None = None) -> None:
         """Ends a session, and forgets what it holds."""
-        await run_async(self._client.close_session(session))
+        await run_async(self._client.close_session(session, identity))
 
     async def toolkit(self, tools: Tools = (), **options: Unpack[ToolkitOptions]) -> AsyncToolkit:
         """Turns tools into the few that a model needs to use them through code."""
@@ -152,9 +152,9 @@ class Toolkit(_PreparedToolkit):
         """Goes on with a paused run, and returns what the model's call would have."""
         return run_sync(self._client.resume_toolkit(self._catalog, run_id, decisions, options))
 
-    def refresh(self) -> None:
+    def refresh(self, *, identity: str | None = None) -> None:
         """Brings `tools` up to date with the shapes of the replies that have been seen since."""
-        self._read(run_sync(self._client.describe_toolkit(self._catalog)))
+        self._read(run_sync(self._client.describe_toolkit(self._catalog, identity)))
 
 
 class AsyncToolkit(_PreparedToolkit):
@@ -170,6 +170,6 @@ class AsyncToolkit(_PreparedToolkit):
         """Goes on with a paused run, and returns what the model's call would have."""
         return await run_async(self._client.resume_toolkit(self._catalog, run_id, decisions, options))
 
-    async def refresh(self) -> None:
+    async def refresh(self, *, identity: str | None = None) -> None:
         """Brings `tools` up to date with the shapes of the replies that have been seen since."""
-        self._read(await run_async(self._client.describe_toolkit(self._catalog)))
+        self._read(await run_async(self._client.describe_toolkit(self._catalog, identity)))

@@ -110,7 +110,16 @@ class ExecutorOptions(TypedDict, total=False):
     """Has the daemon itself perform `fetch`, to these HOST[:PORT] only."""
 
 
-class RunOptions(TypedDict, total=False):
+class Owner(TypedDict, total=False):
+    """For whom a request is made."""
+
+    identity: str | None
+    """A person or a tenant, under the connection's own identity. Runs, sessions and shapes never cross identities."""
+    conversation: str | None
+    """One of that identity's. Repeats are stopped, and the sessions that a model names are kept, within it."""
+
+
+class RunOptions(Owner, total=False):
     on_log: Callable[[Log], object] | None
     """Gets each log as it is written, on the caller's thread. If it raises, the run is cancelled."""
     cancellation: Cancellation | None
@@ -142,6 +151,10 @@ class ExecuteOptions(ResumeOptions, total=False):
     """Keeps the program's top-level names for the next run of that session."""
     retry_of: str | None
     """The id of a failed run that this one mends. The writes that completed there are not made again."""
+    stop_repeats: bool
+    """Stops the run before it calls a tool with which an unfinished run of its conversation has written."""
+    repeat_writes: str | None
+    """The id of such a run, whose writes this one is meant to make again."""
 
 
 class ToolkitCallOptions(LimitedOptions, total=False):

@@ -27,6 +27,8 @@ class Failure:
     line: int | None = None
     column: int | None = None
     stack: str | None = None
+    earlier_run: str | None = None
+    """For the kind `repeat`, the run whose writes this one would have made again."""
 
     def __str__(self) -> str:
         place = f" (line {self.line})" if self.line else ""

@@ -6,7 +6,6 @@ that sending the program again finds the paused run and calls nothing.
 
 import dataclasses
 import functools
-import hashlib
 import itertools
 import uuid
 from collections.abc import Callable, Mapping, Sequence
@@ -25,7 +24,7 @@ from langgraph.types import Command, interrupt
 from pydantic import ValidationError
 from typing_extensions import Unpack
 
-from ._adapter import EXECUTE, Adapter, AdapterOptions, arguments_of, base64_of
+from ._adapter import EXECUTE, Adapter, AdapterOptions, arguments_of, base64_of, digest
 from ._calls import current_call
 from ._client import Catalog
 from ._errors import NeedsApproval, ToolError
@@ -33,7 +32,6 @@ from ._request import Operation, run_async, run_sync
 from ._signature import invalid_argument, only_object, output_schema_of
 from ._tools import Tool
 from ._types import Decision, ModelTool, ToolOutput
-from ._values import encode
 
 __all__ = ["code_tools"]
 
@@ -60,10 +58,26 @@ def code_tools(
             raise ValueError(f'interrupt_on names "{name}", which is not one of the tools')
         if not isinstance(setting, bool):
             raise TypeError(f'interrupt_on["{name}"] must be True or False')
-    adapter = Adapter(options)
+    adapter = Adapter(options, _conversation_of)
     node = ToolNode(inner)
     catalog = adapter.catalog([_declare(item, node, approvals.get(item.name, False)) for item in inner])
     return [_offer(tool, adapter, catalog) for tool in run_sync(adapter.describe(catalog))]
+
+
+def _conversation_of(runtime: ToolRuntime[Any, Any] | None) -> str | None:
+    """Returns the thread, or without a checkpointer the id that LangGraph gave the first message."""
+    if runtime is None:
+        return None
+    thread = runtime.config.get("configurable", {}).get("thread_id")
+    if thread is not None:
+        return str(thread)
+    return next((getattr(message, "id", None) for message in _messages_of(runtime)), None)
+
+
+def _messages_of(runtime: ToolRuntime[Any, Any]) -> list[Any]:
+    state = runtime.state
+    messages = state.get("messages") if isinstance(state, dict) else getattr(state, "messages", state)
+    return messages if isinstance(messages, list) else []
 
 
 def _offer(tool: ModelTool, adapter: Adapter, catalog: Catalog) -> BaseTool:
@@ -140,7 +154,7 @@ class _Invocation:
         if self.runtime and self._settings.get("thread_id") is not None:
             # The namespace has the task's id, which comes from the checkpoint's.
             place = [str(self._settings["thread_id"]), self._settings.get("checkpoint_ns"), self.runtime.tool_call_id]
-            run_id = _digest([place, arguments])
+            run_id = digest([place, arguments])
         return self._adapter.call(self._catalog, name, arguments, self.runtime, run_id)
 
     def can_ask(self) -> bool:
@@ -152,8 +166,7 @@ class _Invocation:
             return False
         if self.runtime.config.get("metadata", {}).get("langgraph_path", [""])[0] == "__pregel_push":
             return True
-        state = self.runtime.state
-        messages = state.get("messages", []) if isinstance(state, dict) else getattr(state, "messages", state)
+        messages = _messages_of(self.runtime)
         calls = next((m.tool_calls for m in reversed(messages) if isinstance(m, AIMessage)), [])
         first = next((call["id"] for call in calls if call["name"] == EXECUTE), self.runtime.tool_call_id)
         return first == self.runtime.tool_call_id
@@ -167,7 +180,7 @@ class _Invocation:
             else:
                 name = self._adapter.name_of(call)
                 pause["approvals"].append({"index": call.index, "name": name, "args": arguments_of(call)})
-        name = _digest([output.run_id, [call.index for call in output.pending]])
+        name = digest([output.run_id, [call.index for call in output.pending]])
         settings = {
             **self._settings,
             "checkpoint_ns": f"{self._settings['checkpoint_ns']}|codemode:{name}",
@@ -184,7 +197,7 @@ class _Invocation:
         else:
             decisions = [Decision(**decision) for decision in asked["decisions"]]
             self.answers |= {entry["index"]: entry["answer"] for entry in asked["interrupts"]}
-        return self._adapter.resume(self._catalog, output.run_id or "", decisions)
+        return self._adapter.resume(self._catalog, output.run_id or "", decisions, self.runtime)
 
     @property
     def config(self) -> RunnableConfig:
@@ -196,10 +209,6 @@ class _Invocation:
 
 
 _invocation: ContextVar[_Invocation] = ContextVar("codemode_invocation")
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(encode(value)).hexdigest()[:32]
 
 
 def _ask(state: _Pause, config: RunnableConfig) -> dict[str, Any]:

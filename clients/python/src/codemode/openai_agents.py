@@ -11,6 +11,7 @@ import copy
 import functools
 import inspect
 import json
+import weakref
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -45,7 +46,7 @@ from agents.util._approvals import evaluate_function_tool_approval
 from openai.types.responses import ResponseFunctionToolCall, ResponseOutputMessage, ResponseOutputText
 from typing_extensions import Unpack
 
-from ._adapter import EXECUTE, Adapter, AdapterOptions, arguments_of, base64_of
+from ._adapter import EXECUTE, Adapter, AdapterOptions, arguments_of, base64_of, digest
 from ._calls import current_call
 from ._client import Catalog
 from ._errors import Fault, NeedsApproval, ToolError
@@ -76,7 +77,7 @@ def code_tools(tools: Sequence[AgentTool | Callable[..., Any]], **options: Unpac
     """
     given = [function_tool(item) if inspect.isroutine(item) else cast(AgentTool, item) for item in tools]
     inner = [item for item in given if _runs_here(item) and isinstance(item, FunctionTool)]
-    adapter = Adapter(options)
+    adapter = Adapter(options, _conversation_of)
     catalog = adapter.catalog([_declare(item) for item in inner if item.is_enabled is not False])
     driver = _Driver(adapter, catalog)
     stand_ins: list[AgentTool] = [_stand_in(name) for name in (_DAEMON_TOOL, *(item.name for item in inner))]
@@ -86,6 +87,31 @@ def code_tools(tools: Sequence[AgentTool | Callable[..., Any]], **options: Unpac
         for tool in run_sync(adapter.describe(catalog))
     ]
     return [*offered, *(item for item in given if not _runs_here(item))]
+
+
+# The id of the first call of `execute` in each of the SDK's runs, by the id of the usage that the run's contexts share.
+_first_calls: dict[int, str] = {}
+
+
+def _conversation_of(context: ToolContext[Any]) -> str | None:
+    """Returns the run's `group_id`, or else a digest of the chat's first message and first call of `execute`."""
+    invocation = _invocation.get(None)
+    if invocation is None:
+        return None
+    if invocation.run_config and invocation.run_config.group_id:
+        return invocation.run_config.group_id
+    history = cast(list[dict[str, Any]], context.turn_input)
+    words = next((item.get("content") for item in history if item.get("role") == "user"), None)
+    return digest([words, _first_call_of(context, history)])
+
+
+def _first_call_of(context: ToolContext[Any], history: list[dict[str, Any]]) -> str:
+    for item in history:
+        if item.get("type") == "function_call" and item.get("name") == EXECUTE:
+            return str(item["call_id"])
+    if id(context.usage) not in _first_calls:
+        weakref.finalize(context.usage, _first_calls.pop, id(context.usage), None)
+    return _first_calls.setdefault(id(context.usage), context.tool_call_id)
 
 
 def _runs_here(tool: AgentTool) -> bool:
@@ -218,7 +244,7 @@ class _Driver(Model):
                 decisions.append(Decision(int(index), approve, None if approve else str(item["output"])))
         cancellation = invocation.cancellation
         if run_id:
-            operation = self._adapter.resume(self._catalog, run_id, decisions, cancellation)
+            operation = self._adapter.resume(self._catalog, run_id, decisions, invocation.context, cancellation)
         else:
             arguments, context = invocation.arguments, invocation.context
             operation = self._adapter.call(self._catalog, EXECUTE, arguments, context, cancellation=cancellation)

@@ -50,7 +50,7 @@ def code_toolset(
     items = [tools] if isinstance(tools, AbstractToolset) else list(tools)
     toolsets = [item for item in items if isinstance(item, AbstractToolset)]
     functions = FunctionToolset([item for item in items if not isinstance(item, AbstractToolset)])
-    return _CodeToolset(CombinedToolset([functions, *toolsets]), Adapter(options))
+    return _CodeToolset(CombinedToolset([functions, *toolsets]), Adapter(options, lambda ctx: ctx.conversation_id))
 
 
 @dataclass
@@ -109,7 +109,7 @@ class _CodeToolset(WrapperToolset[AgentDepsT]):
             if ctx.tool_call_approved:
                 pause = _approved_pause(ctx)
                 decisions = [Decision(call["index"], True) for call in pause["pending"]]
-                output = await run_async(self.adapter.resume(tool.catalog, pause["run_id"], decisions))
+                output = await run_async(self.adapter.resume(tool.catalog, pause["run_id"], decisions, ctx))
             else:
                 output = await run_async(self.adapter.call(tool.catalog, name, tool_args, ctx))
         finally:
@@ -172,7 +172,7 @@ class _CodeToolset(WrapperToolset[AgentDepsT]):
                 # Nobody can be asked from here, so the denial also holds for whatever the program goes on to ask.
                 while indexes:
                     decisions = [Decision(index, False, reason) for index in indexes]
-                    output = await run_async(self.adapter.resume(catalog, pause["run_id"], decisions))
+                    output = await run_async(self.adapter.resume(catalog, pause["run_id"], decisions, ctx))
                     indexes = [call.index for call in output.pending]
                     part.content = f"{reason}\n\n{output.text}"
             finally:

@@ -20,6 +20,10 @@ return await tools.refund({amount: 50}).catch((error) => "caught: " + error.mess
 """
 
 
+FAILS = "await tools.credit({amount: 1}); oops()"
+MENDED = "await tools.credit({amount: 1}); 'done'"
+
+
 class Shop:
     """A folder with the store, the framework's state, and a ledger in which a repeated write shows."""
 
@@ -34,6 +38,13 @@ class Shop:
         with (self.folder / "ledger").open("a") as ledger:
             print(line, file=ledger)
         return line
+
+    def credit_tool(self):
+        def credit(amount: int):
+            """Credits."""
+            return self.write(f"credit {amount}")
+
+        return credit
 
     @property
     def ledger(self):

@@ -13,7 +13,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import InjectedState, ToolNode
 from langgraph.types import Command, interrupt
-from shop import CAUGHT_REFUND, OUTCOMES, TWO_REFUNDS, Shop, paying
+from shop import CAUGHT_REFUND, FAILS, MENDED, OUTCOMES, TWO_REFUNDS, Shop, paying
 
 from codemode.langchain import code_tools
 
@@ -192,3 +192,17 @@ def test_a_misspelt_tool_in_interrupt_on_is_reported():
 def test_only_a_deliberate_error_says_that_a_write_did_not_act():
     agent = agent_of(code_tools([paying(ToolException)]), calling(OUTCOMES))
     assert outputs(agent.invoke({"messages": ["go"]})) == ["success: error,unknown,unknown,error"]
+
+
+@pytest.mark.parametrize("saver", [None, InMemorySaver()])
+def test_a_repeat_is_stopped_in_its_own_chat_only(tmp_path, saver):
+    shop = Shop(tmp_path)
+    tools = code_tools([shop.credit_tool()])
+
+    def chat(thread, *programs):
+        agent = agent_of(tools, *map(calling, programs), checkpointer=saver)
+        return outputs(agent.invoke({"messages": ["go"]}, saver and {"configurable": {"thread_id": thread}}))
+
+    assert "repeatWrites" in chat("1", FAILS, MENDED)[1]
+    assert chat("2", MENDED) == ["success: done"]
+    assert len(shop.ledger) == 2

@@ -16,7 +16,7 @@ from agents import (
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 from conftest import plain
 from pydantic import BaseModel
-from shop import CAUGHT_REFUND, OUTCOMES, TWO_REFUNDS, Shop, paying
+from shop import CAUGHT_REFUND, FAILS, MENDED, OUTCOMES, TWO_REFUNDS, Shop, paying
 
 from codemode import ToolError
 from codemode.openai_agents import code_tools
@@ -162,3 +162,19 @@ def test_a_rejection_reaches_the_program(tmp_path):
 
 def test_only_a_deliberate_error_says_that_a_write_did_not_act():
     assert run(code_tools([paying(ToolError)]), OUTCOMES) == "error,unknown,unknown,error"
+
+
+def test_a_repeat_is_stopped_in_its_own_chat_only(tmp_path):
+    shop = Shop(tmp_path)
+    tools = code_tools([shop.credit_tool()])
+
+    def chat(history, **programs):
+        steps = [[function_call("execute", {"code": code}, call_id=name)] for name, code in programs.items()]
+        agent = Agent("shop", model=ScriptedModel([*steps, [assistant_message("finished")]]), tools=tools)
+        return asyncio.run(Runner.run(agent, [*history, {"role": "user", "content": "go"}])).to_input_list()
+
+    history = chat([], a=FAILS, b=MENDED)
+    assert "repeatWrites" in history[-2]["output"]
+    assert "repeatWrites" in chat(history, c=MENDED)[-2]["output"]
+    assert plain(chat([], d=MENDED)[-2]["output"]) == "done"
+    assert len(shop.ledger) == 2

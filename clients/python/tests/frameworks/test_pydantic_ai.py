@@ -18,7 +18,7 @@ from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.messages import ModelMessagesTypeAdapter, ModelResponse, TextPart, ToolCallPart, UserPromptPart
 from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.toolsets import FunctionToolset
-from shop import CAUGHT_REFUND, OUTCOMES, TWO_REFUNDS, Shop, paying
+from shop import CAUGHT_REFUND, FAILS, MENDED, OUTCOMES, TWO_REFUNDS, Shop, paying
 
 from codemode.pydantic_ai import code_toolset
 
@@ -168,3 +168,21 @@ def test_a_history_without_its_metadata_needs_that_of_the_requests(tmp_path):
 
 def test_only_a_deliberate_error_says_that_a_write_did_not_act():
     assert agent_of([paying(ModelRetry)]).run_sync(OUTCOMES).output == "success: error,unknown,unknown,error"
+
+
+def test_a_repeat_is_stopped_in_its_own_chat_only(tmp_path):
+    shop = Shop(tmp_path)
+    agent = agent_of([shop.credit_tool()])
+    history = agent.run_sync(FAILS).all_messages()
+    assert "repeatWrites" in agent.run_sync(MENDED, message_history=history).output
+    assert agent.run_sync(MENDED).output == "success: done"
+    assert len(shop.ledger) == 2
+
+
+def test_nothing_crosses_identities():
+    agent = agent_of([], session=lambda ctx: "main", identity=lambda ctx: ctx.deps)
+    agent.run_sync("const salary = 7", deps="ann")
+    assert agent.run_sync("salary", deps="ann").output == "success: 7"
+    assert agent.run_sync("salary", deps="bob").output.startswith("failed: ")
+    with pytest.raises(ValueError, match="identity"):
+        agent.run_sync("salary", deps=None)
