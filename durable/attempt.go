@@ -68,14 +68,15 @@ func (a *attempt) perform(ctx context.Context, claim func(context.Context) error
 	if err := claim(ctx); err != nil {
 		return e.emptyResult(), err
 	}
-	e.watches.claimAll(a.watch, slices.Concat(a.run.Summary.Writes, approvedTools(a.past))) // no call of these is vetted
+	a.passTools(slices.Concat(a.run.Summary.Writes, shownTools(a.past)))
 	hasBegun, err = true, context.Canceled
 	return a.execute(ctx)
 }
 
-func approvedTools(past *journal.Run) (tools []string) {
+// shownTools returns those with a call that is about to be decided on, or has been.
+func shownTools(past *journal.Run) (tools []string) {
 	for _, call := range past.Calls {
-		if call.IsApproved() && call.Reply == nil {
+		if call.Shown != nil && call.Reply == nil {
 			tools = append(tools, alike.ToolOf(call))
 		}
 	}

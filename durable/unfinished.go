@@ -15,8 +15,17 @@ import (
 // An obstacle is an unfinished run that has written with a tool.
 type obstacle struct{ id, state string }
 
-// vetAgainstUnfinished stops a new run before its first call of a tool with which an unfinished run of its conversation
-// has written.
+// passTools takes the tools that an earlier attempt was let through with.
+func (a *attempt) passTools(tools []string) {
+	a.executor.watches.claimAll(a.watch, tools)
+	a.vetted = map[string]bool{}
+	for _, tool := range tools {
+		a.vetted[tool] = a.start == nil
+	}
+}
+
+// vetAgainstUnfinished stops a run before its first call of a tool with which an unfinished run of its conversation has
+// written.
 func (a *attempt) vetAgainstUnfinished(ctx context.Context, call *journal.Call) error {
 	tool := alike.ToolOf(call)
 	a.vetting.Lock() // so that no call passes while the first of its tool is looked into
@@ -31,9 +40,6 @@ func (a *attempt) vetAgainstUnfinished(ctx context.Context, call *journal.Call) 
 		a.recorder.mu.Unlock()
 		err = stopped(found.id, "%s was not sent, since run %s has written with that tool, and %s", call, found.id, found.state)
 	}
-	if a.vetted == nil {
-		a.vetted = map[string]bool{}
-	}
 	a.vetted[tool], a.verdict = true, err
 	return err
 }
@@ -42,9 +48,6 @@ func (a *attempt) vetAgainstUnfinished(ctx context.Context, call *journal.Call) 
 func (a *attempt) findObstacle(ctx context.Context, tool string) (*obstacle, error) {
 	e, w := a.executor, a.watch
 	twin, others := a.claimTool(tool)
-	if a.start == nil { // a run that is resumed has been let through before
-		return nil, nil
-	}
 	if twin != nil && a.supersedeIf(func() { a.start.twin = twin }) {
 		return nil, errSuperseded
 	}
@@ -52,7 +55,7 @@ func (a *attempt) findObstacle(ctx context.Context, tool string) (*obstacle, err
 	// What this process knows comes first, since the store hears of a write and of an answer a little later.
 	known := map[string]bool{a.run.Name: true, a.request.RepeatWrites: true}
 	for _, other := range others {
-		if known[other.key.Name] {
+		if known[other.key.Name] || a.precedes(other.began) {
 			continue
 		}
 		if !isClosed(other.ended) {
@@ -65,7 +68,7 @@ func (a *attempt) findObstacle(ctx context.Context, tool string) (*obstacle, err
 		known[other.key.Name] = isFinished
 	}
 
-	if w.call != "" && !a.start.hasSoughtTwin {
+	if w.call != "" && a.start != nil && !a.start.hasSoughtTwin {
 		same, err := e.listTagged(ctx, a.run.Identity, callTag(w.call))
 		if err != nil {
 			return nil, err
@@ -78,6 +81,11 @@ func (a *attempt) findObstacle(ctx context.Context, tool string) (*obstacle, err
 	return a.findStoredObstacle(ctx, tool, known)
 }
 
+// precedes reports whether this is a resumed run that began before another, and so is no repeat of it.
+func (a *attempt) precedes(began time.Time) bool {
+	return a.start == nil && a.run.Created.Before(began)
+}
+
 // claimTool returns the run's twin, or else the other runs of its conversation that have claimed the tool.
 func (a *attempt) claimTool(tool string) (twin *watched, others []*watched) {
 	all, w := &a.executor.watches, a.watch
@@ -88,9 +96,9 @@ func (a *attempt) claimTool(tool string) (twin *watched, others []*watched) {
 	}
 	others = slices.DeleteFunc(slices.Collect(maps.Keys(all.writers[w.conversation])), func(other *watched) bool { return !other.tools[tool] })
 	isInTheWay := func(other *watched) bool {
-		return other != w && other.key.Name != a.request.RepeatWrites && !isClosed(other.ended)
+		return other != w && other.key.Name != a.request.RepeatWrites && !isClosed(other.ended) && !a.precedes(other.began)
 	}
-	if a.start == nil || !slices.ContainsFunc(others, isInTheWay) { // or each of the two would stop the other
+	if !slices.ContainsFunc(others, isInTheWay) { // or each of the two would stop the other
 		all.claim(w, tool)
 	}
 	return nil, others
@@ -112,11 +120,11 @@ func (a *attempt) findStoredObstacle(ctx context.Context, tool string, known map
 		if err != nil {
 			return nil, err
 		}
-		if a.start.orphan != nil {
+		if a.start != nil && a.start.orphan != nil {
 			records = append(records, *a.start.orphan)
 		}
 		at := slices.IndexFunc(records, func(record runstore.Record) bool {
-			return !known[record.Name] && slices.Contains(record.Summary.Writes, tool)
+			return !known[record.Name] && !a.precedes(record.Created) && slices.Contains(record.Summary.Writes, tool)
 		})
 		if at < 0 {
 			return nil, nil

@@ -1,6 +1,7 @@
 package durable
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/alike"
@@ -80,6 +82,7 @@ type watched struct {
 	key                runstore.Key
 	conversation, call string
 	session            string
+	began              time.Time
 	// isAside says that its result goes to somebody outside its conversation, such as a person who resumes it.
 	isAside bool
 
@@ -132,7 +135,7 @@ func (g groups) remove(key string, w *watched) {
 func (e *Executor) watch(ctx context.Context, request *codemode.Request, run *runstore.Run, call string) *watched {
 	w := &watched{
 		key: run.Key, conversation: run.Summary.Conversation, call: call, session: run.Summary.Session, stoppedBy: run.Summary.StoppedBy,
-		isAside: !request.StopRepeats, ended: make(chan struct{}), answer: newAnswer(),
+		began: cmp.Or(run.Created, time.Now()), isAside: !request.StopRepeats, ended: make(chan struct{}), answer: newAnswer(),
 	}
 	if request.StopRepeats { // whoever goes on with a run takes it into their conversation
 		w.conversation = conversationOf(ctx)

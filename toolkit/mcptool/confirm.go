@@ -11,7 +11,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/toolkit/catalog"
@@ -115,20 +114,12 @@ func form(pending []codemode.PendingCall) json.RawMessage {
 	return json.RawMessage(`{"type":"object","properties":` + jsonx.Format(properties) + `}`)
 }
 
-// abandon ends a paused run that nobody can come back to, which would else hold its memory and its session for ever.
-// The rest of its program is granted nothing.
+// abandon ends a paused run that nobody can come back to, which would else hold its memory and its session for ever. A mend
+// that fails at once does that: no more of the program runs, and the writes that it has made still stop a repeat.
 func (e *exchange) abandon(ctx context.Context, paused toolkit.Output) {
-	const reason = "the client has gone"
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
 	defer context.AfterFunc(e.life, cancel)()
-	refuseAll := func(context.Context, codemode.Call, codemode.Handler) (json.RawMessage, error) {
-		return nil, dispatch.Denied("The call was not sent: " + reason)
-	}
-	withoutFetch := func(request *codemode.Request) {
-		request.Outbound = codemode.Outbound{Fetch: func(context.Context, codemode.FetchRequest) (codemode.FetchResponse, error) {
-			return codemode.FetchResponse{}, dispatch.Denied("The request was not sent: " + reason)
-		}}
-	}
-	_, _ = e.kit.Relayed(e.delivery.expect).Resume(ctx, paused.RunID, deny(paused.Pending, reason), withStage(refuseAll), withoutFetch) // nobody is left to tell
+	mend := jsonx.Marshal(map[string]string{"code": `throw new Error("The client left while a call awaited approval")`, "retryOf": paused.RunID})
+	_, _ = e.kit.Relayed(e.delivery.expect).Call(ctx, "execute", mend) // nobody is left to tell
 }

@@ -10,29 +10,34 @@ import (
 	"github.com/codemode/codemode"
 )
 
-// conversations names the connections that have no session id, such as one on standard input.
-type conversations struct{ byConnection sync.Map }
-
-// with returns a context with a call's conversation. On HTTP without sessions there is none.
-func (c *conversations) with(ctx context.Context, call *mcp.CallToolRequest) context.Context {
-	switch {
-	case codemode.Conversation(ctx) != "":
-		return ctx
-	case call.Extra == nil || call.Extra.Header == nil:
-		return codemode.WithConversation(ctx, codemode.ConnectionPrefix+c.nameOf(call.Session))
-	case call.ProtocolVersion() < roundTripRevision && call.Extra.Header.Get("Mcp-Session-Id") != "":
-		return codemode.WithConversation(ctx, codemode.ConnectionPrefix+call.Extra.Header.Get("Mcp-Session-Id"))
-	}
-	return ctx
+// A connection is what is known of one of the SDK's sessions.
+type connection struct {
+	name string
+	crossings
 }
 
-func (c *conversations) nameOf(connection *mcp.ServerSession) string {
-	name, isKnown := c.byConnection.LoadOrStore(connection, rand.Text())
+type connections struct{ bySession sync.Map }
+
+func (c *connections) of(session *mcp.ServerSession) *connection {
+	found, isKnown := c.bySession.LoadOrStore(session, &connection{name: rand.Text()})
 	if !isKnown {
 		go func() {
-			_ = connection.Wait() // however it ends
-			c.byConnection.Delete(connection)
+			_ = session.Wait() // however it ends
+			c.bySession.Delete(session)
 		}()
 	}
-	return name.(string)
+	return found.(*connection)
+}
+
+// withConversation returns a context with a call's conversation. On HTTP without sessions there is none.
+func (c *connection) withConversation(ctx context.Context, call *mcp.CallToolRequest) context.Context {
+	isHTTP := call.Extra != nil && call.Extra.Header != nil
+	hasSession := !isHTTP || call.ProtocolVersion() < roundTripRevision && call.Extra.Header.Get("Mcp-Session-Id") != ""
+	if codemode.Conversation(ctx) != "" || !hasSession {
+		return ctx
+	}
+	if isHTTP { // a server without state has a new session of the SDK's for each request
+		return codemode.WithConversation(ctx, codemode.ConnectionPrefix+call.Extra.Header.Get("Mcp-Session-Id"))
+	}
+	return codemode.WithConversation(ctx, codemode.ConnectionPrefix+c.name)
 }

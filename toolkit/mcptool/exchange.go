@@ -77,8 +77,12 @@ func keyOf(ctx context.Context, call *mcp.CallToolRequest, state string) stateKe
 
 // serve handles one request, which begins an exchange or brings the answer that one waits for.
 func (b *binding) serve(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-	ctx = b.conversations.with(withIdentity(ctx, call), call)
+	on := b.connections.of(call.Session)
+	ctx = on.withConversation(withIdentity(ctx, call), call)
 	if call.Params.RequestState == "" {
+		if result := on.resent(keyOf(ctx, call, "")); result != nil {
+			return result, nil
+		}
 		e := b.newExchange(call)
 		defer e.progress.sendTo(ctx, call)()
 		e.start(ctx, call)
@@ -132,12 +136,14 @@ func (e *exchange) follow(ctx context.Context, call *mcp.CallToolRequest) (*mcp.
 		select {
 		case <-ctx.Done():
 			e.cancel()
+			e.connections.of(call.Session).ended()
 			return nil, ctx.Err()
 		case <-e.done:
 			if e.err != nil {
 				e.delivery.settle(false)
 				return nil, e.err
 			}
+			e.connections.of(call.Session).answered(keyOf(ctx, call, ""), e.output)
 			e.delivery.follow(ctx, call)
 			return resultOf(e.output), nil
 		case q := <-e.questions:

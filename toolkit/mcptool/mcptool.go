@@ -42,7 +42,7 @@ type binding struct {
 	options Options
 	waiting *lru.Cache[stateKey, *exchange]
 
-	conversations conversations
+	connections connections
 
 	mu        sync.Mutex
 	isListed  bool   // a client has asked for the tools
@@ -69,7 +69,7 @@ func Add(ctx context.Context, server *mcp.Server, kit *toolkit.Toolkit, options 
 			b.add(tool)
 		}
 	}
-	server.AddReceivingMiddleware(b.describing)
+	server.AddReceivingMiddleware(b.describing, b.hearingCancellations)
 	kit.Watch(ctx, b.announce)
 }
 
