@@ -46,7 +46,7 @@ func (a *attempt) vetAgainstUnfinished(ctx context.Context, call *journal.Call) 
 
 // findObstacle claims a tool for the run, and returns what is in its way, or nil.
 func (a *attempt) findObstacle(ctx context.Context, tool string) (*obstacle, error) {
-	e, w := a.executor, a.watch
+	e := a.executor
 	twin, others := a.claimTool(tool)
 	if twin != nil && a.supersedeIf(func() { a.start.twin = twin }) {
 		return nil, errSuperseded
@@ -66,17 +66,6 @@ func (a *attempt) findObstacle(ctx context.Context, tool string) (*obstacle, err
 			return nil, err
 		}
 		known[other.key.Name] = isFinished
-	}
-
-	if w.call != "" && a.start != nil && !a.start.hasSoughtTwin {
-		same, err := e.listTagged(ctx, a.run.Identity, callTag(w.call))
-		if err != nil {
-			return nil, err
-		}
-		isOther := func(record runstore.Record) bool { return !known[record.Name] }
-		if slices.ContainsFunc(same, isOther) && a.supersedeIf(func() { a.start.mayHaveTwin = true }) {
-			return nil, errSuperseded
-		}
 	}
 	return a.findStoredObstacle(ctx, tool, known)
 }
@@ -115,11 +104,19 @@ func (a *attempt) supersedeIf(learn func()) bool {
 }
 
 func (a *attempt) findStoredObstacle(ctx context.Context, tool string, known map[string]bool) (*obstacle, error) {
+	w := a.watch
 	for began := time.Now(); ; {
-		records, err := a.executor.listTagged(ctx, a.run.Identity, unfinishedTag(a.watch.conversation))
+		// One query serves both questions, since nearly always it finds nothing.
+		records, err := a.executor.listTagged(ctx, a.run.Identity, unfinishedTag(w.conversation), callTag(w.call))
 		if err != nil {
 			return nil, err
 		}
+		isSameCall := func(record runstore.Record) bool { return !known[record.Name] && record.Summary.Call == w.call }
+		maySeekTwin := w.call != "" && a.start != nil && !a.start.hasSoughtTwin
+		if maySeekTwin && slices.ContainsFunc(records, isSameCall) && a.supersedeIf(func() { a.start.mayHaveTwin = true }) {
+			return nil, errSuperseded
+		}
+		records = slices.DeleteFunc(records, func(record runstore.Record) bool { return record.Summary.Conversation != w.conversation })
 		if a.start != nil && a.start.orphan != nil {
 			records = append(records, *a.start.orphan)
 		}

@@ -47,9 +47,9 @@ func retag(change *runstore.Change, alter func(*runstore.Summary)) {
 	change.Tags = append(change.Tags, after...)
 }
 
-func (e *Executor) listTagged(ctx context.Context, identity, tag string) ([]runstore.Record, error) {
+func (e *Executor) listTagged(ctx context.Context, identity string, tags ...string) ([]runstore.Record, error) {
 	const most = 1000
-	return e.store.List(ctx, runstore.Filter{Kind: runstore.KindRun, Identity: new(runstore.Owner(identity)), Tags: []string{tag}, Limit: most})
+	return e.store.List(ctx, runstore.Filter{Kind: runstore.KindRun, Identity: new(runstore.Owner(identity)), AnyTag: tags, Limit: most})
 }
 
 // conversationOf returns the name under which a context's conversation is stored. It differs for each identity.

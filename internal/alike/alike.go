@@ -83,7 +83,7 @@ func (s *Set) looksLike(earlier, made *Write) bool {
 	}
 
 	// Nothing told them apart, as when there was only one.
-	if naming := filter(places, isIdentifier); len(naming) > 0 && earlier.agrees(made, naming) {
+	if naming := filter(places, earlier.isIdentifier); len(naming) > 0 && earlier.agrees(made, naming) {
 		return true
 	}
 	return len(places) == 0 && len(made.Values) == len(earlier.Values) || earlier.agrees(made, places)
@@ -95,10 +95,10 @@ func (s *Set) sharesUniqueValue(places []string, earlier, made *Write) bool {
 	const enough = 4
 	unique := filter(places, func(place string) bool { return s.unique[place] })
 	namesAnother := slices.ContainsFunc(unique, func(place string) bool {
-		return isIdentifier(place) && !earlier.isDrawn(place) && pattern(made.Values[place]) == pattern(earlier.Values[place])
+		return earlier.isIdentifier(place) && !earlier.isDrawn(place) && pattern(made.Values[place]) == pattern(earlier.Values[place])
 	})
 	return slices.ContainsFunc(unique, func(place string) bool {
-		mayBeChance := !isIdentifier(place) && (len(s.writes) < enough || isQuantity(earlier.Values[place]))
+		mayBeChance := !earlier.isIdentifier(place) && (len(s.writes) < enough || isQuantity(earlier.Values[place]))
 		return earlier.isKeptIn(made, place) && !(mayBeChance && namesAnother)
 	})
 }
@@ -122,7 +122,7 @@ func (w *Write) agrees(other *Write, places []string) bool {
 	for _, place := range places {
 		_, isThere := other.Values[place]
 		isKept := w.isKeptIn(other, place)
-		if !isKept && (isThere || isIdentifier(place)) {
+		if !isKept && (isThere || w.isIdentifier(place)) {
 			return false
 		}
 		keepsOne = keepsOne || isKept

@@ -48,7 +48,7 @@ func tokensIn(text []byte) (tokens []string) {
 }
 
 type expressions struct {
-	word, timeOrID, digits, letters, identifier, quantity, version *regexp.Regexp
+	word, timeOrID, digits, letters, identifier, email, quantity, version *regexp.Regexp
 }
 
 // patterns are compiled when first needed, since a worker runs the initializers of all that is linked.
@@ -65,6 +65,7 @@ var patterns = sync.OnceValue(func() expressions {
 		letters:  regexp.MustCompile(`\pL+`),
 		identifier: regexp.MustCompile(`(?:^|[_-])(?i:id|uuid|key|name|title|email|sku|slug|path|file|url|number|ref|reference|code)$|` +
 			`[a-z](?:Id|ID|Key|Name|Title|Email|Path|Url|Number|Ref|Code)$`),
+		email:    regexp.MustCompile(`^[^\s@]+@[^\s@]+$`),
 		quantity: regexp.MustCompile(`^(?:-?[\d.]+|true|false|null|\d{4}-\d\d-\d\d)$`),
 		version:  regexp.MustCompile(`^v\d+$`),
 	}

@@ -139,13 +139,18 @@ func (w *Write) MayHoldATime() bool {
 	return len(w.Values) >= mostValues
 }
 
-// isIdentifier reports whether the key at a place is one that usually says which record is meant.
-func isIdentifier(place string) bool { return patterns().identifier.MatchString(path.Base(place)) }
+// isIdentifier reports whether a place usually says which record is meant: by its key, or since it has an email address.
+func (w *Write) isIdentifier(place string) bool {
+	return patterns().identifier.MatchString(path.Base(place)) || patterns().email.MatchString(w.Values[place])
+}
 
 func isQuantity(value string) bool { return patterns().quantity.MatchString(value) }
 
-// pattern returns a value with each run of digits as 9, and each run of letters as a.
+// pattern returns a value with each run of digits as 9, and each run of letters as a. All email addresses have the same.
 func pattern(value string) string {
 	p := patterns()
+	if p.email.MatchString(value) {
+		return "@"
+	}
 	return p.letters.ReplaceAllString(p.digits.ReplaceAllString(value, "9"), "a")
 }

@@ -81,6 +81,7 @@ func TestGuard(t *testing.T) {
 func TestBadTokenFiles(t *testing.T) {
 	for text, want := range map[string]string{
 		"": "no NAME:TOKEN", "secret": "line 1", "a:b\n:secret": "line 2", "a:": "line 1", "a:secret x": "no spaces", "a:secret\nb:secret": "same token",
+		"stdio:secret": "operator's own", "anonymous:secret": "operator's own", "a>b:secret": "cannot have >",
 	} {
 		if _, err := tokens(t, text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%q: got %v, want %q", text, err, want)

@@ -120,6 +120,13 @@ func (m *memory) candidates(filter *Filter) iter.Seq[*memoryRecord] {
 	if len(filter.Tags) > 0 && !filter.Unpinned {
 		return maps.Keys(m.byTag[filter.Tags[0]])
 	}
+	if len(filter.AnyTag) > 0 {
+		var all []*memoryRecord
+		for _, tag := range filter.AnyTag {
+			all = slices.AppendSeq(all, maps.Keys(m.byTag[tag]))
+		}
+		return slices.Values(all)
+	}
 	return func(yield func(*memoryRecord) bool) {
 		for _, order := range []*list.List{&m.recent, &m.expired} {
 			for element := order.Front(); element != nil; element = element.Next() {

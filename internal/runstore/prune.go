@@ -96,7 +96,8 @@ func (p *pruner) expireSessions(ctx context.Context) error {
 			return err
 		}
 		for i := range sessions {
-			if err := p.dropAll(ctx, KindRun, &sessions[i]); err != nil {
+			lastUse := sessions[i] // expiring it is a change too
+			if err := p.dropAll(ctx, KindRun, &lastUse); err != nil {
 				return err
 			}
 			if !p.isDue(&sessions[i]) {
@@ -108,7 +109,7 @@ func (p *pruner) expireSessions(ctx context.Context) error {
 			}
 			if !expired {
 				spared++
-			} else if err := p.dropAll(ctx, KindRun, &sessions[i]); err != nil { // those that it had pinned
+			} else if err := p.dropAll(ctx, KindRun, &lastUse); err != nil { // those that it had pinned
 				return err
 			}
 		}

@@ -227,6 +227,8 @@ type Filter struct {
 
 	// Tags must all be the record's. The first should be the rarest.
 	Tags []string
+	// AnyTag, in place of Tags, finds the records with one of these, in any order. One that has two is listed twice.
+	AnyTag []string
 
 	// Before leaves out the records from that Seq on.
 	Before int64

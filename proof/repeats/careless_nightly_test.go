@@ -21,3 +21,7 @@ func TestCarelessModelsOnSQLite(t *testing.T) {
 func TestCarelessModelsOnPostgres(t *testing.T) {
 	live(t, *conversations, atOnce, killEvery, "--store="+storetest.StartPostgres(t).NewURL())
 }
+
+func TestCarelessModelsInMemory(t *testing.T) {
+	live(t, *conversations, atOnce, 0)
+}

@@ -89,23 +89,24 @@ type job struct {
 
 func newJob(w *town, number int) *job {
 	j := &job{town: w, Rand: rand.New(rand.NewPCG(*seed, uint64(number))), name: fmt.Sprint("job", number), approved: map[int]bool{}}
-	j.batch = 1 + j.IntN(3)
+	j.batch = 1 + j.IntN(4)
 	for range 2 + j.IntN(6) {
-		j.tools = append(j.tools, []string{"add", "add", "mail", "pay"}[j.IntN(4)])
+		j.tools = append(j.tools, []string{"add", "add", "mail", "pay", "pay"}[j.IntN(5)])
 		j.allowed = append(j.allowed, j.IntN(3) > 0)
 	}
 	return j
 }
 
-// program fails before the write with some id, or never. It goes on after a write that is denied or of unknown outcome.
-func (j *job) program(failsAt int, extra string) string {
+// program fails before the write with some id, or never. With allSettled it goes on after a write that is denied or of
+// unknown outcome.
+func (j *job) program(failsAt int, extra, combinator string) string {
 	return fmt.Sprintf(`const tools = %q.split(" "), job = %q;
 for (let first = 0; first < tools.length; first += %d) {
   const batch = tools.slice(first, first + %[3]d).map((tool, i) => [tool, first + i]);
   if (batch.some(([, id]) => id === %d)) oops();
-  await Promise.allSettled(batch.map(([tool, id]) => books[tool]({ job, id, ms: 2%s })));
+  await Promise.%[7]s(batch.map(([tool, id]) => books[tool]({ job, id, ms: 2%[5]s })));
 }
-return "done"; // %[6]d: in batches of %[3]d, failing at %[4]d%[5]s`, strings.Join(j.tools, " "), j.name, j.batch, failsAt, extra, len(j.story))
+return "done"; // %[6]d: in batches of %[3]d, with %[7]s, failing at %[4]d%[5]s`, strings.Join(j.tools, " "), j.name, j.batch, failsAt, extra, len(j.story), combinator)
 }
 
 var shownID = regexp.MustCompile(`books\.pay[^{]*\{[^}]*"id":\s*(\d+)`)
@@ -180,12 +181,13 @@ func (j *job) converse() {
 		case roll < 7:
 			extra = `, currency: "EUR"`
 		}
-		given.Code = j.program(failsAt, extra)
+		given.Code = j.program(failsAt, extra, []string{"allSettled", "all"}[j.IntN(2)*max(1-turn, 0)])
 		o, isAnswered := j.send(given, earlier != "" && given.RetryOf+given.RepeatWrites == "")
 		if string(o.Result) == `"done"` {
 			j.audit()
 			return
 		}
+		j.auditApprovals()
 		if o.RunID != "" {
 			earlier = o.RunID
 		}
@@ -197,6 +199,17 @@ func (j *job) converse() {
 		}
 	}
 	j.fail("it was never finished")
+}
+
+// auditApprovals checks that a failure has not cost a call that the person had allowed.
+func (j *job) auditApprovals() {
+	j.approvalMu.Lock()
+	defer j.approvalMu.Unlock()
+	for id := range j.approved {
+		if write := fmt.Sprint("pay", id); !j.wasCutOff && !slices.Contains(j.books.written(j.name), write) {
+			j.fail(write + " was approved and lost")
+		}
+	}
 }
 
 func (j *job) audit() {

@@ -1,9 +1,15 @@
 package postgres_test
 
 import (
+	"crypto/rand"
+	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
@@ -88,4 +94,34 @@ func TestABadURLIsRefusedWithoutItsPassword(t *testing.T) {
 	if !fault.Is(err, codemode.FaultInvalidRequest) || strings.Contains(err.Error(), "cret") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestItFollowsThePrimary(t *testing.T) {
+	// Two servers stand for a pair, of which the one that is named first takes no writes for now.
+	first, second := storetest.StartPostgres(t), storetest.StartPostgres(t)
+	urls := []string{first.NewURL(), second.NewURL()}
+	var hosts []string
+	for _, text := range urls {
+		open(t, text)
+		config, _ := pgconn.ParseConfig(text)
+		hosts = append(hosts, fmt.Sprintf("%s:%d", config.Host, config.Port))
+	}
+	setReadOnly := func(on *storetest.Postgres, url string, readOnly bool) {
+		change := fmt.Sprint("ALTER SYSTEM SET default_transaction_read_only = ", readOnly)
+		if err := errors.Join(on.Exec(url, change), on.Exec(url, "SELECT pg_reload_conf()")); err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(200 * time.Millisecond)
+	}
+	setReadOnly(first, urls[0], true)
+	store := open(t, strings.Replace(urls[0], hosts[0], strings.Join(hosts, ","), 1))
+	put := func() bool {
+		return store.Put(t.Context(), runstore.Change{Record: &runstore.Record{Key: runstore.RunKey("", rand.Text())}}) == nil
+	}
+	if !put() {
+		t.Fatal("it did not find the primary")
+	}
+	setReadOnly(second, urls[1], true)
+	setReadOnly(first, urls[0], false)
+	testbed.Eventually(t, "it to find the new primary", put)
 }

@@ -32,7 +32,11 @@ func (s *store) Get(ctx context.Context, key runstore.Key) (runstore.Record, err
 	const query = `SELECT ` + recordColumns + `, r.data FROM codemode_records r WHERE r.kind = $1 AND r.name = $2 AND r.identity = $3`
 	var record runstore.Record
 	err := s.within(ctx, baseTimeout, func(ctx context.Context) error {
-		row := s.reads.QueryRowContext(ctx, s.words.Replace(query), string(key.Kind), key.Name, key.Identity)
+		statement, err := s.prepared(ctx, query)
+		if err != nil {
+			return err
+		}
+		row := statement.QueryRowContext(ctx, string(key.Kind), key.Name, key.Identity)
 		isWhole, err := scanRecord(row.Scan, &record, &record.Data)
 		switch {
 		case errors.Is(err, sql.ErrNoRows):
@@ -45,12 +49,32 @@ func (s *store) Get(ctx context.Context, key runstore.Key) (runstore.Record, err
 	return record, err
 }
 
+// prepared saves parsing a query again, which takes SQLite longer than answering it.
+func (s *store) prepared(ctx context.Context, query string) (*sql.Stmt, error) {
+	if known, ok := s.queries.Load(query); ok {
+		return known.(*sql.Stmt), nil
+	}
+	statement, err := s.reads.PrepareContext(ctx, s.words.Replace(query))
+	if err == nil {
+		s.queries.Store(query, statement) // it is closed with the database
+	}
+	return statement, err
+}
+
 // each calls read for each row of a query.
-func (s *store) each(ctx context.Context, db *sql.DB, query string, args []any, read func(*sql.Rows) error) error {
-	rows, err := db.QueryContext(ctx, s.words.Replace(query), args...)
+func (s *store) each(ctx context.Context, query string, args []any, read func(*sql.Rows) error) error {
+	statement, err := s.prepared(ctx, query)
 	if err != nil {
 		return err
 	}
+	rows, err := statement.QueryContext(ctx, args...)
+	if err != nil {
+		return err
+	}
+	return eachRow(rows, read)
+}
+
+func eachRow(rows *sql.Rows, read func(*sql.Rows) error) error {
 	defer rows.Close()
 	for rows.Next() {
 		if err := read(rows); err != nil {
@@ -63,7 +87,7 @@ func (s *store) each(ctx context.Context, db *sql.DB, query string, args []any, 
 func (s *store) Chunks(ctx context.Context, seq int64) ([][]byte, error) {
 	var chunks [][]byte
 	err := s.within(ctx, scanTimeout, func(ctx context.Context) error {
-		return s.each(ctx, s.reads, `SELECT data FROM codemode_chunks WHERE seq = $1 ORDER BY number`, []any{seq}, func(rows *sql.Rows) error {
+		return s.each(ctx, `SELECT data FROM codemode_chunks WHERE seq = $1 ORDER BY number`, []any{seq}, func(rows *sql.Rows) error {
 			chunks = append(chunks, nil)
 			return rows.Scan(&chunks[len(chunks)-1])
 		})
@@ -75,7 +99,7 @@ func (s *store) List(ctx context.Context, filter runstore.Filter) ([]runstore.Re
 	query, args := listQuery(&filter)
 	var records []runstore.Record
 	err := s.within(ctx, scanTimeout, func(ctx context.Context) error {
-		return s.each(ctx, s.reads, query, args, func(rows *sql.Rows) error {
+		return s.each(ctx, query, args, func(rows *sql.Rows) error {
 			records = append(records, runstore.Record{})
 			_, err := scanRecord(rows.Scan, &records[len(records)-1]) // one damaged summary must not hide the rest
 			return err
@@ -115,6 +139,13 @@ func listQuery(f *runstore.Filter) (string, []any) {
 		// Without the + 0, Postgres may merge the two indexes, and so walk all the runs that are newer than the tag's.
 		conditions = append(conditions, "r.seq = t.seq + 0", "t.tag = "+args.add(tags[0]))
 		tags = tags[1:]
+	case len(f.AnyTag) > 0:
+		var placeholders []string
+		for _, tag := range f.AnyTag {
+			placeholders = append(placeholders, args.add(tag))
+		}
+		from = "codemode_tags t CROSS JOIN codemode_records r"
+		conditions = append(conditions, "r.seq = t.seq + 0", "t.tag IN ("+strings.Join(placeholders, ", ")+")")
 	case f.Identity != nil:
 		kind, identity = "r.kind", "r.identity"
 	}
@@ -139,14 +170,16 @@ func listQuery(f *runstore.Filter) (string, []any) {
 		conditions = append(conditions, "EXISTS (SELECT 1 FROM codemode_tags o WHERE o.seq = r.seq AND o.tag = "+args.add(tag)+")")
 	}
 
-	order := seq + " DESC"
+	order := " ORDER BY " + seq + " DESC"
 	switch {
+	case len(f.AnyTag) > 0:
+		order = ""
 	case f.Unpinned:
-		order = "r.updated, r.seq"
+		order = " ORDER BY r.updated, r.seq"
 	case f.Name != "":
-		order = "r.seq + 0 DESC" // few have one name, so they are found by it and then sorted
+		order = " ORDER BY r.seq + 0 DESC" // few have one name, so they are found by it and then sorted
 	}
-	query := "SELECT " + recordColumns + " FROM " + from + " WHERE " + strings.Join(conditions, " AND ") + " ORDER BY " + order
+	query := "SELECT " + recordColumns + " FROM " + from + " WHERE " + strings.Join(conditions, " AND ") + order
 	query += " LIMIT " + args.add(f.Limit)
 	query += " OFFSET " + args.add(f.Offset)
 	return query, args

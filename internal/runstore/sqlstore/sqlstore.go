@@ -8,6 +8,7 @@ import (
 	"database/sql"
 	"errors"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/codemode/codemode"
@@ -64,6 +65,8 @@ type store struct {
 
 	// statements are those of Put, by their text. Open prepares them.
 	statements map[string]*sql.Stmt
+	// queries are the statements that read, by their text, each prepared at its first use. There are a few dozen forms.
+	queries sync.Map
 }
 
 // Open checks and migrates a database, and returns it as a store that closes it. reads and writes may be the same. If

@@ -268,7 +268,11 @@ func (s *store) Renew(ctx context.Context, leases []runstore.Lease, ttl time.Dur
 			WHERE seq IN (` + strings.Join(seqs, ", ") + `) AND owner IN (` + strings.Join(owners, ", ") + `) {skipLocked}) RETURNING seq`
 		var seen []int64
 		err := s.within(ctx, baseTimeout, func(ctx context.Context) error {
-			return s.each(ctx, s.writes, query, args, func(rows *sql.Rows) error {
+			rows, err := s.writes.QueryContext(ctx, s.words.Replace(query), args...)
+			if err != nil {
+				return err
+			}
+			return eachRow(rows, func(rows *sql.Rows) error {
 				seen = append(seen, 0)
 				return rows.Scan(&seen[len(seen)-1])
 			})
