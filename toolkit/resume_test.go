@@ -196,3 +196,12 @@ func TestAToolkitThatIsDroppedGivesItsMemoryBack(t *testing.T) {
 		return journals() == 0
 	})
 }
+
+func TestAMisspeltRestrictionIsAnError(t *testing.T) {
+	shop := codemode.Provider{Name: "shop", Tools: []codemode.Tool{{Name: "refund", Call: testbed.Echo.Tools[0].Call}}}
+	executor := testbed.New(t, pool.Config{})
+	for _, policy := range []toolkit.Policy{{Confirm: []string{"shop.refnud"}}, {Deny: []string{"refund."}}} {
+		_, err := toolkit.New(executor, toolkit.Config{Providers: []codemode.Provider{shop}, Policy: policy})
+		testbed.WantFault(t, err, codemode.FaultInvalidRequest, "meant for shop.refund")
+	}
+}

@@ -33,7 +33,7 @@ func (f *storeFlags) addTo(command *cobra.Command) {
 	flags, d := command.Flags(), &f.durable
 	flags.StringVar(&f.path, "store", "", "record every run in this SQLite `FILE`, or at a postgres:// URL")
 	flags.Var(duration(&d.MaxAge), "store-max-age", "drop runs and expire sessions that are idle this long, unless paused (default: never)")
-	flags.Var(bytesFlag(&d.MaxSize), "store-max-size", "past this, drop the oldest runs, then sessions (default: no bound; up to 128MiB without --store)")
+	flags.Var(bytesFlag(&d.MaxSize), "store-max-size", "past this, drop the runs and sessions that are idle longest (default: no bound; up to 128MiB without --store)")
 	flags.Var(bytesFlag(&d.MaxJournal), "max-journal", "one run's calls and replies together (default 256MiB)")
 }
 

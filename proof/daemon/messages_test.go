@@ -212,3 +212,12 @@ func TestTheResponseLimit(t *testing.T) {
 		t.Errorf("an execution whose handles were lost is retained: %s", answer)
 	}
 }
+
+func TestAPauseHasTheCallsThatFit(t *testing.T) {
+	caller := embed(t, daemon.Config{MaxResponse: 4096}).socket()
+	const providers = `"providers":[{"name":"t","tools":[{"name":"pay","needsApproval":true}]}]`
+	answer := caller.request(1, "execute", `{"code":"await Promise.all([1, 2, 3, 4].map((id) => t.pay('x'.repeat(1500))))",`+providers+`}`).want(`"kind":"paused"`)
+	if shown := strings.Count(answer, `"index"`); shown != 2 {
+		t.Errorf("%d calls are pending: %.300s", shown, answer)
+	}
+}
