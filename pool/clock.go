@@ -41,8 +41,6 @@ func (c *clock) used() time.Duration {
 	return c.elapsed() + c.ahead
 }
 
-func (c *clock) left() time.Duration { return c.timeout - c.used() }
-
 func (c *clock) wallEnd() time.Duration {
 	if c.holds > 0 {
 		return never

@@ -11,7 +11,7 @@ func init() {
 	}, mutant{
 		"a run that is not vetted after a pause",
 		[]change{{"durable/vet.go", "if r.attempt.watch != nil {", "if r.attempt.watch != nil && r.attempt.start != nil {"}},
-		careless, "was made twice",
+		family("./proof/repeats", "TestARepeatIsStoppedAfterAPauseToo|%s"), "want 6 writes",
 	}, mutant{
 		"a write that looks like no other",
 		[]change{{"durable/vet.go", "case like == nil && lender == nil:", "case lender == nil:"}},
@@ -33,7 +33,7 @@ func init() {
 	}, mutant{
 		"a failure that drops approved calls",
 		[]change{{"pool/ending.go", "hasApproved := !r.replayOnly &&", "hasApproved := false &&"}},
-		careless, "was approved and lost",
+		family("./proof/repeats", "TestEveryApprovedCallIsSent|%s"), "want 58 writes",
 	}, mutant{
 		"a resend that joins no run",
 		[]change{{"durable/resend.go", "if !request.StopRepeats || request.RunID != \"\" ||", "how.twin, how.hasSoughtTwin = nil, true\nif true ||"}},

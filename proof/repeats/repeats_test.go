@@ -86,6 +86,16 @@ func TestAForgottenRetryOfIsStopped(t *testing.T) {
 	})
 }
 
+func TestARepeatIsStoppedAfterAPauseToo(t *testing.T) {
+	s := newScene(t)
+	c := s.gateway().chat(agrees)
+	failed := c.want(arguments{Code: failing})
+	c.want(arguments{Code: "await books.pay({ id: 1 });" + mended}, stopped, failed.RunID)
+	s.wantWrites(6, 0)
+	c.want(arguments{Code: "await books.pay({ id: 1 });" + mended, RetryOf: failed.RunID}, done)
+	s.wantWrites(11, 0)
+}
+
 func TestRepeatWritesSendsEveryWrite(t *testing.T) {
 	eachStore(t, func(s *scene) {
 		c := s.gateway().chat(nil)

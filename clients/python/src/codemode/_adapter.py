@@ -13,7 +13,6 @@ from ._executor import AsyncExecutor, Executor
 from ._options import (
     Cancellation,
     LimitedOptions,
-    Owner,
     SharedToolkitOptions,
     ToolkitCallOptions,
     ToolkitOptions,
@@ -49,7 +48,8 @@ class Adapter:
         self._client = (rest.pop("executor", None) or Executor())._client
         self._session = rest.pop("session", None)
         self._identity = rest.pop("identity", None)
-        self._conversation = rest.pop("conversation", None) or self._session or conversation_of
+        conversation = rest.pop("conversation", None)
+        self._conversation = conversation or self._session or conversation_of
         self.provider = rest.pop("provider", DEFAULT_PROVIDER)
         shared: SharedToolkitOptions = rest
         self._toolkit_options: ToolkitOptions = {**shared, "resume_tool": False, "sessions": self._session is not None}
@@ -69,7 +69,12 @@ class Adapter:
         run_id: str | None = None,
         cancellation: Cancellation | None = None,
     ) -> Operation[ToolOutput]:
-        options = ToolkitCallOptions(**self._owner_of(context), run_id=run_id, cancellation=cancellation)
+        options = ToolkitCallOptions(
+            identity=self._identity_of(context),
+            conversation=self._conversation(context),
+            run_id=run_id,
+            cancellation=cancellation,
+        )
         if self._session:
             options["session"] = self._session(context)
         return self._client.call_toolkit(catalog, name, arguments, options)
@@ -82,15 +87,17 @@ class Adapter:
         context: object,
         cancellation: Cancellation | None = None,
     ) -> Operation[ToolOutput]:
-        options = LimitedOptions(**self._owner_of(context), cancellation=cancellation)
+        options = LimitedOptions(
+            identity=self._identity_of(context), conversation=self._conversation(context), cancellation=cancellation
+        )
         return self._client.resume_toolkit(catalog, run_id, decisions, options)
 
-    def _owner_of(self, context: object) -> Owner:
+    def _identity_of(self, context: object) -> str | None:
         identity = self._identity(context) if self._identity else None
         if self._identity and not identity:
             # Its runs would be shared with everybody else for whom that happens.
             raise ValueError(f"The function for identity returned {identity!r}, and not a name")
-        return Owner(identity=identity, conversation=self._conversation(context))
+        return identity
 
     def name_of(self, call: PendingCall) -> str:
         """Returns the framework's own name for a tool. One that the daemon serves has its provider's too."""
