@@ -94,7 +94,11 @@ func (op *operation) statusError(response *http.Response, body json.RawMessage, 
 		message += ". Retry-After: " + shorten(wait, 40)
 	}
 
-	return &codemode.ToolError{Message: message, Data: json.RawMessage(fmt.Sprintf(`{"status":%d,"body":%s}`, status, body))}
+	data := fmt.Appendf(nil, `{"status":%d,"body":%s`, status, body)
+	if seconds := httpx.RetryAfter(response.Header); seconds >= 0 {
+		data = fmt.Appendf(data, `,"retryAfter":%d`, seconds)
+	}
+	return &codemode.ToolError{Message: message, Data: append(data, '}')}
 }
 
 // excerptOf returns the start of an error's body, for a model that sees only the message.

@@ -61,6 +61,11 @@ func (d *description) readFields(media *object) map[string]field {
 
 func (f field) isJSON() bool { return len(f.contentTypes) > 0 && isJSON(f.contentTypes[0]) }
 
+// wouldVanish reports whether a value would leave nothing in the form. An object without a style is written as JSON.
+func (f field) wouldVanish(value any) bool {
+	return isEmptyCollection(value) && (f.style != nil || !f.isJSON() && asRecord(value) == nil)
+}
+
 // itemsOf returns the values of which each gets a field of its own. A null gets none.
 func itemsOf(value any) []any {
 	items, isList := value.([]any)
@@ -92,6 +97,8 @@ func (b *body) encodeURLEncoded(record *object) ([]byte, string, error) {
 		f, value := b.fields[name], record.Get(name)
 		switch {
 		case value == nil:
+		case f.wouldVanish(value):
+			return nil, "", fieldError(name, errEmpty)
 		case f.style != nil:
 			pairs, err := f.styled(name, value, f.style.escaper(reservedInQuery))
 			if err != nil {
@@ -141,6 +148,8 @@ func (f field) parts(name string, value any) (parts []part, err error) {
 	switch {
 	case value == nil:
 		return nil, nil
+	case f.wouldVanish(value):
+		return nil, errEmpty
 	case f.isFile:
 	case f.style != nil:
 		pairs, err := f.styled(name, value, unescaped)

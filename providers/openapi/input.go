@@ -42,6 +42,9 @@ func (op *operation) readInput(definitions *definitions, declared declaration) (
 			continue
 		}
 		p, schema := d.readParameter(source)
+		if p.in == inPath && !op.readOnly() {
+			p.fallback = nil // an id that is undefined by mistake must not choose a record
+		}
 		if op.offers(p, d.swagger) {
 			op.parameters = append(op.parameters, p)
 			schemas = append(schemas, annotate(c.convert(schema), source))

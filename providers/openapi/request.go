@@ -134,6 +134,9 @@ func (b *builder) add(p *parameter, given arguments) (err error) {
 
 // appendPairs keeps the keys of an exploded object, which become names, from posing as anything else.
 func (b *builder) appendPairs(all []pair, p *parameter, value any, escape escaper) ([]pair, error) {
+	if isEmptyCollection(value) && !p.asJSON && !b.op.readOnly() {
+		return nil, errEmpty
+	}
 	pairs, err := p.pairs(p.name, value, escape)
 	for _, added := range pairs {
 		if added.name != p.name && b.op.isTaken(p, added.name) {

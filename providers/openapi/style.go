@@ -90,6 +90,15 @@ func appendTexts(pairs []pair, name string, values []any) []pair {
 	return pairs
 }
 
+// errEmpty refuses what would vanish on the way, and might take a write's filter with it.
+var errEmpty = errors.New("is empty, which cannot be written there, so it would be as if it were left out. Leave it out if you mean that")
+
+// isEmptyCollection reports whether a value is a list or an object with nothing in it but nulls.
+func isEmptyCollection(value any) bool {
+	members, _ := style{}.members(value)
+	return value != nil && len(members) == 0
+}
+
 // textOf returns a string as it is, bytes as Base64, and anything else as JSON.
 func textOf(value any) string {
 	if text, isString := value.(string); isString {
