@@ -48,7 +48,11 @@ func (p poolRunner) Run(ctx context.Context, spec runner.Spec) (result codemode.
 		return r.result, nil
 	}
 	if r.sourceBytes > r.limits.Payload {
-		r.result.Error = &codemode.Error{Kind: codemode.KindPayload, Name: "RangeError", Message: "The source is over the payload limit of " + size.Format(r.limits.Payload)}
+		what := "The source is"
+		if len(r.program.Inputs) > 0 {
+			what = "The source and the inputs together are"
+		}
+		r.result.Error = &codemode.Error{Kind: codemode.KindPayload, Name: "RangeError", Message: what + " over the payload limit of " + size.Format(r.limits.Payload)}
 		return r.result, nil
 	}
 	defer p.withoutHistory.CompareAndSwap(r, nil)

@@ -131,6 +131,7 @@ func (f *serveFlags) settle(command *cobra.Command, logs *logBuffer) error {
 	}
 	d, p := &f.daemon, &f.daemon.Pool
 	p.Engine, p.Limits, p.Confinement, p.WorkerEnv = base.Engine, base.Limits, base.Confinement, base.WorkerEnv
+	p.Packages = base.Packages
 	if f.drainTimeout == 0 {
 		f.drainTimeout = p.QueueTimeout + cmp.Or(p.Limits.Timeout, codemode.DefaultLimits().Timeout)
 	}

@@ -122,7 +122,7 @@ func Decode(what string, data []byte, target any) error {
 	case *Reply:
 		built = 1
 	}
-	if jsonx.HasMoreItems(data, built, maxItems) {
+	if jsonx.HasMoreItems(data, built, maxItems) && jsonx.HasMoreItems(withoutInputValues(data), built, maxItems) {
 		return fault.Invalid("%s has more than %d providers, tools, modules or other items", what, maxItems)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
@@ -134,6 +134,25 @@ func Decode(what string, data []byte, target any) error {
 		return fault.Invalid("%s is not JSON: there is more after its end", what)
 	}
 	return nil
+}
+
+// withoutInputValues returns parameters with null for each input. Decoding only copies those, so their items cost nothing.
+func withoutInputValues(params []byte) []byte {
+	params = bytes.TrimSpace(params)
+	if !json.Valid(params) || params[0] != '{' {
+		return params
+	}
+	kept := []byte("[")
+	for key, member := range jsonx.Members(params) {
+		if key != "inputs" || member[0] != '{' {
+			kept = append(append(kept, member...), ',')
+			continue
+		}
+		for range jsonx.Members(member) {
+			kept = append(kept, "null,"...)
+		}
+	}
+	return kept
 }
 
 // maxItems bounds what decoding builds from a text such as [{},{},{},…], which would be thirty times its size.

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/daemon"
 	"github.com/codemode/codemode/internal/testbed"
 	"github.com/codemode/codemode/pool"
@@ -220,4 +222,26 @@ func TestAPauseHasTheCallsThatFit(t *testing.T) {
 	if shown := strings.Count(answer, `"index"`); shown != 2 {
 		t.Errorf("%d calls are pending: %.300s", shown, answer)
 	}
+}
+
+func TestOnlyThePayloadLimitBoundsInputs(t *testing.T) {
+	s := embed(t, daemon.Config{Pool: pool.Config{Limits: codemode.Limits{Payload: 2 << 20}}})
+	for rows, want := range map[int]string{50_000: `"result":50001`, 110_000: "the inputs together are over the payload limit"} {
+		if _, text := s.post(`{"code":"rows.length","inputs":{"rows":[` + strings.Repeat(`{"id":1,"name":"c"},`, rows) + `1]}}`); !strings.Contains(text, want) {
+			t.Errorf("%d rows: %.300s", rows, text)
+		}
+	}
+}
+
+func TestServeOffersItsPackages(t *testing.T) {
+	folder := filepath.Join(t.TempDir(), "node_modules", "rates")
+	must(0, os.MkdirAll(folder, 0o700))
+	must(0, os.WriteFile(filepath.Join(folder, "package.json"), []byte(`{"name": "rates"}`), 0o600))
+	must(0, os.WriteFile(filepath.Join(folder, "index.js"), []byte(`exports.vat = 20`), 0o600))
+	serve := exec.Command(testbed.Command(t), "serve", "--stdio", "--package", "rates")
+	serve.Dir = filepath.Join(folder, "..", "..")
+	in, out := must(serve.StdinPipe()), must(serve.StdoutPipe())
+	must(0, serve.Start())
+	defer func() { _ = errors.Join(in.Close(), serve.Wait()) }()
+	linePeer(t, in, out).request(1, "execute", `{"code":"require('rates').vat"}`).want(`"result":20`)
 }
