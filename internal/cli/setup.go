@@ -15,7 +15,9 @@ import (
 
 	"github.com/codemode/codemode/internal/display"
 	mcpconfig "github.com/codemode/codemode/internal/mcp/config"
+	mcpserver "github.com/codemode/codemode/internal/mcp/server"
 	"github.com/codemode/codemode/internal/mcp/setup"
+	"github.com/codemode/codemode/providers/mcp"
 )
 
 type setupFlags struct {
@@ -65,6 +67,7 @@ func (f *setupFlags) run(command *cobra.Command, _ []string) error {
 	if err := errors.Join(homeErr, configErr, projectErr, commandErr); err != nil {
 		return err
 	}
+	f.options.Timeout, f.options.StartTimeout = mcpserver.DefaultTimeout, mcp.DefaultStartTimeout
 	if f.undo {
 		return f.putBack(command)
 	}

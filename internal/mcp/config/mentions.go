@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Clients restrict servers in more ways than restrictions.go can keep: by hooks, by policy files, and by a server of the
@@ -41,13 +42,13 @@ type search struct {
 }
 
 // find returns the first place that may restrict the server in a way that was not understood.
-func (s search) find() (found node, ok bool) {
+func (s search) find() (node, bool) {
 	for _, holder := range s.holders {
-		if found, ok = s.within(holder); ok {
-			break
+		if found, ok := s.within(holder); ok {
+			return found, true
 		}
 	}
-	return found, ok
+	return node{}, false
 }
 
 func (s search) within(n node) (node, bool) {
@@ -99,7 +100,7 @@ func (s search) isQualifiedIn(text string) bool {
 				return true
 			}
 		}
-		for _, match := range qualifiedName.FindAllStringSubmatch(text, -1) {
+		for _, match := range qualifiedName().FindAllStringSubmatch(text, -1) {
 			if rest := match[1]; strings.Contains(rest, name) || strings.ContainsAny(rest[:1], "*.[") {
 				return true
 			}
@@ -109,7 +110,7 @@ func (s search) isQualifiedIn(text string) bool {
 }
 
 // qualifiedName matches mcp__SERVER__TOOL, mcp_SERVER_TOOL, mcp:SERVER:TOOL and Mcp(SERVER:TOOL).
-var qualifiedName = regexp.MustCompile(`\bmcp(?:__?|:|\()([^\s,]+)`)
+var qualifiedName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\bmcp(?:__?|:|\()([^\s,]+)`) })
 
 // isHookBeforeTools knows such names as PreToolUse, BeforeTool, beforeMCPExecution and pre_mcp_tool_use.
 func isHookBeforeTools(key string) bool {
@@ -121,7 +122,7 @@ func isHookBeforeTools(key string) bool {
 func (s search) hookAmong(hooks node) (node, bool) {
 	for _, hook := range hooks.lenientItems() {
 		matcher := hook.lenient().member("matcher")
-		seesAll := !matcher.is('"') || !otherToolsOnly.MatchString(matcher.text())
+		seesAll := !matcher.is('"') || !otherToolsOnly().MatchString(matcher.text())
 		if _, mentions := s.within(hook); mentions || s.anyHook && seesAll {
 			return hook, true
 		}
@@ -130,4 +131,4 @@ func (s search) hookAmong(hooks node) (node, bool) {
 }
 
 // otherToolsOnly matches a hook's pattern of which each alternative starts with a word, such as Edit|Write|Notebook.*.
-var otherToolsOnly = regexp.MustCompile(`^\^?\(?\w{4}[^|]*(\|\s*\^?\w{4}[^|]*)*$`)
+var otherToolsOnly = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\^?\(?\w{4}[^|]*(\|\s*\^?\w{4}[^|]*)*$`) })

@@ -70,7 +70,8 @@ func (f *file) frontMatter(text string) node {
 func (f *file) follow(settings node, directory string) *restrictions {
 	var paths []string
 	for _, path := range settings.member("clientSettings").texts() {
-		if path = home(path); filepath.IsAbs(path) {
+		path = home(path)
+		if filepath.IsAbs(path) {
 			paths = append(paths, path)
 			continue
 		}

@@ -10,8 +10,6 @@ import (
 
 	"github.com/codemode/codemode/internal/jsonx"
 	mcpconfig "github.com/codemode/codemode/internal/mcp/config"
-	mcpserver "github.com/codemode/codemode/internal/mcp/server"
-	"github.com/codemode/codemode/providers/mcp"
 )
 
 // gatewayEntry returns the entry that starts the gateway, in the shape that the list has. It hands on the variables
@@ -26,7 +24,7 @@ func (p *Plan) gatewayEntry(t target, step *Step, doc document, existing *mcpcon
 	}
 	giveStore(entry, step.GatewayFile)
 	for _, finding := range step.Moved {
-		giveTime(entry, t, finding)
+		p.giveTime(entry, t, finding)
 	}
 	_, isTOML := doc.(*tomlDocument)
 	for _, name := range variablesOf(step.Moved) {
@@ -80,7 +78,7 @@ func giveStore(entry *jsonx.Object, gatewayFile string) {
 }
 
 // giveTime lets the gateway take as long as a server could, and the client wait a little longer than that.
-func giveTime(entry *jsonx.Object, t target, finding mcpconfig.Finding) {
+func (p *Plan) giveTime(entry *jsonx.Object, t target, finding mcpconfig.Finding) {
 	const margin, longest = 10 * time.Second, 24 * time.Hour
 	tree, _ := jsonx.Parse(finding.JSON, jsonx.SchemaDepth) // it was made from a tree
 	for _, key := range t.timeoutKeys() {
@@ -88,9 +86,9 @@ func giveTime(entry *jsonx.Object, t target, finding mcpconfig.Finding) {
 		if !isSet {
 			continue
 		}
-		flag, granted := "--timeout", mcpserver.DefaultTimeout
+		flag, granted := "--timeout", p.options.Timeout
 		if key.isForStart {
-			flag, granted = "--start-timeout", mcp.DefaultStartTimeout
+			flag, granted = "--start-timeout", p.options.StartTimeout
 		}
 		if text, has := flagOf(entry, flag); has {
 			granted, _ = time.ParseDuration(text) // a wrong one is replaced

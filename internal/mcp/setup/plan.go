@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/codemode/codemode/internal/jsonx"
 	mcpconfig "github.com/codemode/codemode/internal/mcp/config"
@@ -25,6 +26,9 @@ type Options struct {
 	Clients, Files []string
 
 	Confirm Confirming
+
+	// Timeout and StartTimeout are the gateway's defaults. A server that had longer gets a flag.
+	Timeout, StartTimeout time.Duration
 }
 
 // Confirming says before which of the calls that may write the gateway asks.

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	mcpconfig "github.com/codemode/codemode/internal/mcp/config"
 	"github.com/codemode/codemode/internal/mcp/setup"
@@ -31,7 +32,8 @@ func newMachine(t *testing.T, files map[string]string) *machine {
 	}
 	t.Setenv("HOME", home)
 	t.Setenv("TOKEN", "s3cret-token")
-	m := &machine{t, setup.Options{Command: "/bin/codemode", Confirm: setup.ConfirmNone, Places: setup.Places{Home: home, Config: home + "/.config", Project: home + "/project"}}}
+	m := &machine{t, setup.Options{Command: "/bin/codemode", Confirm: setup.ConfirmNone, Timeout: 50 * time.Second, StartTimeout: 30 * time.Second,
+		Places: setup.Places{Home: home, Config: home + "/.config", Project: home + "/project"}}}
 	_ = os.Mkdir(m.Project, 0o700)
 	t.Chdir(m.Project)
 	for name, text := range files {
