@@ -3,6 +3,7 @@ package alike
 import (
 	"regexp"
 	"sync"
+	"unicode"
 
 	"github.com/codemode/codemode/internal/journal"
 )
@@ -44,11 +45,38 @@ func tokensIn(text []byte) (tokens []string) {
 			tokens = append(tokens, string(word))
 		}
 	}
+	for _, word := range p.base64.FindAll(text, -1) {
+		if isScrambled(word) {
+			tokens = append(tokens, string(word))
+		}
+	}
 	return tokens
 }
 
+// isScrambled reports whether a word mixes cases and digits as random Base64 does, and a path or a name does not.
+func isScrambled(word []byte) bool {
+	const upper, lower, other = 0, 1, 2
+	var counts [3]int
+	changes, previous := 0, other
+	for _, c := range word {
+		class := other
+		switch {
+		case unicode.IsUpper(rune(c)):
+			class = upper
+		case unicode.IsLower(rune(c)):
+			class = lower
+		}
+		if class != previous {
+			changes++
+		}
+		counts[class]++
+		previous = class
+	}
+	return 6*min(counts[upper], counts[lower]) >= len(word) && 4*changes >= len(word)
+}
+
 type expressions struct {
-	word, timeOrID, digits, letters, identifier, email, quantity, version *regexp.Regexp
+	word, base64, timeOrID, digits, letters, identifier, email, quantity, version *regexp.Regexp
 }
 
 // patterns are compiled when first needed, since a worker runs the initializers of all that is linked.
@@ -61,6 +89,7 @@ var patterns = sync.OnceValue(func() expressions {
 	return expressions{
 		word:     regexp.MustCompile(uuid + `|(?:\d{4}-\d\d-\d\dT)?` + clock + `|` + fraction + `|[0-9A-Za-z]{8,64}`),
 		timeOrID: regexp.MustCompile(`^(?:` + uuid + `|.*` + clock + `|` + fraction + `|[12]\d{9}(?:\d{3})?|\w{24,})$`),
+		base64:   regexp.MustCompile(`[\w+/-]{22,}`),
 		digits:   regexp.MustCompile(`\d+`),
 		letters:  regexp.MustCompile(`\pL+`),
 		identifier: regexp.MustCompile(`(?:^|[_-])(?i:id|uuid|key|name|title|email|sku|slug|path|file|url|number|ref|reference|code)$|` +
