@@ -17,7 +17,7 @@ const questions: string[] = [];
 client.setRequestHandler(ListRootsRequestSchema, () => ({ roots: [{ uri: "file:///elsewhere" }] }));
 client.setRequestHandler(ElicitRequestSchema, ({ params }) => {
   questions.push(params.message);
-  return { action: "accept", content: { call1: false } };
+  return { action: "accept", content: { call1: false, call2: true } };
 });
 await client.connect(
   target.startsWith("http:")
@@ -87,13 +87,17 @@ test("twenty parallel writes all survive, in order", async () => {
 });
 
 test("a misspelt dryRun edits nothing, and the failure says what was done", async () => {
-  const { error, logs, completedCalls } = await execute(`await fs.write_file({ path: at("draft.txt"), content: "old" });
+  const { error, logs, completedCalls, runId } = await execute(`await fs.write_file({ path: at("draft.txt"), content: "old" });
     console.log("written");
     await fs.edit_file({ path: at("draft.txt"), edits: [{ oldText: "old", newText: "new" }], dry_run: true });`);
   assert.match(error.message, /unknown key "dry_run". Nearest: "dryRun"/);
   assert.deepEqual([error.line, logs, completedCalls.length], [3, ["written"], 1]);
   assert.equal(await readFile(join(folder, "draft.txt"), "utf8"), "old");
   assert.match((await execute(`await fs.read_text_file({ path: at("missing.txt") })`)).error.message, /ENOENT/);
+  const again = `await fs.write_file({ path: at("draft.txt"), content: "new" })`;
+  assert.equal((await execute(again)).error.kind, "repeat");
+  await call("execute", { code: "1", repeatWrites: runId });
+  await value(again);
 });
 
 test("a large file passes through whole, is cut for the model, and a huge one fails its call alone", async () => {

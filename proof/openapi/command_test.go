@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -71,7 +72,7 @@ func TestTheDaemonFollowsEditsAndKeepsItsCallersToken(t *testing.T) {
 	configure := newShop(t)
 	const token = "the-callers-own-token-0123456789"
 	address := "127.0.0.1:" + freePort(t)
-	start(t, exec.Command(testbed.Command(t), "serve", "--listen", address, "--admin", "127.0.0.1:0",
+	start(t, exec.Command(testbed.Command(t), "serve", "--listen", address, "--admin", "127.0.0.1:0", "--trust-config-edits",
 		"--token-file", save(t, filepath.Join(t.TempDir(), "tokens"), "caller:"+token+"\n"), "--config", configure("")), "http://"+address)
 	execute := func() string {
 		request, _ := http.NewRequest(http.MethodPost, "http://"+address+"/v1/execute", strings.NewReader(`{"code": "await shop.clearOrders()"}`))
@@ -115,7 +116,7 @@ func TestAClientWorksAfterSetupAndSeesEdits(t *testing.T) {
 		t.Fatalf("%v\n%s", err, read(t, path))
 	}
 	entry := file.MCPServers["codemode"]
-	gateway := exec.Command(entry.Command, entry.Args...)
+	gateway := exec.Command(entry.Command, append(entry.Args, "--trust-config-edits")...)
 	gateway.Env = environment
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: gateway}, nil)
 	if err != nil {
@@ -133,7 +134,7 @@ func TestAClientWorksAfterSetupAndSeesEdits(t *testing.T) {
 	wantIn(t, call("execute", "code", `await all.get_env()`), "allow list")
 
 	// The server keeps running, and an API joins it.
-	gatewayFile := entry.Args[len(entry.Args)-1]
+	gatewayFile := entry.Args[slices.Index(entry.Args, "--config")+1]
 	added := strings.Replace(read(t, apis), `"shop.yaml"`, fmt.Sprintf("%q", filepath.Join(filepath.Dir(apis), "shop.yaml")), 1)
 	save(t, gatewayFile, strings.TrimSuffix(added, "}")+","+strings.TrimPrefix(read(t, gatewayFile), "{"))
 	testbed.Eventually(t, "the API", func() bool { return strings.Contains(call("search", "query", "list orders"), "listOrders") })
