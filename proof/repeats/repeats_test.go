@@ -144,12 +144,12 @@ func TestAResendAfterAKillIsTheSameRun(t *testing.T) {
 	ended := s.begin(t.Context(), g.chat(nil))
 	g.kill()
 	<-ended
-	before := len(s.written(""))
 	o := s.gateway().chat(nil).want(arguments{Code: slow})
-	if o.Error.Kind == "" {
-		before = 10 // no write was in flight
+	if strings.Contains(o.text, "callsOfUnknownOutcome") { // the write that was in flight has thrown
+		s.wantWrites(len(s.written("")), 0)
+		return
 	}
-	s.wantWrites(before, 0)
+	s.wantWrites(10, 0)
 }
 
 func TestAResendAfterALostAnswerGetsThatAnswer(t *testing.T) {
