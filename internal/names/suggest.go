@@ -62,3 +62,8 @@ func fold(name string) string {
 		return r
 	}, strings.ToLower(name))
 }
+
+// IsAnagram reports whether two names have the same bytes, as after a slip that swaps some.
+func IsAnagram(a, b string) bool {
+	return slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b))))
+}

@@ -16,13 +16,8 @@ func narrowed(running, edited []*Server, warn func(message string)) (servers []*
 			continue
 		}
 		server := *running[at]
-		lacks := func(policies []Policy) func(Policy) bool {
-			return func(policy Policy) bool {
-				return policy.Restricts() && !slices.ContainsFunc(policies, func(other Policy) bool { return covers(other, policy) })
-			}
-		}
-		isWider := slices.ContainsFunc(server.Policies, lacks(wanted.Policies)) || wanted.Parallel && !server.Parallel
-		server.Policies = slices.Concat(server.Policies, slices.DeleteFunc(slices.Clone(wanted.Policies), func(p Policy) bool { return !lacks(server.Policies)(p) }))
+		isWider := len(uncovered(server.Policies, wanted.Policies)) > 0 || wanted.Parallel && !server.Parallel
+		server.Policies = slices.Concat(server.Policies, uncovered(wanted.Policies, server.Policies))
 		server.Parallel = server.Parallel && wanted.Parallel
 		server.ReadOnlyTools = slices.DeleteFunc(slices.Clone(server.ReadOnlyTools), func(pattern string) bool {
 			return !slices.Contains(wanted.ReadOnlyTools, pattern)
@@ -36,6 +31,13 @@ func narrowed(running, edited []*Server, warn func(message string)) (servers []*
 		servers = append(servers, &server)
 	}
 	return servers
+}
+
+// uncovered returns the policies that restrict something, and that none of some others covers.
+func uncovered(policies, others []Policy) []Policy {
+	return slices.DeleteFunc(slices.Clone(policies), func(policy Policy) bool {
+		return !policy.Restricts() || slices.ContainsFunc(others, func(other Policy) bool { return covers(other, policy) })
+	})
 }
 
 // covers reports whether one policy plainly restricts all that another does.

@@ -31,6 +31,7 @@ const answerKey = "question"
 // goroutine of its own, which hands questions to whichever request is open.
 type exchange struct {
 	*binding
+	key          stateKey // of the call, without a state
 	cancel       context.CancelFunc
 	capabilities *mcp.ElicitationCapabilities // nil if the client cannot ask
 	progress     progressSum
@@ -80,10 +81,11 @@ func (b *binding) serve(ctx context.Context, call *mcp.CallToolRequest) (*mcp.Ca
 	on := b.connections.of(call.Session)
 	ctx = on.withConversation(withIdentity(ctx, call), call)
 	if call.Params.RequestState == "" {
-		if result := on.resent(keyOf(ctx, call, "")); result != nil {
+		key := keyOf(ctx, call, "")
+		if result := on.resent(key); result != nil {
 			return result, nil
 		}
-		e := b.newExchange(call)
+		e := b.newExchange(call, key)
 		defer e.progress.sendTo(ctx, call)()
 		e.start(ctx, call)
 		return e.follow(ctx, call)
@@ -107,8 +109,8 @@ func (b *binding) serve(ctx context.Context, call *mcp.CallToolRequest) (*mcp.Ca
 	return e.follow(ctx, call)
 }
 
-func (b *binding) newExchange(call *mcp.CallToolRequest) *exchange {
-	e := &exchange{binding: b, questions: make(chan *question), done: make(chan struct{}), allowance: b.options.ConfirmTimeout}
+func (b *binding) newExchange(call *mcp.CallToolRequest, key stateKey) *exchange {
+	e := &exchange{binding: b, key: key, questions: make(chan *question), done: make(chan struct{}), allowance: b.options.ConfirmTimeout}
 	if capabilities := call.ClientCapabilities(); capabilities != nil {
 		e.capabilities = capabilities.Elicitation
 	}
@@ -143,7 +145,7 @@ func (e *exchange) follow(ctx context.Context, call *mcp.CallToolRequest) (*mcp.
 				e.delivery.settle(false)
 				return nil, e.err
 			}
-			e.connections.of(call.Session).answered(keyOf(ctx, call, ""), e.output)
+			e.connections.of(call.Session).answered(e.key, e.output)
 			e.delivery.follow(ctx, call)
 			return resultOf(e.output), nil
 		case q := <-e.questions:

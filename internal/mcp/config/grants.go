@@ -28,11 +28,7 @@ func approvedTools(e entry, holders []node) (patterns []string) {
 		if zedMode(permissions) == "allow" || zed.member("alwaysAllowToolActions").is('t') {
 			return all
 		}
-		for _, tool := range permissions.member("tools").lenient().members() {
-			if name, isOurs := strings.CutPrefix(tool.key, "mcp:"+e.key+":"); isOurs && zedMode(tool) == "allow" {
-				patterns = append(patterns, name)
-			}
-		}
+		patterns = append(patterns, zedTools(permissions, e.key, func(mode string) bool { return mode == "allow" })...)
 		for _, rule := range holder.member("permissions").lenient().member("allow").lenientItems() {
 			prefix := "mcp__" + safeName(e.key)
 			if rule.text() == prefix {

@@ -216,14 +216,20 @@ func zedMode(holder node) string {
 	return fold(holder.lenient().member("default", "defaultMode").text())
 }
 
-// zedDefaultPolicy is about the tools of a server that have no default of their own.
-func zedDefaultPolicy(permissions node, server string) Policy {
-	own := []string{}
+// zedTools returns the tools of a server whose own default is one that is wanted. It is never nil.
+func zedTools(permissions node, server string, isWanted func(mode string) bool) []string {
+	tools := []string{}
 	for _, tool := range permissions.member("tools").lenient().members() {
-		if name, isOurs := strings.CutPrefix(tool.key, "mcp:"+server+":"); isOurs && zedMode(tool) != "" {
-			own = append(own, name)
+		if name, isOurs := strings.CutPrefix(tool.key, "mcp:"+server+":"); isOurs && isWanted(zedMode(tool)) {
+			tools = append(tools, name)
 		}
 	}
+	return tools
+}
+
+// zedDefaultPolicy is about the tools of a server that have no default of their own.
+func zedDefaultPolicy(permissions node, server string) Policy {
+	own := zedTools(permissions, server, func(mode string) bool { return mode != "" })
 	switch zedMode(permissions) {
 	case "deny":
 		return Policy{Allow: own}

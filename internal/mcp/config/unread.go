@@ -60,7 +60,7 @@ func nearestKey(key string, known []string) (nearest string) {
 	}
 	for _, candidate := range known {
 		distance := levenshtein.ComputeDistance(key, fold(candidate))
-		if isAnagram(key, fold(candidate)) {
+		if names.IsAnagram(key, fold(candidate)) {
 			distance = min(distance, 1)
 		}
 		if distance < least {
@@ -69,10 +69,6 @@ func nearestKey(key string, known []string) (nearest string) {
 		}
 	}
 	return nearest
-}
-
-func isAnagram(a, b string) bool {
-	return slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b))))
 }
 
 func soundsRestrictive(key string) bool {

@@ -61,7 +61,6 @@ func isSlip(pattern, name string) bool {
 	}
 	return len(stem) >= shortest && slices.ContainsFunc(candidates, func(candidate string) bool {
 		distance := levenshtein.ComputeDistance(stem, candidate)
-		hasSameLetters := slices.Equal(slices.Sorted(slices.Values([]byte(stem))), slices.Sorted(slices.Values([]byte(candidate))))
-		return distance == 0 || len(candidate) > shortest && (distance == 1 && stem[0] == candidate[0] || distance == 2 && hasSameLetters)
+		return distance == 0 || len(candidate) > shortest && (distance == 1 && stem[0] == candidate[0] || distance == 2 && names.IsAnagram(stem, candidate))
 	})
 }
