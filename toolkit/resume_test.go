@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"testing"
+	"time"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/client"
@@ -183,7 +184,8 @@ func TestAToolkitOverADaemonsClient(t *testing.T) {
 }
 
 func TestAToolkitThatIsDroppedGivesItsMemoryBack(t *testing.T) {
-	workers := testbed.New(t, pool.Config{})
+	// Go may keep a stopped timer until it is due, and a run's deadline refers to its executor.
+	workers := testbed.New(t, pool.Config{Limits: codemode.Limits{Timeout: 5 * time.Second}})
 	journals := func() int64 { return workers.Runner().Budget().Held(capacity.Journals) }
 	for range 3 {
 		newModel(t, workers, over((&bank{}).provider())).execute(`await bank.credit({amount: 1}); oops()`, "runId")
