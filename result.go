@@ -11,6 +11,10 @@ type Result struct {
 	// Value is the program's answer. It is nil if that was undefined, or if the program failed.
 	Value json.RawMessage `json:"result,omitempty"`
 
+	// Lost names the first few values of the answer that JSON cannot hold, and that are null in Value, as in
+	// "result.total is NaN".
+	Lost []string `json:"lost,omitempty"`
+
 	// Logs is the console's output, in order, however the run ended.
 	Logs []Log `json:"logs"`
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/schema"
+	"github.com/codemode/codemode/internal/schema/argcheck"
 )
 
 // A Provider is a name in the program's scope whose members are tools.
@@ -111,7 +112,11 @@ func NewTool[In, Out any](name, description string, serve func(ctx context.Conte
 		OutputSchema: output.JSON(),
 		Call: func(ctx context.Context, args []json.RawMessage) (json.RawMessage, error) {
 			var in In
-			if err := decodeArgument(args, &in, input.Decode); err != nil {
+			call, _ := CallFrom(ctx)
+			decode := func(args []json.RawMessage, target any) error {
+				return input.Decode(args, target, argcheck.Reading{DropsNulls: call.ReadOnly})
+			}
+			if err := decodeArgument(args, &in, decode); err != nil {
 				return nil, &ToolError{Message: fmt.Sprintf("Invalid argument for tool %q: %v", name, err)}
 			}
 			out, err := serve(ctx, in)

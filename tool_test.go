@@ -29,7 +29,7 @@ type input struct {
 func TestTypedToolChecksItsArgument(t *testing.T) {
 	tool := codemode.NewTool("write", "", func(_ context.Context, in input) (input, error) { return in, nil })
 	for args, want := range map[string]string{
-		`[{"path":"<a>","dryRun":null}]`:                                               `{"path":"<a>"}`,
+		`[{"path":"<a>"}]`: `{"path":"<a>"}`,
 		`[{"path":"a","data":{"__codemode_binary_v1__":"ArrayBuffer","data":"AQ=="}}]`: `{"path":"a","data":{"__codemode_binary_v1__":"Uint8Array","data":"AQ=="}}`,
 		`[{"path":"a","root":{"id":9007199254740993,"parts":[{"id":1}]}}]`:             `{"path":"a","root":{"id":9007199254740993,"parts":[{"id":1}]}}`,
 		`[{"path":"a","raw":{"x":1},"any":9007199254740993}]`:                          `{"path":"a","raw":{"x":1},"any":9007199254740993}`,

@@ -39,6 +39,7 @@ func (c *connection) callTool(message daemonproto.Message) error {
 		Provider: params.Provider, Tool: params.Tool, Args: params.Args,
 		Place: params.Index, Run: params.RunID, Key: params.Key, Approved: params.Approved, Raw: params.Raw,
 	})
+	ticket.Doubts = params.Doubts
 	e.toolCalls++
 	e.mu.Unlock()
 	c.serve(e, message.ID, params.Trace, ticket, func(ctx context.Context) (any, *journal.Entry) {

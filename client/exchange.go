@@ -58,7 +58,7 @@ func (c *connection) exchange(ctx context.Context, method string, params any, gr
 	defer stopTools()
 	defer context.AfterFunc(c.ctx, stopTools)()
 	e := &exchange{settings: granted, ctx: tools, response: make(chan daemonproto.Message, 1), news: make(chan struct{}, 1), logs: result.Logs}
-	e.pipeline = dispatch.Pipeline{Tools: granted.tools, Limits: granted.limits(c), CanPause: true, WritesArriveInOrder: true}
+	e.pipeline = dispatch.Pipeline{Tools: granted.tools, Source: granted.source, Limits: granted.limits(c), CanPause: true, WritesArriveInOrder: true}
 	e.pipeline.Warn = func(text string) { e.log([]codemode.Log{{Level: "warn", Text: text}}) }
 	c.mu.Lock()
 	c.exchanges[id] = e
@@ -82,6 +82,9 @@ func (c *connection) exchange(ctx context.Context, method string, params any, gr
 	response, answered := c.await(ctx, e, onLog)
 	if answered {
 		keep()
+	}
+	for _, reminder := range e.pipeline.Reminders() {
+		e.pipeline.Warn(reminder)
 	}
 	e.mu.Lock()
 	logs, calls := e.logs, e.calls

@@ -21,6 +21,7 @@ type settings struct {
 	fetch  func(context.Context, codemode.FetchRequest) (codemode.FetchResponse, error)
 	native bool
 	asked  codemode.Limits
+	source string // the program
 }
 
 func newSettings(req *codemode.Request) (*settings, error) {
@@ -28,7 +29,7 @@ func newSettings(req *codemode.Request) (*settings, error) {
 		return nil, fault.Invalid("outbound is either served by the caller or native, not both")
 	}
 	tools, err := toolset.New(req)
-	return &settings{tools, req.Outbound.Fetch, req.Outbound.Native, req.Limits}, err
+	return &settings{tools, req.Outbound.Fetch, req.Outbound.Native, req.Limits, req.Code}, err
 }
 
 // limits returns those that the client itself acts on.

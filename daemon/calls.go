@@ -23,7 +23,7 @@ type call struct {
 func (r *run) callTool(ctx context.Context, call codemode.Call, onWritten func()) (json.RawMessage, error) {
 	params := daemonproto.CallTool{
 		Run: r.id, Provider: call.Provider, Tool: call.Tool, Args: call.Args, Trace: daemonproto.TraceOf(ctx),
-		Index: call.Place, Key: call.Key, RunID: call.Run, Approved: call.Approved, Raw: call.Raw,
+		Index: call.Place, Key: call.Key, RunID: call.Run, Approved: call.Approved, Raw: call.Raw, Doubts: dispatch.DoubtsOf(ctx),
 	}
 	if call.Args == nil {
 		params.Args = []json.RawMessage{}

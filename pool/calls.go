@@ -48,6 +48,7 @@ type call struct {
 	journal.Call
 	state  callState
 	args   []json.RawMessage
+	doubts string           // about the arguments
 	unfit  error            // why the arguments cannot be passed on
 	bytes  int              // in the run's share of the budget
 	ticket *dispatch.Ticket // nil until it is admitted, and for a call that is unfit
@@ -132,7 +133,7 @@ func (r *run) receiveCall(from *worker, frame workerproto.Frame) error {
 	if int64(len(arguments)) > r.limits.Payload {
 		return errors.New("a call over the payload limit")
 	}
-	made := &call{bytes: len(frame.Body)}
+	made := &call{bytes: len(frame.Body), doubts: head.Doubts}
 	made.Call = journal.Call{ID: int(frame.ID), Provider: display.Valid(head.Provider), Spelt: display.Valid(head.Tool), Line: head.Line, Args: arguments}
 	made.split(r.limits.Nesting)
 	return r.whileRunning(func() error { return r.take(from, made) })
@@ -159,6 +160,9 @@ func (r *run) take(from *worker, made *call) error {
 	switch {
 	case r.state == replaying:
 		c.arguments.Release(made.bytes)
+		if recorded := c.inFlight[made.ID]; recorded != nil {
+			recorded.doubts = made.doubts // no journal has those
+		}
 		r.replayCall(&made.Call)
 		return nil
 	case r.replayOnly:
@@ -204,6 +208,7 @@ func (r *run) admit(made *call) {
 		made.ticket = c.pipeline.Admit(codemode.Call{
 			Provider: made.Provider, Tool: made.Spelt, Args: made.args, Place: made.Place, Run: r.runID, Key: key,
 		})
+		made.ticket.Doubts = made.doubts
 		made.Tool = cmp.Or(made.Tool, made.ticket.Call.Tool, `""`) // only an unfit call has no name
 	}
 }
@@ -216,7 +221,7 @@ func (r *run) openPipeline() {
 	}
 	c.ctx, c.stop = context.WithCancel(ctx)
 	c.pipeline = dispatch.Pipeline{
-		Tools: r.tools, Limits: r.limits, CanPause: r.recorder != nil, Remote: r.host.Remote,
+		Tools: r.tools, Source: r.program.Code, Limits: r.limits, CanPause: r.recorder != nil, Remote: r.host.Remote,
 		Tracer: r.pool.tracer, OnCall: r.host.OnCall, Warn: r.warn, HoldClock: r.holdClock, Replies: &c.replies,
 	}
 }

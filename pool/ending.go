@@ -132,7 +132,7 @@ func (r *run) stopGuest(failure *codemode.Error, err error) bool {
 	r.withdrawCalls()
 
 	if failure != nil || err != nil {
-		r.result.Value = nil
+		r.result.Value, r.result.Lost = nil, nil
 	}
 	if own, ok := err.(*codemode.Fault); ok { //nolint:errorlint // only a fault that was made for this run
 		counted := *own

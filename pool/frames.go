@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/display"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/jsonx"
@@ -147,6 +148,10 @@ func (r *run) receiveSmall(frame workerproto.Frame) error {
 			return errors.New("caught up out of order")
 		}
 		r.caughtUp()
+	case workerproto.TypeDoubts:
+		if !r.program.RichValues {
+			r.result.Lost = dispatch.ReadDoubts(string(frame.Body)).Lost
+		}
 	case workerproto.TypeIdle:
 		return r.receiveIdle(frame)
 	case workerproto.TypeBacklog:

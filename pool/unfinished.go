@@ -38,6 +38,9 @@ func (r *run) cancelCalls() {
 	}
 	c.arguments.Close()
 	c.replies.Close()
+	for _, reminder := range c.pipeline.Reminders() {
+		r.log("warn", reminder, 0)
+	}
 	if len(c.inFlight)+c.backlog == 0 || c.ctx == nil { // with no pipeline, the run has only replayed
 		return
 	}

@@ -142,6 +142,8 @@ func (w *worker) frameLimit(kind workerproto.Type) int64 {
 	case r == nil:
 	case kind == workerproto.TypeLog:
 		return r.limits.Console
+	case kind == workerproto.TypeDoubts:
+		return workerproto.Slack
 	case kind == workerproto.TypeAnswer:
 		return r.limits.Payload
 	case kind == workerproto.TypeCall || kind == workerproto.TypeFetch || kind == workerproto.TypeFailure:

@@ -15,6 +15,7 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
+	"github.com/codemode/codemode/internal/toolkit/excerpt"
 )
 
 // advise returns the sentences that tell the model what to do next.
@@ -27,7 +28,7 @@ func (a *attempt) advise(ctx context.Context, result codemode.Result, fault *cod
 	case fault != nil || result.Error != nil:
 		notes = append(notes, a.adviseOnRetry(result, fault), a.adviseOnSession(ctx, result.Error, fault))
 	default:
-		notes = append(notes, a.adviseOnNoValue(result), adviseOnReuse(result.Calls))
+		notes = append(notes, a.adviseOnNoValue(result), adviseOnLost(result.Lost), adviseOnReuse(result.Calls))
 	}
 	if a.isStranger(ctx) && a.run.unique != a.run.session {
 		notes = append(notes, "To use this program's variables, pass the session "+jsonx.Format(a.run.unique)+". Any other name starts empty.")
@@ -69,6 +70,13 @@ func adviseOnRepeat(earlierRun string) string {
 	return fmt.Sprintf("Call `execute` again, and say which you mean. With retryOf %[1]s, the writes of that run are not made again: one with the same "+
 		"arguments returns its recorded reply. With repeatWrites %[1]s, every write of your program is sent, so use that only for new work, "+
 		"or if they are meant to be made twice.", jsonx.Format(earlierRun))
+}
+
+func adviseOnLost(lost []string) string {
+	if len(lost) == 0 {
+		return ""
+	}
+	return "JSON shows these as null: " + jsonx.Format(excerpt.Text(strings.Join(lost, ", "), 300)) + ". A missing key or a division by zero may be the cause."
 }
 
 func adviseOnReuse(calls []codemode.CallRecord) string {
@@ -201,7 +209,7 @@ type sourcePatterns struct {
 
 // patterns are compiled when first needed, since a worker runs the initializers of all that is linked.
 var patterns = sync.OnceValue(func() sourcePatterns {
-	const identifier = `[A-Za-z_$][\w$]*`
+	const identifier = `[\pL_$][\pL\pM\pN_$]*`
 	return sourcePatterns{
 		comment:     regexp.MustCompile(`(?s)//[^\n]*|/\*.*?\*/`),
 		wrapper:     regexp.MustCompile("(?s)^\\{\\s*[\"']?code[\"']?\\s*:\\s*[\"'`].*\\}$"),

@@ -49,7 +49,14 @@ Each provider below is a global object. Its tools are async functions that take 
   const data = await provider.tool({ key: "value" }); return data.items.map((item) => item.id);
 The ` + "`search`" + ` tool returns any tool's declaration. Where that has no return type, the output shows the shape of the first reply: do not guess it.
 Do a whole task in one program, with loops and Promise.all, and return only what you need: output over about %d tokens is cut, but data inside the program is not. Images in the value are shown to you.
-%s Programs have no file system and no network other than through tools%s.%s
+%s Programs have no file system and no network other than through tools%s, and run in UTC.%s
+`
+
+// briefDescription is for an API that refuses a description of over briefRoom characters.
+const briefDescription = `Run a JavaScript program that calls tools, and get its value and its logs.
+Each provider below is a global object. Its tools are async functions that take one object, and throw if they fail:
+  const data = await provider.tool({ key: "value" }); return data.items.map((item) => item.id);
+Before you call a tool, get its declaration with ` + "`search`" + `. Do a whole task in one program, and return only what you need. Programs run in UTC.
 `
 
 const builtinDescription = `In a program, codemode.search("words") finds tools, and codemode.raw("provider.tool", input) returns a whole response.
@@ -63,6 +70,8 @@ const (
 
 	// cutAt is where some clients cut a description. What comes before it must be enough alone.
 	cutAt = 2048
+
+	briefRoom = 1024
 )
 
 // Tools returns the tools that the model gets: execute, search, and resume if runs can be left paused. It waits
@@ -106,6 +115,9 @@ func (k *Toolkit) executeSchema() string {
 func (k *Toolkit) describe(ctx context.Context, snapshot *catalog.Snapshot) string {
 	const namesHeading = "\nBefore you call a tool, get its declaration with `search`. The providers and their tools:\n"
 	const overviewHeading = "\nThe providers and their tools, which are declared below and by `search`:\n"
+	if k.config.InlineTokens == 1 {
+		return describeBriefly(snapshot)
+	}
 	head := k.introduction()
 	if snapshot.Group(catalog.Builtin) == nil {
 		head += builtinDescription
@@ -129,6 +141,20 @@ func (k *Toolkit) describe(ctx context.Context, snapshot *catalog.Snapshot) stri
 		head += "\n" + excerpt.Text(strings.ReplaceAll(strings.TrimSpace(counts), "\n", "; "), namesRoom/8) + "\n"
 	}
 	return head + namesHeading + list + instructions
+}
+
+// describeBriefly names the tools if there is room, and else as many providers as fit.
+func describeBriefly(snapshot *catalog.Snapshot) string {
+	room := briefRoom - len(briefDescription)
+	list, _ := catalog.ListNames(snapshot.Groups, "", room)
+	if len(list) <= room && !slices.ContainsFunc(snapshot.Groups, func(g *catalog.Group) bool { return len(g.Entries) == 0 }) {
+		return briefDescription + list
+	}
+	var providers []string
+	for _, g := range snapshot.Groups {
+		providers = append(providers, g.Name)
+	}
+	return briefDescription + excerpt.Text("Providers: "+strings.Join(providers, ", "), room-excerpt.Smallest)
 }
 
 func (k *Toolkit) introduction() string {

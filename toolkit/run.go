@@ -27,6 +27,8 @@ type run struct {
 	logs    []codemode.Log // those written before the latest pause
 	pending []codemode.PendingCall
 
+	marks sync.Map // those of cuts that its replies have had
+
 	observed map[toolKey]int // how many replies of each tool have been looked at
 	news     []toolKey       // the tools whose shape this run has learnt or changed
 }
@@ -73,7 +75,7 @@ func (k *Toolkit) execute(ctx context.Context, arguments json.RawMessage, option
 func (a *attempt) request(request codemode.Request) codemode.Request {
 	config := &a.config
 	request.Limits, request.Outbound, request.Modules = config.Limits, config.Outbound, config.Modules
-	request.Stages = slices.Concat([]codemode.Stage{a.observe}, config.Stages)
+	request.Stages = slices.Concat([]codemode.Stage{a.observe, a.refuseCutText}, config.Stages)
 	request.RecordCalls, request.StopRepeats = true, a.resumer != nil
 	a.catalog.Grant(&request, a.snapshot, a.known)
 	for _, option := range a.options {

@@ -65,7 +65,8 @@ type Config struct {
 	OutputTokens int
 
 	// InlineTokens is the most that all declarations may take to be put in the description of execute. Past it, the
-	// description has the tools' names, and the model searches for declarations.
+	// description has the tools' names, and the model searches for declarations. With 1 the whole description has
+	// at most 1,024 characters.
 	InlineTokens int
 }
 

@@ -110,7 +110,8 @@ func TestArgumentsAreCheckedAndWritesOrdered(t *testing.T) {
 	config := over(b.provider())
 	config.Policy = toolkit.Policy{Deny: []string{"bank.wrap*"}}
 	m := newModel(t, nil, config)
-	m.execute(`await Promise.all([5, 4, 3, 2].map((amount) => bank.credit({amount, note: null})))`, `"tx_4"`)
+	m.execute(`await Promise.all([5, 4, 3, 2].map((amount) => bank.credit({amount, note: undefined})))`, `"tx_4"`)
+	m.execute(`await bank.credit({amount: 1, note: null})`, `leave the key out`)
 	m.execute(`await bank.credit({sum: 1})`, `Nearest: \"amount\", which is required`, "!retryOf")
 	m.execute(`await bank.wrapped({})`, `is not allowed: it is on the deny list`, `"deniedCalls":["bank.wrapped({})`)
 	m.execute(`await bank.wraped({})`, `not found`, `!\"wrapped\"`)

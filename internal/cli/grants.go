@@ -30,7 +30,7 @@ func (g *grants) outbound() (codemode.Outbound, error) {
 }
 
 // grant adds them to a request. release frees what they hold.
-func (g *grants) grant(command *cobra.Command, req *codemode.Request, hasStore bool) (release func(), err error) {
+func (g *grants) grant(command *cobra.Command, req *codemode.Request, limits *codemode.Limits, hasStore bool) (release func(), err error) {
 	req.Outbound, err = g.outbound()
 	if err != nil {
 		return nil, err
@@ -41,5 +41,6 @@ func (g *grants) grant(command *cobra.Command, req *codemode.Request, hasStore b
 		return func() {}, err
 	}
 	opened.Grant(req, hasStore)
+	followTimeouts(command, opened, limits)
 	return func() { _ = opened.Close() }, nil
 }

@@ -129,6 +129,7 @@ func (f *mcpFlags) run(command *cobra.Command, _ []string) error {
 		return err
 	}
 	defer g.Close()
+	followTimeouts(command, g, &f.options.Limits)
 
 	server, err := g.NewServer(executor, f.options, f.asking)
 	if err != nil {

@@ -109,7 +109,7 @@ func (f *runFlags) perform(command *cobra.Command, config pool.Config, req codem
 		progress = &progressLine{out: command.ErrOrStderr()}
 		command.SetErr(progress)
 	}
-	release, err := f.grant(command, &req, f.store.path != "")
+	release, err := f.grant(command, &req, &config.Limits, f.store.path != "")
 	if err != nil {
 		return err
 	}
@@ -133,6 +133,9 @@ func (f *runFlags) perform(command *cobra.Command, config pool.Config, req codem
 		printKept(command.ErrOrStderr(), result, &f.store, grantingFlags(command))
 		return err
 	case result.Error == nil:
+		if len(result.Lost) > 0 {
+			printLog(command.ErrOrStderr(), codemode.Log{Level: "warn", Text: strings.Join(result.Lost, ", ") + ", which JSON shows as null"})
+		}
 		return printValue(command.OutOrStdout(), result.Value)
 	case result.Error.Kind == codemode.KindPaused:
 		printPause(command.ErrOrStderr(), result, &f.store, grantingFlags(command))

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/display"
 	mcpconfig "github.com/codemode/codemode/internal/mcp/config"
@@ -92,6 +94,14 @@ func (f *serverFlags) start(command *cobra.Command, relay bool) (*mcpserver.Gate
 		return nil, err
 	}
 	return mcpserver.New(servers, options), nil
+}
+
+// followTimeouts lengthens the default timeout of runs by what the file allows one call. Their time to compute stays as it was.
+func followTimeouts(command *cobra.Command, g *mcpserver.Gateway, limits *codemode.Limits) {
+	if longest := g.LongestTimeout(); longest > 0 && !command.Flags().Changed("timeout") {
+		limits.ComputeTimeout = cmp.Or(limits.ComputeTimeout, limits.Timeout)
+		limits.Timeout += longest
+	}
 }
 
 // printer returns a function that prints a line of a stranger's, and may be called from many goroutines at once.

@@ -194,6 +194,7 @@ type CallTool struct {
 	RunID    string            `json:"runId"`
 	Approved bool              `json:"approved,omitempty"`
 	Raw      bool              `json:"raw,omitempty"`
+	Doubts   string            `json:"doubts,omitempty"` // for the Go client, which checks arguments itself
 	Trace    Trace             `json:"trace,omitzero"`
 }
 

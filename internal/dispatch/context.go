@@ -57,13 +57,6 @@ func CallRemote(ctx context.Context, call codemode.Call) (json.RawMessage, error
 	return t.pipeline.Remote.Call(ctx, call, func() { t.start.leave(false) })
 }
 
-// Warn adds a warn log to the call's run, within the console's limit.
-func Warn(ctx context.Context, text string) {
-	if c := callOf(ctx); c != nil && c.ticket.pipeline.Warn != nil {
-		c.ticket.pipeline.Warn(text)
-	}
-}
-
 // HoldClock stops the wall clock of the call's run until release is called, as while a person answers a question. The
 // caller must bound that time. It does nothing where the clock is a daemon's, and the tool is its client's.
 func HoldClock(ctx context.Context) (release func()) {

@@ -27,6 +27,9 @@ const RawPrefix = "__codemode_raw_v1__:"
 // A Pipeline serves the calls of one Execute or Invoke. Only Tools and Limits are needed.
 type Pipeline struct {
 	Tools *toolset.Set
+	// Source is the program's text, which shows how it wrote its numbers.
+	Source string
+
 	// Limits has the bounds on a reply.
 	Limits codemode.Limits
 	// CanPause says that a call can wait for approval. Otherwise one that needs it is denied.
@@ -45,8 +48,10 @@ type Pipeline struct {
 	HoldClock func() (release func())
 	Replies   *capacity.Share
 
-	starts Lane             // of all tool calls, each until it is on its way
-	writes map[string]*Lane // of each provider's writes, each until it has its reply
+	numerals numerals
+	notes    notes
+	starts   Lane             // of all tool calls, each until it is on its way
+	writes   map[string]*Lane // of each provider's writes, each until it has its reply
 }
 
 // A Remote is a caller in another process.

@@ -1,12 +1,9 @@
 package dispatch
 
 import (
-	"context"
 	"encoding/json"
 	"sync"
 
-	"github.com/codemode/codemode"
-	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/schema/argcheck"
 )
 
@@ -37,15 +34,4 @@ func compiled(text json.RawMessage) *argcheck.Schema {
 	schemas.byText[kept] = schema
 	schemas.bytes += len(kept)
 	return schema
-}
-
-// checkArguments returns the arguments to send. The schema is held against the plain form of rich values.
-func checkArguments(ctx context.Context, tool *codemode.Tool, args []json.RawMessage) ([]json.RawMessage, error) {
-	schema := compiled(tool.InputSchema)
-	if jsonx.HasRichTags(args) {
-		_, err := schema.Check(ctx, jsonx.Plain(args))
-		return args, err
-	}
-	argument, err := schema.Check(ctx, args)
-	return []json.RawMessage{argument}, err
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/journal"
-	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/telemetry/spans"
 )
@@ -19,6 +18,9 @@ import (
 type Ticket struct {
 	// Call has the tool's own name, as far as that is known without the provider's Find. It is zero for a fetch.
 	Call codemode.Call
+	// Doubts is the JSON of the guest's [Doubts] about the arguments, or "".
+	Doubts string
+
 	// Shown are the arguments that a decision is about. Serve sets them, and an approved call is sent with exactly these.
 	Shown []json.RawMessage
 	// Vet, if not nil, is asked about a write before anybody is asked to approve it. The call goes on only if it returns nil.
@@ -202,14 +204,9 @@ func (t *Ticket) send(ctx context.Context, call codemode.Call) (json.RawMessage,
 
 // checkAndApprove leaves the call with the arguments to send.
 func (t *Ticket) checkAndApprove(ctx context.Context, call *codemode.Call) (err error) {
-	if t.pipeline.Remote != nil && !t.pipeline.isRemote(call.Provider) {
-		call.Args = jsonx.Plain(call.Args) // it was the caller that asked for rich values, and not this tool's author
-	}
-	if t.tool != nil && t.tool.EnforceSchema {
-		call.Args, err = checkArguments(ctx, t.tool, call.Args)
-		if err != nil {
-			return fmt.Errorf("Invalid argument for %s, which was not called: %w", names.Spell(call.Provider, call.Tool), err)
-		}
+	call.Args, err = t.checkArguments(ctx, call)
+	if err != nil {
+		return fmt.Errorf("Invalid argument for %s, which was not called: %w", names.Spell(call.Provider, call.Tool), err)
 	}
 	if call.Approved && t.Shown != nil {
 		call.Args = t.Shown // whatever the stages have made of the arguments this time

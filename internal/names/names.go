@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 var keywords = strings.Fields(`arguments await break case catch class const continue debugger default delete do else
@@ -27,24 +28,54 @@ func Reserved(name string) bool {
 	return strings.HasPrefix(name, "__codemode") || slices.Contains(keywords, name) || slices.Contains(essentials, name)
 }
 
-// IsIdentifier reports whether name is made of what an ASCII JavaScript identifier is made of.
+// IsIdentifier reports whether name is made of what a JavaScript identifier is made of, in any script.
 func IsIdentifier(name string) bool {
-	return name != "" && !isDigit(rune(name[0])) && !strings.ContainsFunc(name, func(r rune) bool { return !isPart(r) })
+	return startsWell(name) && !strings.ContainsFunc(name, func(r rune) bool { return !isPart(r) })
 }
 
-// Identifier returns the identifier form of a tool's name.
+// Identifier returns the form of a tool's name under which it is declared. It keeps the letters, and keeps the words apart.
 func Identifier(name string) string {
-	form := strings.Map(func(r rune) rune {
+	var form strings.Builder
+	isBreak := false
+	for _, r := range name {
 		switch {
-		case isPart(r):
-			return r
-		case r == '-' || r == '.' || unicode.IsSpace(r):
+		case isSeparator(r):
+			r = '_'
+		case !isPart(r):
+			isBreak = true
+			continue
+		case isBreak && r != '_' && form.Len() > 0 && !strings.HasSuffix(form.String(), "_"):
+			form.WriteByte('_')
+		}
+		form.WriteRune(r)
+		isBreak = false
+	}
+	return legal(form.String())
+}
+
+// Stripped returns the form that @cloudflare/codemode declares, which drops all but ASCII letters, digits and separators.
+// A tool answers to that too.
+func Stripped(name string) string {
+	return legal(strings.Map(func(r rune) rune {
+		switch {
+		case isSeparator(r):
 			return '_'
+		case r < utf8.RuneSelf && isPart(r):
+			return r
 		}
 		return -1
-	}, name)
+	}, name))
+}
+
+// Forms returns each name that a tool or a provider answers to, its own first.
+func Forms(name string) []string {
+	return slices.Compact([]string{name, Identifier(name), Stripped(name)})
+}
+
+// legal takes a text of which each character may be part of an identifier.
+func legal(form string) string {
 	switch {
-	case form == "" || isDigit(rune(form[0])):
+	case !startsWell(form):
 		return "_" + form
 	case slices.Contains(keywords, form) || slices.Contains(formerKeywords, form):
 		return form + "_"
@@ -52,8 +83,23 @@ func Identifier(name string) string {
 	return form
 }
 
-func isDigit(r rune) bool { return '0' <= r && r <= '9' }
+func isSeparator(r rune) bool { return r == '-' || r == '.' || unicode.IsSpace(r) }
 
+func startsWell(name string) bool {
+	first, _ := utf8.DecodeRuneInString(name)
+	return isStart(first)
+}
+
+func isStart(r rune) bool {
+	const verticalTilde = '\u2E2F' // the one letter that is syntax
+	return r == '_' || r == '$' || unicode.IsLetter(r) && r != verticalTilde
+}
+
+// isPart leaves out the marks that show nothing, with which two names could look the same.
 func isPart(r rune) bool {
-	return isDigit(r) || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || r == '_' || r == '$'
+	if r < utf8.RuneSelf {
+		return isStart(r) || unicode.IsDigit(r)
+	}
+	isHidden := unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+	return !isHidden && (isStart(r) || unicode.In(r, unicode.Nd, unicode.Mn, unicode.Mc))
 }

@@ -8,7 +8,7 @@ import (
 
 func TestIdentifier(t *testing.T) {
 	for name, want := range map[string]string{
-		"list-orders": "list_orders", "a.b c": "a_b_c", "3d": "_3d", "delete": "delete_", "int": "int_", "é!": "_", "$ok": "$ok",
+		"list-orders": "list_orders", "a.b c": "a_b_c", "3d": "_3d", "delete": "delete_", "int": "int_", "é!": "é", "repos/get": "repos_get", "a::_b": "a_b", "٣x": "_٣x", "a\u3164b": "a_b", "$ok": "$ok",
 	} {
 		if got := Identifier(name); got != want || !IsIdentifier(got) {
 			t.Errorf("%q became %q, not %q", name, got, want)
@@ -27,8 +27,8 @@ func TestWhatAProviderMayBeCalled(t *testing.T) {
 }
 
 func TestMembersKeepNamesThatWouldCollide(t *testing.T) {
-	got := Members([]string{"a-b", "a.b", "c-d", "th!en"})
-	if want := []string{"a-b", "a.b", "c_d", "th!en"}; !slices.Equal(got, want) {
+	got := Members([]string{"a-b", "a.b", "c-d", "then!"})
+	if want := []string{"a-b", "a.b", "c_d", "then!"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 }

@@ -15,7 +15,7 @@ type Provider struct {
 // Bare drops all that differs between github.list_issues, github__list-issues and githubListIssues.
 func Bare(name string) string {
 	return strings.Map(func(r rune) rune {
-		if !unicode.IsLetter(r) && !unicode.IsDigit(r) {
+		if !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r) {
 			return -1
 		}
 		return unicode.ToLower(r)

@@ -9,12 +9,13 @@ import (
 	"fmt"
 
 	"github.com/codemode/codemode/internal/names"
+	"github.com/codemode/codemode/internal/schema/argcheck"
 )
 
 // Decode stores a call's one argument in target. It refuses whatever encoding/json would silently drop or leave at
 // zero: further arguments, unknown keys, missing keys, and null for a required value that cannot be nil. It also
 // refuses a value outside its enum or bounds. A missing argument is {} if an object is wanted.
-func (t Type) Decode(args []json.RawMessage, target any) error {
+func (t Type) Decode(args []json.RawMessage, target any, reading argcheck.Reading) error {
 	if len(args) > 1 {
 		return fmt.Errorf("it takes one argument, not %d", len(args))
 	}
@@ -25,7 +26,7 @@ func (t Type) Decode(args []json.RawMessage, target any) error {
 	if string(text) == "null" && t.isObject {
 		text = json.RawMessage("{}")
 	}
-	text, err := t.enforced.Fit(context.Background(), text)
+	text, err := t.enforced.Fit(context.Background(), text, reading)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/codemode/codemode/internal/schema"
+	"github.com/codemode/codemode/internal/schema/argcheck"
 )
 
 type (
@@ -58,7 +59,7 @@ func TestATypeIsReadAsEncodingJSONReadsIt(t *testing.T) {
 		goType := reflect.TypeOf(c.of)
 		described := schema.For(goType, nil)
 		decode := func(text string) error {
-			return described.Decode([]json.RawMessage{[]byte(text)}, reflect.New(goType).Interface())
+			return described.Decode([]json.RawMessage{[]byte(text)}, reflect.New(goType).Interface(), argcheck.Reading{DropsNulls: true})
 		}
 		right, wrong := decode(c.right), decode(c.wrong)
 		if !strings.Contains(string(described.JSON()), c.described) || right != nil || wrong == nil || !strings.Contains(wrong.Error(), c.complaint) {

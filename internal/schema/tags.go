@@ -159,7 +159,7 @@ func setEnum(s *jsonschema.Schema, text string) error {
 		if !isOfType(typeOf(s), value) {
 			return fmt.Errorf("%s is not a value of its type", jsonx.Marshal(value))
 		}
-		if _, err := argcheck.CompileRE2(jsonx.Marshal(s)).Fit(context.Background(), jsonx.Marshal(value)); err != nil {
+		if _, err := argcheck.CompileRE2(jsonx.Marshal(s)).Fit(context.Background(), jsonx.Marshal(value), argcheck.Reading{}); err != nil {
 			return fmt.Errorf("with one of its values, %w", err)
 		}
 	}

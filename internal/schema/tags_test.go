@@ -10,6 +10,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/codemode/codemode/internal/schema"
+	"github.com/codemode/codemode/internal/schema/argcheck"
 )
 
 type Colour string
@@ -47,7 +48,7 @@ type query struct {
 
 func check(of any, text string) string {
 	goType := reflect.TypeOf(of)
-	err := schema.For(goType, nil).Decode([]json.RawMessage{[]byte(text)}, reflect.New(goType).Interface())
+	err := schema.For(goType, nil).Decode([]json.RawMessage{[]byte(text)}, reflect.New(goType).Interface(), argcheck.Reading{DropsNulls: true})
 	if err != nil {
 		return err.Error()
 	}

@@ -3,6 +3,7 @@ package toolset
 import (
 	"fmt"
 	"hash/maphash"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -79,19 +80,8 @@ func newIndex(declared *codemode.Provider) (*nameIndex, error) {
 		x.reach[name] = positions[i : i+1 : i+1]
 	}
 
-	var forms []string
-	for i, name := range x.names {
-		form := names.Identifier(name)
-		sharing := x.reach[form]
-		switch {
-		case sharing == nil:
-			forms = append(forms, form)
-		case x.names[sharing[0]] == form:
-			continue // an exact name wins
-		}
-		x.reach[form] = append(sharing, i)
-	}
-	slices.Sort(forms)
+	forms := slices.Concat(x.addForms(names.Identifier), x.addForms(names.Stripped))
+	slices.SortFunc(forms, func(a, b string) int { return strings.Compare(quoteName(a), quoteName(b)) })
 	var own, aliases []string
 	for _, name := range x.names {
 		own = append(own, quoteName(name))
@@ -103,6 +93,19 @@ func newIndex(declared *codemode.Provider) (*nameIndex, error) {
 	}
 	x.own, x.aliases = "["+strings.Join(own, ",")+"]", "["+strings.Join(aliases, ",")+"]"
 	return x, nil
+}
+
+// addForms has each tool answer to a form of its name, unless that is taken: an exact name wins, and then an earlier form.
+// It returns the forms that are new.
+func (x *nameIndex) addForms(formOf func(name string) string) []string {
+	added := map[string][]int{}
+	for i, name := range x.names {
+		if form := formOf(name); x.reach[form] == nil {
+			added[form] = append(added[form], i)
+		}
+	}
+	maps.Copy(x.reach, added)
+	return slices.Collect(maps.Keys(added))
 }
 
 // quoteName returns a JSON string in ASCII, with no quote or bracket inside. So the guest can find a name in a list

@@ -92,7 +92,7 @@ func (t *Set) Declarations() string {
 	var contents [][4]any
 	opening := "[["
 	for _, p := range t.providers {
-		text.WriteString(opening + `"` + p.Name + `",`) // the name is an identifier
+		text.WriteString(opening + quoteName(p.Name) + ",") // in ASCII, since the guest counts the offsets in other units
 		own := text.Len()
 		text.WriteString(p.own)
 		text.WriteString(",")

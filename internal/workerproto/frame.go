@@ -16,7 +16,7 @@ import (
 )
 
 // Version changes whenever a pool and a worker from different builds would misunderstand each other.
-const Version = 3
+const Version = 4
 
 // A Type says what a frame means.
 type Type byte
@@ -56,6 +56,7 @@ const (
 	TypeTrace                     // events of a [Trace]
 	TypeCaughtUp                  // empty: the replay has taken every recorded turn, and made every recorded call
 	TypeParked                    // a [Parked], and the image if there is one
+	TypeDoubts                    // the JSON of a dispatch.Doubts about the answer that follows
 )
 
 // A Status says how the guest is to read a reply.

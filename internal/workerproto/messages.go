@@ -162,12 +162,15 @@ type Call struct {
 
 	// Line is where the program made the call, or zero.
 	Line int
+	// Doubts is the JSON of a dispatch.Doubts about the arguments, or "".
+	Doubts string
 }
 
 func (m *Call) fields(c *codec) {
 	c.text(&m.Provider)
 	c.text(&m.Tool)
 	number(c, &m.Line)
+	c.text(&m.Doubts)
 }
 
 // Head is all of an HTTP request or response but its body, as JSON that package outbound and the guest agree on.

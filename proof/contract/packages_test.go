@@ -1,12 +1,14 @@
 package contract
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/durable"
 	"github.com/codemode/codemode/internal/testbed"
 	"github.com/codemode/codemode/pool"
 )
@@ -16,6 +18,7 @@ func install(t *testing.T) (folder string) {
 	folder = t.TempDir()
 	for name, text := range map[string]string{
 		"counter/index.js":        `const step = require("step"); let n = 0; exports.next = () => (n += step); exports.sep = require("path").sep`,
+		"underscore/index.js":     `const before = globalThis._; globalThis._ = 0; exports.before = typeof before`,
 		"step/index.js":           `module.exports = 2`,
 		"@shop/dual/package.json": `{"exports": {".": {"import": "./a.mjs", "require": "./a.cjs"}}}`,
 		"@shop/dual/a.mjs":        `export default class Price { static zero = () => new Price() }; export const fail = () => { throw new Error("inside") }`,
@@ -57,6 +60,18 @@ func TestPackages(t *testing.T) {
 		modules := map[string]string{"@shop/dual": "export default 1", "path": "exports.sep = '|'"}
 		const code = `import own from "@shop/dual"; import { sep } from "counter"; [own, require("@shop/dual").default, sep]`
 		testbed.WantValue(t, testbed.Execute(t, e, codemode.Request{Code: code, Modules: modules}), `[1,1,"/"]`)
+	})
+}
+
+func TestAPackageMayLookAtTheNameThatItIsLoadedFor(t *testing.T) {
+	testbed.Each(t, func(t *testing.T, engine pool.Engine) {
+		kept, err := durable.New(testbed.New(t, pool.Config{Engine: engine, PackageDir: install(t), Packages: []string{"underscore"}}), durable.Config{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, code := range []string{`const _ = require("underscore")`, `const { default: _ } = await import("underscore")`} {
+			testbed.WantValue(t, testbed.Execute(t, kept, codemode.Request{Code: code + "; _.before", Session: fmt.Sprint(len(code))}), `"undefined"`)
+		}
 	})
 }
 

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -123,7 +124,7 @@ func (l *loader) load() (*mcpclient.Listing, error) {
 	if l.config.Problem != "" {
 		return nil, l.failure(errors.New(l.config.Problem))
 	}
-	timeout := l.options.StartTimeout
+	timeout := cmp.Or(l.config.StartTimeout, l.options.StartTimeout)
 	ctx, cancel := context.WithTimeout(l.life, timeout)
 	defer cancel()
 

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -35,9 +36,9 @@ type backend struct {
 	used    time.Time
 	retired bool
 
-	mu     sync.Mutex
-	made   madeProvider
-	warned map[runWarning]bool
+	mu    sync.Mutex
+	made  madeProvider
+	forms map[string]mcpclient.Form // all that each tool's replies have had
 }
 
 // A madeProvider is a provider with what it was made of.
@@ -56,7 +57,7 @@ func newBackend(s *set, config *Server, identity string) *backend {
 	}
 	b.client = mcpclient.New(config, mcpclient.Options{
 		Version:      s.options.Version,
-		StartTimeout: s.options.StartTimeout,
+		StartTimeout: cmp.Or(config.StartTimeout, s.options.StartTimeout),
 		MaxMessage:   3*s.options.Payload + 64<<10, // a result often has its value twice, once of them escaped
 		OnOutput:     s.options.OnOutput,
 		OnChange:     func(*mcpclient.Server) { s.announce(b) },
@@ -161,6 +162,7 @@ func oneObject(args []json.RawMessage) (json.RawMessage, error) {
 func (s *set) toolOf(config *Server, tool codemode.Tool) codemode.Tool {
 	tool.ReadOnly = tool.ReadOnly || config.Matches(config.ReadOnlyTools, tool.Name)
 	if config.API != nil {
+		tool.Call = within(config, tool.Call)
 		return tool
 	}
 	tool.EnforceSchema = true
@@ -170,25 +172,23 @@ func (s *set) toolOf(config *Server, tool codemode.Tool) codemode.Tool {
 	tool.Call = s.callOf(config.Provider, tool.Name, func(ctx context.Context, b *backend, argument json.RawMessage) (json.RawMessage, error) {
 		return b.call(ctx, &tool, argument)
 	})
+	tool.Call = within(config, tool.Call)
 	return tool
 }
 
-type runWarning struct{ run, text string }
-
-// warnOnce keeps a loop of calls from filling its run's log with one warning.
-func (b *backend) warnOnce(ctx context.Context, text string) {
-	const remembered = 1024
-	call, _ := codemode.CallFrom(ctx)
-	warning := runWarning{call.Run, text}
-	b.mu.Lock()
-	if b.warned == nil || len(b.warned) >= remembered {
-		b.warned = map[runWarning]bool{}
+// within holds a call to its server's ToolTimeout.
+func within(config *Server, call callFunc) callFunc {
+	if config.ToolTimeout == 0 {
+		return call
 	}
-	repeated := b.warned[warning]
-	b.warned[warning] = true
-	b.mu.Unlock()
-	if !repeated {
-		dispatch.Warn(ctx, text)
+	return func(ctx context.Context, args []json.RawMessage) (json.RawMessage, error) {
+		bounded, cancel := context.WithTimeout(ctx, config.ToolTimeout)
+		defer cancel()
+		reply, err := call(bounded, args)
+		if err != nil && bounded.Err() != nil && ctx.Err() == nil {
+			err = fmt.Errorf("%q did not answer within %v, which is its timeout in the configuration: %w", config.Name, config.ToolTimeout, err)
+		}
+		return reply, err
 	}
 }
 
@@ -199,7 +199,7 @@ func (s *set) awaitOtherRuns(ctx context.Context, provider, tool string) (releas
 		return nil, err
 	}
 	long := time.AfterFunc(2*time.Second, func() {
-		b.warnOnce(ctx, names.Spell(provider, tool)+" is queued behind another run's call: tools that are not marked read-only run one at a time on each server")
+		dispatch.Warn(ctx, names.Spell(provider, tool)+" is queued behind another run's call: tools that are not marked read-only run one at a time on each server")
 	})
 	leave, err := b.writes.Enter(ctx)
 	long.Stop()
@@ -227,10 +227,27 @@ func (b *backend) call(ctx context.Context, tool *codemode.Tool, argument json.R
 		}
 		return result, nil
 	}
-	value, omitted, err := mcpclient.Value(result, tool.OutputSchema != nil)
-	if omitted != "" {
-		name := names.Spell(config.Provider, names.Shorten(tool.Name))
-		b.warnOnce(ctx, fmt.Sprintf("%s returned %s content besides its value. codemode.raw(%s, input) has all of it", name, omitted, jsonx.Format(name)))
+	reply, err := mcpclient.Value(result, tool.OutputSchema != nil)
+	name := names.Spell(config.Provider, names.Shorten(tool.Name))
+	if reply.Omitted != "" {
+		dispatch.Warn(ctx, fmt.Sprintf("%s returned %s content besides its value. codemode.raw(%s, input) has all of it", name, reply.Omitted, jsonx.Format(name)))
 	}
-	return value, err
+	if b.sendsListsOfOne(tool.Name, reply.Form) {
+		dispatch.Warn(ctx, name+" sends a list item by item, so a list of one arrives as that item, and an empty one as null. [reply ?? []].flat() is always an array")
+	}
+	return reply.Value, err
+}
+
+// sendsListsOfOne notes the form of a reply. It reports whether that, or an earlier one, is most likely a list that does not
+// look like one.
+func (b *backend) sendsListsOfOne(tool string, form mcpclient.Form) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	before := b.forms[tool]
+	if b.forms == nil {
+		b.forms = map[string]mcpclient.Form{}
+	}
+	b.forms[tool] |= form
+	isFirstList := form == mcpclient.SeveralBlocks && before == mcpclient.FewBlocks
+	return isFirstList || form == mcpclient.FewBlocks && before&mcpclient.SeveralBlocks != 0
 }

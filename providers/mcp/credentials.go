@@ -61,7 +61,10 @@ func loginCommand(config *Server, file string) string {
 		if err != nil {
 			return "codemode login"
 		}
-		address.User, address.RawQuery = nil, "" // either may hold a credential
+		address.User = nil // it may hold a credential, and so may the query
+		if address.RawQuery != "" {
+			address.RawQuery = "ITS_QUERY"
+		}
 		return "codemode login " + display.ShellWord(address.String())
 	}
 	absolute, err := filepath.Abs(file)

@@ -77,6 +77,17 @@ func (s *Servers) Unavailable() map[string]string {
 	return reasons
 }
 
+// LongestTimeout returns the longest that the configuration lets any server take to start and then answer one call, or zero if
+// it does not say. A run needs a longer timeout to follow that.
+func (s *Servers) LongestTimeout() (longest time.Duration) {
+	s.set.mu.Lock()
+	defer s.set.mu.Unlock()
+	for _, e := range s.set.entries {
+		longest = max(longest, e.config.StartTimeout+e.config.ToolTimeout)
+	}
+	return longest
+}
+
 // Changed returns a channel that is closed at the next change of Providers or Unavailable.
 func (s *Servers) Changed() <-chan struct{} {
 	s.set.mu.Lock()

@@ -71,6 +71,9 @@ func (c *converter) readBody(requestBody any) (*body, any) {
 	case uploadBody, multipartBody:
 		c.use = inForm
 	}
+	if essence(chosen.mediaType) == "application/merge-patch+json" {
+		c.use = inMergePatch
+	}
 	return chosen, annotate(c.convert(schema), source)
 }
 

@@ -30,7 +30,7 @@ func TestBodies(t *testing.T) {
 		{`"image/*": {}`, `{"data":"<svg/>","contentType":"image/svg+xml"}`, "image/svg+xml", "<svg/>"},
 		{
 			`application/x-www-form-urlencoded: {encoding: {d: {style: deepObject}, c: {explode: false}}}`,
-			`{"a":"x y&z","b":[1,2],"c":[1,2],"d":{"e":1},"f":{"g":1},"h":null}`,
+			`{"a":"x y&z","b":[1,2],"c":[1,2],"d":{"e":1},"f":{"g":1}}`,
 			"application/x-www-form-urlencoded", "a=x%20y%26z&b=1&b=2&c=1,2&d%5Be%5D=1&f=%7B%22g%22%3A1%7D",
 		},
 	} {

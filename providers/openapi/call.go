@@ -38,7 +38,10 @@ func (op *operation) call(ctx context.Context, args []json.RawMessage) (json.Raw
 	wasRedirected := response.Request.Method != op.method
 	succeeded := status < 400 && (!isRedirect(status) || !op.readOnly() && seesOther(status))
 	outcome := httpx.Outcome(status, wasRedirected)
-	body, err := op.client.readReply(response, succeeded, done.secrets)
+	body, flaw, err := op.client.readReply(response, succeeded, done.secrets)
+	if flaw != "" {
+		dispatch.Warn(ctx, fmt.Sprintf("%s answered with a body that is not the JSON it claims to be: %s", op, flaw))
+	}
 	if err != nil {
 		return nil, &codemode.ToolError{
 			Message: fmt.Sprintf("%s answered %s, but %v", op, httpx.StatusLine(status), err),
@@ -51,6 +54,7 @@ func (op *operation) call(ctx context.Context, args []json.RawMessage) (json.Raw
 		return rawReply(response, body, done.secrets), nil
 	}
 	if succeeded {
+		op.notePages(ctx, req.url, response, done.secrets)
 		return body, nil
 	}
 	failure := op.statusError(response, body, done.secrets)

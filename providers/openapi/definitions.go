@@ -30,6 +30,8 @@ type definitions struct {
 	share       int
 	total       int // bytes of the schemas made so far
 
+	hierarchy *hierarchy // nil until a discriminator is met
+
 	bySource map[definitionKey]*definition
 	taken    map[string]bool            // names
 	finished map[string]json.RawMessage // many operations have the same reply
@@ -65,7 +67,7 @@ func (all *definitions) definition(source *object, ref string, use use) *definit
 	if found := all.bySource[key]; found != nil {
 		return found
 	}
-	stem := definitionName(ref) + [...]string{inResponse: "", inRequest: "Input", inForm: "Form"}[use]
+	stem := definitionName(ref) + [...]string{inResponse: "", inRequest: "Input", inForm: "Form", inMergePatch: "Patch"}[use]
 	name := stem
 	for n := 2; all.taken[name]; n++ {
 		name = fmt.Sprintf("%s_%d", stem, n)

@@ -61,18 +61,24 @@ func (d *description) readFields(media *object) map[string]field {
 
 func (f field) isJSON() bool { return len(f.contentTypes) > 0 && isJSON(f.contentTypes[0]) }
 
-// wouldVanish reports whether a value would leave nothing in the form. An object without a style is written as JSON.
-func (f field) wouldVanish(value any) bool {
-	return isEmptyCollection(value) && (f.style != nil || !f.isJSON() && asRecord(value) == nil)
+// check refuses a value of which the form would leave a part out. An object without a style is written as JSON.
+func (f field) check(value any) error {
+	switch {
+	case f.style != nil:
+		return f.style.check(value)
+	case f.isJSON() && !f.isFile, asRecord(value) != nil:
+		return nil
+	}
+	return style{}.check(value)
 }
 
-// itemsOf returns the values of which each gets a field of its own. A null gets none.
+// itemsOf returns the values of which each gets a field of its own.
 func itemsOf(value any) []any {
 	items, isList := value.([]any)
 	if !isList {
 		items = []any{value}
 	}
-	return slices.DeleteFunc(items, func(item any) bool { return item == nil })
+	return items
 }
 
 // styled returns the pairs of a field that has a style.
@@ -95,10 +101,10 @@ func (b *body) encodeURLEncoded(record *object) ([]byte, string, error) {
 	var all []pair
 	for _, name := range record.Keys() {
 		f, value := b.fields[name], record.Get(name)
+		if err := f.check(value); err != nil {
+			return nil, "", fieldError(name, err)
+		}
 		switch {
-		case value == nil:
-		case f.wouldVanish(value):
-			return nil, "", fieldError(name, errEmpty)
 		case f.style != nil:
 			pairs, err := f.styled(name, value, f.style.escaper(reservedInQuery))
 			if err != nil {
@@ -145,11 +151,10 @@ func (b *body) encodeMultipart(record *object) ([]byte, string, error) {
 }
 
 func (f field) parts(name string, value any) (parts []part, err error) {
+	if err := f.check(value); err != nil {
+		return nil, err
+	}
 	switch {
-	case value == nil:
-		return nil, nil
-	case f.wouldVanish(value):
-		return nil, errEmpty
 	case f.isFile:
 	case f.style != nil:
 		pairs, err := f.styled(name, value, unescaped)

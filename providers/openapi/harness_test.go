@@ -127,7 +127,7 @@ func (a *api) call(name, argument string) (string, error) {
 func (a *api) callIn(ctx context.Context, name, argument string) (string, error) {
 	a.t.Helper()
 	tool := a.tool(name)
-	checked, err := argcheck.Compile(tool.InputSchema).Check(ctx, []json.RawMessage{json.RawMessage(argument)})
+	checked, err := argcheck.Compile(tool.InputSchema).Check(ctx, []json.RawMessage{json.RawMessage(argument)}, argcheck.Reading{DropsNulls: tool.ReadOnly})
 	if err != nil {
 		return "", err
 	}

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/jsonx"
@@ -151,7 +152,7 @@ func freeName(stem string, taken map[string]bool) string {
 
 // nameFromPath makes get_pets_id of GET /pets/{id}.
 func nameFromPath(declared declaration) string {
-	words := strings.FieldsFunc(declared.path, func(r rune) bool { return r > 0x7F || !isAlphanumeric(byte(r)) })
+	words := strings.FieldsFunc(declared.path, func(r rune) bool { return !unicode.In(r, unicode.L, unicode.M, unicode.Nd) })
 	return strings.Join(append([]string{strings.ToLower(declared.method)}, words...), "_")
 }
 

@@ -100,7 +100,7 @@ func (b *builder) add(p *parameter, given arguments) (err error) {
 	switch {
 	case len(given[p.key]) > maxParameter:
 		return fmt.Errorf("is too long for a %s: it may have %s", p.in, size.Format(maxParameter))
-	case given.has(p.key):
+	case given.has(p.key), given[p.key] != nil && p.in != inPath && !b.op.readOnly():
 		value, err = jsonx.Parse(given[p.key], jsonx.SchemaDepth)
 		if err != nil {
 			return fmt.Errorf("cannot be sent: %w", err)
@@ -109,6 +109,11 @@ func (b *builder) add(p *parameter, given arguments) (err error) {
 		return errors.New("is required")
 	case value == nil:
 		return nil
+	}
+	if !b.op.readOnly() {
+		if err := p.check(value); err != nil {
+			return err
+		}
 	}
 
 	switch p.in {
@@ -134,9 +139,6 @@ func (b *builder) add(p *parameter, given arguments) (err error) {
 
 // appendPairs keeps the keys of an exploded object, which become names, from posing as anything else.
 func (b *builder) appendPairs(all []pair, p *parameter, value any, escape escaper) ([]pair, error) {
-	if isEmptyCollection(value) && !p.asJSON && !b.op.readOnly() {
-		return nil, errEmpty
-	}
 	pairs, err := p.pairs(p.name, value, escape)
 	for _, added := range pairs {
 		if added.name != p.name && b.op.isTaken(p, added.name) {
@@ -180,7 +182,7 @@ func (b *body) addTo(made *request, given arguments) error {
 	argument := given[bodyKey]
 	loose := arguments{}
 	for _, name := range b.looseFields {
-		if given.has(name) {
+		if given[name] != nil {
 			loose[name] = given[name]
 		}
 	}
@@ -189,7 +191,7 @@ func (b *body) addTo(made *request, given arguments) error {
 		return errors.New("is given, and so are fields of the form beside it: put them all in one place")
 	case len(loose) > 0:
 		argument = jsonx.Marshal(loose)
-	case given.has(bodyKey):
+	case given.has(bodyKey), argument != nil && b.kind == jsonBody && !isRead(made.method):
 	case !b.required:
 		return nil
 	case argument == nil || b.kind != jsonBody: // in JSON, null is a body

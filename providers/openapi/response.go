@@ -22,46 +22,54 @@ import (
 // maxErrorBody bounds what is kept of an error's body. The rest is cut, since the status must still arrive.
 const maxErrorBody = 1 << 20
 
-// readReply returns a response's body as the program gets it. It is never checked against the description.
-func (c *client) readReply(response *http.Response, succeeded bool, secrets redact.Secrets) (json.RawMessage, error) {
+// readReply returns a response's body as the program gets it. It is never checked against the description. flaw says what a
+// body is that only claims to be JSON.
+func (c *client) readReply(response *http.Response, succeeded bool, secrets redact.Secrets) (body json.RawMessage, flaw string, _ error) {
 	contentType := response.Header.Get("Content-Type")
 	if response.Request.Method == http.MethodHead {
-		return json.RawMessage("null"), nil
+		return json.RawMessage("null"), "", nil
 	}
 	if !succeeded {
 		data, _ := io.ReadAll(io.LimitReader(response.Body, min(maxErrorBody, c.maxResponse))) // a part is better than none
-		return decodeBody([]byte(secrets.Hide(string(data))), contentType), nil
+		body, _ = decodeBody([]byte(secrets.Hide(string(data))), contentType)
+		return body, "", nil
 	}
 
 	data, err := httpx.ReadBody(response.Request.Context(), response, c.maxResponse)
 	switch {
 	case errors.Is(err, httpx.ErrTooLong):
-		return nil, fmt.Errorf("its body is larger than the limit of %s. Ask for less, such as a smaller page", size.Format(c.maxResponse))
+		return nil, "", fmt.Errorf("its body is larger than the limit of %s. Ask for less, such as a smaller page", size.Format(c.maxResponse))
 	case err != nil:
-		return nil, fmt.Errorf("its body could not be read: %s", httpx.Cause(err))
-	case len(data) == 0 && (response.StatusCode != http.StatusOK || isJSON(contentType)):
-		return json.RawMessage("null"), nil
+		return nil, "", fmt.Errorf("its body could not be read: %s", httpx.Cause(err))
+	case len(data) == 0 && response.StatusCode != http.StatusOK:
+		return json.RawMessage("null"), "", nil
+	case len(data) == 0 && isJSON(contentType):
+		return json.RawMessage("null"), "it is empty, so the program got null", nil
 	}
-	return decodeBody(data, contentType), nil
+	body, fallback := decodeBody(data, contentType)
+	if isJSON(contentType) {
+		flaw = fallback
+	}
+	return body, flaw, nil
 }
 
 // decodeBody returns JSON, text or bytes, by the content type. A body that is not what its type says falls back to
-// the next of these, so nothing is lost or replaced.
-func decodeBody(data []byte, contentType string) json.RawMessage {
+// the next of these, so nothing is lost or replaced. fallback says why it is not JSON.
+func decodeBody(data []byte, contentType string) (body json.RawMessage, fallback string) {
 	if len(data) == 0 && contentType == "" {
-		return json.RawMessage("null")
+		return json.RawMessage("null"), ""
 	}
 	mayBeJSON := isJSON(contentType) || contentType == ""
 	if mayBeJSON || isText(contentType) {
 		text, isValid := decodeText(data, contentType, mayBeJSON)
 		if isValid && mayBeJSON && json.Valid(text) {
-			return bytes.TrimSpace(text)
+			return bytes.TrimSpace(text), ""
 		}
 		if isValid {
-			return jsonx.Marshal(string(text))
+			return jsonx.Marshal(string(text)), "it does not parse, so the program got its text"
 		}
 	}
-	return jsonx.Marshal(codemode.Bytes(data))
+	return jsonx.Marshal(codemode.Bytes(data)), "it is not UTF-8, so the program got its bytes, for a TextDecoder"
 }
 
 // decodeText returns text as UTF-8, without a byte order mark.

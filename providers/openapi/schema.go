@@ -13,9 +13,10 @@ import (
 type use int
 
 const (
-	inResponse use = iota // a writeOnly property is absent
-	inRequest             // a readOnly property is not required
-	inForm                // likewise, and a binary string is a file
+	inResponse   use = iota // a writeOnly property is absent
+	inRequest               // a readOnly property is not required
+	inForm                  // likewise, and a binary string is a file
+	inMergePatch            // likewise, and null clears an optional property
 )
 
 // A converter turns OpenAPI's schemas into JSON Schema, for one schema of one tool or for one definition.
@@ -69,9 +70,19 @@ func (c *converter) refer(out, s *object) {
 		out.Set("additionalProperties", true)
 		return
 	}
-	found := c.definition(jsonx.AsObject(target), s.Text("$ref"), c.use)
+	source := jsonx.AsObject(target)
+	if subtypes := c.subtypesOf(source); subtypes != nil && !c.hierarchy.inherits[s] {
+		out.Set("anyOf", c.unionOf(source, subtypes))
+	} else {
+		out.Set("$ref", c.refTo(source, s.Text("$ref")))
+	}
+}
+
+// refTo returns the $ref of a schema's definition, given the one that it has in the description.
+func (c *converter) refTo(source *object, ref string) string {
+	found := c.definition(source, ref, c.use)
 	c.refs = append(c.refs, found)
-	out.Set("$ref", "#/$defs/"+found.name)
+	return "#/$defs/" + found.name
 }
 
 // convertValue converts the keywords that hold no schema.
@@ -157,8 +168,8 @@ func (c *converter) convertChildren(out, s *object, oneWay []string) {
 			out.Set(keyword, members)
 		}
 	}
-	// A base type stands for its subtypes, whose keys it does not list.
-	if s.Has("discriminator") && !s.Has("oneOf") && !s.Has("anyOf") && !s.Has("additionalProperties") {
+	// A base type whose subtypes are described elsewhere does not list their keys.
+	if isBase(s) && c.subtypesOf(s) == nil && !s.Has("additionalProperties") {
 		out.Set("additionalProperties", true)
 	}
 }
@@ -180,7 +191,7 @@ func (c *converter) convertProperties(out, s *object, oneWay []string) {
 		for _, name := range properties.Keys() {
 			// A readOnly property may still be sent: programs get a record, change it and put it back.
 			if c.use != inResponse || !slices.Contains(oneWay, name) {
-				converted.Set(name, c.convert(properties.Get(name)))
+				converted.Set(name, c.convertProperty(s, name))
 			}
 		}
 		out.Set("properties", converted)
@@ -194,6 +205,14 @@ func (c *converter) convertProperties(out, s *object, oneWay []string) {
 	if required != nil {
 		out.Set("required", required)
 	}
+}
+
+func (c *converter) convertProperty(s *object, name string) any {
+	converted := c.convert(s.Object("properties").Get(name))
+	if schema := jsonx.AsObject(converted); schema != nil && c.use == inMergePatch && !slices.Contains(s.Texts("required"), name) {
+		return orNull(schema)
+	}
+	return converted
 }
 
 // oneWayProperties returns the properties of a schema that travel only in the other direction.

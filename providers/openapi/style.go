@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -92,6 +93,47 @@ func appendTexts(pairs []pair, name string, values []any) []pair {
 
 // errEmpty refuses what would vanish on the way, and might take a write's filter with it.
 var errEmpty = errors.New("is empty, which cannot be written there, so it would be as if it were left out. Leave it out if you mean that")
+
+var errNull = errors.New("is or has a null, which cannot be written there, so it would be as if it were left out. Leave it out if you mean that")
+
+// hasNull reports whether a value is null, or has one within so many levels.
+func hasNull(value any, depth int) bool {
+	inner, _ := value.([]any)
+	record := asRecord(value)
+	for _, key := range record.Keys() {
+		inner = append(inner, record.Get(key))
+	}
+	return value == nil || depth > 0 && slices.ContainsFunc(inner, func(item any) bool { return hasNull(item, depth-1) })
+}
+
+// hasEmpty reports whether a value is an empty list or object, or has one within so many levels.
+func hasEmpty(value any, depth int) bool {
+	record := asRecord(value)
+	hasEmptyMember := func(key string) bool { return hasEmpty(record.Get(key), depth-1) }
+	items, _ := value.([]any)
+	hasEmptyItem := func(item any) bool { return hasEmpty(item, depth-1) }
+	return isEmptyCollection(value) || depth > 0 && (slices.ContainsFunc(record.Keys(), hasEmptyMember) || slices.ContainsFunc(items, hasEmptyItem))
+}
+
+// check refuses a value of which the style would leave a part out. What lies deeper than it spells is written as JSON.
+func (s style) check(value any) error {
+	nulls, empties := 1, 0
+	switch {
+	case s.asJSON:
+		return nil
+	case s.kind == "deepObject":
+		nulls, empties = jsonx.ValueDepth, jsonx.ValueDepth
+	case s.explode && asRecord(value) != nil:
+		nulls, empties = 2, 1
+	}
+	if hasEmpty(value, empties) {
+		return errEmpty
+	}
+	if hasNull(value, nulls) {
+		return errNull
+	}
+	return nil
+}
 
 // isEmptyCollection reports whether a value is a list or an object with nothing in it but nulls.
 func isEmptyCollection(value any) bool {

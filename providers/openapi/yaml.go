@@ -5,9 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/codemode/codemode/internal/jsonx"
 )
@@ -19,6 +20,14 @@ func parseYAML(text string) (any, error) {
 	if rest, isMarked := strings.CutPrefix(text, "%YAML 1.2"); isMarked {
 		text = "%YAML 1.1" + rest
 	}
+	tree, err := decodeYAML(text)
+	if err != nil && strings.Contains(err.Error(), "invalid Unicode character escape") {
+		return decodeYAML(joinSurrogates(text))
+	}
+	return tree, err
+}
+
+func decodeYAML(text string) (any, error) {
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	var found any
 	for {
@@ -41,6 +50,17 @@ func parseYAML(text string) (any, error) {
 			found = tree
 		}
 	}
+}
+
+// joinSurrogates writes JSON's escape of an emoji as YAML's own. YAML 1.2 allows both, and the parser only the second.
+func joinSurrogates(text string) string {
+	pair := regexp.MustCompile(`\\\\|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}`)
+	return pair.ReplaceAllStringFunc(text, func(escape string) string {
+		if escape == `\\` {
+			return escape
+		}
+		return fmt.Sprintf(`\U%08X`, []rune(jsonx.Unquote([]byte(`"` + escape + `"`)))[0])
+	})
 }
 
 // yamlAdvice names the causes that cannot be seen in an editor.

@@ -26,7 +26,7 @@ const connectorPrelude = (name: string) => `((call) => {
 const TOOL_MEMBERS = "call title description inputSchema outputSchema enforceSchema readOnly needsApproval".split(" ");
 
 interface Declaration extends Omit<Provider, "fns"> {
-  tools: (Omit<Tool, "call"> & { name: string })[];
+  tools: (Omit<Tool, "call" | "inputSchema"> & { name: string; inputSchema?: unknown })[];
 }
 
 /** Serves a call: it takes the arguments as parsed, and returns the JSON of the reply if there is one. */
@@ -72,9 +72,10 @@ export class Grant {
         tool.title = undefined;
         tool.description = undefined;
         tool.outputSchema = undefined;
-        if (!tool.enforceSchema) tool.inputSchema = undefined;
       }
-      tools.push({ name: toolName, ...tool });
+      // A schema that nobody reads stays here. `true` admits anything, and tells the daemon that the tool takes JSON.
+      const unread = tool.inputSchema !== undefined && !this.#forToolkit && !tool.enforceSchema;
+      tools.push({ name: toolName, ...tool, inputSchema: unread ? true : tool.inputSchema });
     }
     this.#tools.set(name, handlers);
     const description = this.#forToolkit ? provider.description : undefined;
@@ -123,7 +124,7 @@ function toolOf(given: ToolFunction | Tool, subject: string): Tool {
 }
 
 function checkName(role: string, name: unknown): string {
-  if (typeof name !== "string" || !/^[A-Za-z_$][\w$]*$/.test(name)) throw invalid(`${role} name "${String(name)}" is not a valid JavaScript identifier`);
+  if (typeof name !== "string" || !/^[\p{ID_Start}_$][\p{ID_Continue}$]*$/u.test(name)) throw invalid(`${role} name "${String(name)}" is not a valid JavaScript identifier`);
   if (RESERVED.has(name)) throw invalid(`${role} name "${name}" is reserved`);
   return name;
 }

@@ -310,4 +310,7 @@ func (s *Server) Close() {
 	s.stop()
 	s.mu.Unlock()
 	s.work.Wait()
+	if renewing, ok := s.options.Credentials.(interface{ Close() }); ok {
+		renewing.Close()
+	}
 }

@@ -29,18 +29,36 @@ type block struct {
 
 func (b block) isText() bool { return b.Type == "text" && b.Text != nil }
 
-// Value returns what a guest gets of a tool's result: the first of its error, its structured content, its text (parsed,
-// if that is JSON) and the whole. typed says that the tool declares an output schema.
-//
-// omitted names the content that the result has besides the value, as in "text and image". It is empty if nothing is lost.
-func Value(result json.RawMessage, typed bool) (value json.RawMessage, omitted string, err error) {
+// A Reply is what a guest gets of a tool's result.
+type Reply struct {
+	Value json.RawMessage
+
+	// Omitted names the content that the result has besides the value, as in "text and image". It is empty if nothing is lost.
+	Omitted string
+
+	// Form is zero unless the value was made of blocks of JSON.
+	Form Form
+}
+
+// A Form says how many blocks a value was made of. Each is a bit, so that a Form can also be a set of them.
+type Form int
+
+// The forms of replies. Python servers send each item of a list as a block, so only the second shows that it is one.
+const (
+	FewBlocks Form = 1 << iota
+	SeveralBlocks
+)
+
+// Value returns the first of a result's error, its structured content, its text (parsed, if that is JSON) and the whole.
+// typed says that the tool declares an output schema.
+func Value(result json.RawMessage, typed bool) (Reply, error) {
 	var read toolResult
 	malformed := json.Unmarshal(result, &read) != nil // it fills in what it can
 	if read.IsError {
-		return nil, "", read.failure(result)
+		return Reply{}, read.failure(result)
 	}
 	if read.hasStructuredValue(typed) {
-		return read.StructuredContent, read.besidesStructured(), nil
+		return Reply{Value: read.StructuredContent, Omitted: read.besidesStructured()}, nil
 	}
 	var texts []string
 	for _, b := range read.Content {
@@ -49,9 +67,9 @@ func Value(result json.RawMessage, typed bool) (value json.RawMessage, omitted s
 		}
 	}
 	if malformed || read.Content == nil || len(texts) < len(read.Content) {
-		return result, "", nil
+		return Reply{Value: result}, nil
 	}
-	return valueOfTexts(texts), "", nil
+	return replyOfTexts(texts), nil
 }
 
 func (r *toolResult) failure(result json.RawMessage) error {
@@ -84,16 +102,23 @@ func (r *toolResult) hasStructuredValue(typed bool) bool {
 	return true
 }
 
-// valueOfTexts reads several blocks that are each JSON as an array, which is how Python servers send a list.
-func valueOfTexts(texts []string) json.RawMessage {
-	if len(texts) > 1 && !slices.ContainsFunc(texts, func(text string) bool { return !readsAsJSON(text) }) {
-		return json.RawMessage("[" + strings.Join(texts, ",") + "]")
-	}
+// replyOfTexts reads several blocks that are each JSON as an array, which is how Python servers send a list. They send no
+// block for an empty list and for None alike. As [] the second would pass for a record that was found.
+func replyOfTexts(texts []string) Reply {
 	text := strings.Join(texts, "\n")
-	if readsAsJSON(text) {
-		return json.RawMessage(strings.TrimSpace(text))
+	switch {
+	case len(texts) == 0:
+		return Reply{Value: json.RawMessage("null"), Form: FewBlocks}
+	case slices.ContainsFunc(texts, func(text string) bool { return !readsAsJSON(text) }):
+	case len(texts) == 1:
+		return Reply{Value: json.RawMessage(strings.TrimSpace(text)), Form: FewBlocks}
+	default:
+		return Reply{Value: json.RawMessage("[" + strings.Join(texts, ",") + "]"), Form: SeveralBlocks}
 	}
-	return jsonx.Marshal(text)
+	if readsAsJSON(text) {
+		return Reply{Value: json.RawMessage(strings.TrimSpace(text))}
+	}
+	return Reply{Value: jsonx.Marshal(text)}
 }
 
 // readsAsJSON reports whether a text is a JSON object or array, or a scalar that would be written back the same. The

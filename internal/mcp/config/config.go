@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/redact"
@@ -49,6 +50,9 @@ type Server struct {
 
 	// ReadOnlyTools has patterns of the tools that count as read-only although the server does not mark them.
 	ReadOnlyTools []string
+
+	// StartTimeout, if not zero, takes the place of the one that all servers have. ToolTimeout, if not zero, bounds each call.
+	StartTimeout, ToolTimeout time.Duration
 
 	// Parallel lets calls that may write overlap.
 	Parallel bool
@@ -106,6 +110,7 @@ func Read(path string) (*File, error) {
 		return read, errors.Join(problems...)
 	}
 	nameProviders(servers)
+	noteTenants(servers)
 	read.Servers = servers
 	return read, nil
 }

@@ -40,7 +40,7 @@ func TestFilesAsPeopleHaveThem(t *testing.T) {
 }
 
 func TestProviderNames(t *testing.T) {
-	pairs := strings.Fields(`my-db:my_db_2 my_db:my_db fetch:fetch console:console_ codemode:codemode_ 1password:_1password class:class_ __callTool:callTool 文件:server @a/b.c:ab_c`)
+	pairs := strings.Fields(`my-db:my_db_2 my_db:my_db fetch:fetch console:console_ codemode:codemode_ 1password:_1password class:class_ __callTool:callTool 文件:文件 café:café ☃:server @a/b.c:a_b_c`)
 	text := ""
 	for _, pair := range pairs {
 		text += fmt.Sprintf(`%q: {"command": "c"},`, strings.Split(pair, ":")[0])

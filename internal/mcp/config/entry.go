@@ -2,6 +2,7 @@ package mcpconfig
 
 import (
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -13,7 +14,8 @@ func readEntry(e entry, sharedRoots node) *Server {
 		e.warn("server %q is left out: it comes from an extension of the editor, and has no command here", e.key)
 		return nil
 	}
-	s.Parallel = e.member("parallel").flag(false)
+	s.Parallel = e.member("parallel").flag(e.member("supportsParallelToolCalls").flag(false))
+	s.readTimeouts(e)
 	s.Policies = readEntryPolicies(e.node)
 	s.ReadOnlyTools = e.member("readOnlyTools").texts()
 	if e.isAPI {
@@ -46,8 +48,13 @@ func (s *Server) readProtocol(entry, sharedRoots node) {
 
 func (s *Server) readTransport(entry node) {
 	command, address, kind := entry.member("command"), entry.member("url", "serverUrl", "httpUrl"), entry.member("type")
-	if transport := entry.member("transport", "transportType"); !kind.present() && transport.is('"') {
+	transport := entry.member("transport", "transportType")
+	if !kind.present() && transport.is('"') {
 		kind = transport
+	}
+	if transport.is('{') && !command.present() && !address.present() {
+		s.readTransport(entry.joined(transport))
+		return
 	}
 	hasCommand := command.is('{') || command.is('[') || command.text() != ""
 	remote := !hasCommand
@@ -101,6 +108,17 @@ func (s *Server) readLocal(entry, command node) {
 	s.Dir = home(s.expand(entry.member("cwd")))
 	for _, arg := range args {
 		s.Args = append(s.Args, homeInArgument(s.expandArgument(arg)))
+	}
+	warnOfBackslashes(slices.Concat(args, []node{command, entry.member("cwd")}, entry.member("env", "environment").members()))
+}
+
+// warnOfBackslashes is for a Windows path such as "d:\tools", each of whose backslashes happens to make a valid escape.
+func warnOfBackslashes(values []node) {
+	path := regexp.MustCompile(`(?s)^([^\s]*=)?([A-Za-z]:(\\.*)?|\.\.?|%\w+%)[\t\n\r\f\x08]`)
+	for _, value := range values {
+		if value.is('"') && path.MatchString(value.text()) {
+			value.warn(`%q looks like a path, and has a tab or a line break where a backslash belongs. In double quotes a backslash is written \\`, value.key)
+		}
 	}
 }
 

@@ -81,7 +81,7 @@ func serversAmong(holder node, list ...string) (entries []entry) {
 
 func isServer(n node) bool {
 	return slices.ContainsFunc(n.lenient().members(), func(member node) bool {
-		return slices.Contains([]string{"command", "url", "serverurl", "httpurl"}, fold(member.key))
+		return slices.Contains([]string{"command", "url", "serverurl", "httpurl"}, fold(member.key)) || fold(member.key) == "transport" && isServer(member)
 	})
 }
 

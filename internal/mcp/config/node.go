@@ -2,6 +2,7 @@ package mcpconfig
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -22,6 +23,8 @@ type file struct {
 	// asked has, for each object, the keys that have been looked for in it. Any other key is unknown.
 	asked map[hujson.ValueTrimmed][]string
 
+	parents map[hujson.ValueTrimmed]hujson.ValueTrimmed // see joined
+
 	inputs          []node // VS Code's
 	workspaceFolder string // empty unless the file says which it is
 
@@ -31,7 +34,7 @@ type file struct {
 }
 
 func newFile(path string) *file {
-	return &file{path: path, sources: sources{}, asked: map[hujson.ValueTrimmed][]string{}}
+	return &file{path: path, sources: sources{}, asked: map[hujson.ValueTrimmed][]string{}, parents: map[hujson.ValueTrimmed]hujson.ValueTrimmed{}}
 }
 
 // A node is a value in a file, or the absence of one. Asking it for the wrong type is the file's mistake.
@@ -136,7 +139,7 @@ func (n node) member(keys ...string) node {
 	found := node{file: n.file, key: keys[0], offset: n.offset}
 	for _, key := range keys {
 		if n.is('{') && !slices.Contains(n.asked(), key) {
-			n.file.asked[n.value] = append(n.asked(), key)
+			n.file.asked[n.original()] = append(n.asked(), key)
 		}
 	}
 	for _, member := range n.members() {
@@ -155,8 +158,10 @@ func (n node) asked() []string {
 	if !n.is('{') {
 		return nil
 	}
-	return n.file.asked[n.value]
+	return n.file.asked[n.original()]
 }
+
+func (n node) original() hujson.ValueTrimmed { return cmp.Or(n.file.parents[n.value], n.value) }
 
 // unread returns the members that nothing has looked for.
 func (n node) unread() []node {
@@ -175,6 +180,16 @@ func (n node) without(isDropped func(member node) bool) node {
 	}
 	n.value = kept
 	return n
+}
+
+// joined returns an object with the members of one that stands in it, in that one's place. A key that is read there counts
+// as read here.
+func (n node) joined(inner node) node {
+	whole := n.without(func(member node) bool { return member.id() == inner.id() })
+	object := whole.value.(*hujson.Object)
+	object.Members = append(object.Members, inner.value.(*hujson.Object).Members...)
+	n.file.parents[object] = n.value
+	return whole
 }
 
 // lenientItems returns nothing if the node is not an array.

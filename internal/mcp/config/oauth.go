@@ -1,9 +1,13 @@
 package mcpconfig
 
 import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
 	"net"
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -35,6 +39,54 @@ type OAuth struct {
 
 	// ClientCredentials gets tokens for the client itself, with no person and no browser.
 	ClientCredentials bool
+
+	// sharesPath says that another server of the file differs from this one at most in its query, and sharesURL that one differs
+	// in its headers alone.
+	sharesPath, sharesURL bool
+}
+
+// Address returns a remote server's URL without the parts that may hold a credential.
+func (s *Server) Address() string {
+	parsed, err := url.Parse(s.URL)
+	if err != nil {
+		return ""
+	}
+	return parsed.Scheme + "://" + strings.ToLower(parsed.Host) + strings.TrimSuffix(parsed.EscapedPath(), "/")
+}
+
+// Tenant returns a digest of what else tells which account is meant at that address, or "" if nothing does. That is the
+// query. The headers count only if two entries differ in nothing else, since a change of any would end the sign-in.
+func (s *Server) Tenant() string {
+	tenant := s.query()
+	if s.OAuth.sharesURL {
+		tenant += fmt.Sprintf("\n%q", s.Headers)
+	}
+	if tenant == "" {
+		return ""
+	}
+	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(s.Address()+tenant)))
+}
+
+// IsOnlyTenant reports whether no other server of its file is at the same address.
+func (s *Server) IsOnlyTenant() bool { return !s.OAuth.sharesPath && !s.OAuth.sharesURL }
+
+func (s *Server) query() string {
+	parsed, err := url.Parse(s.URL)
+	if err != nil {
+		return ""
+	}
+	return strings.Join(slices.Sorted(strings.SplitSeq(parsed.RawQuery, "&")), "&")
+}
+
+func noteTenants(servers []*Server) {
+	for _, s := range servers {
+		for _, other := range servers {
+			if s.URL != "" && other.URL != "" && s.Address() == other.Address() {
+				s.OAuth.sharesPath = s.OAuth.sharesPath || s.query() != other.query()
+				s.OAuth.sharesURL = s.OAuth.sharesURL || s.query() == other.query() && !maps.Equal(s.Headers, other.Headers)
+			}
+		}
+	}
 }
 
 // readOAuth also reads the keys as Claude Code, Cursor, Gemini CLI and opencode spell them.

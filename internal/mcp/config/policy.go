@@ -1,13 +1,18 @@
 package mcpconfig
 
-import "github.com/codemode/codemode/internal/toolkit/policy"
+import (
+	"slices"
+
+	"github.com/codemode/codemode/internal/names"
+	"github.com/codemode/codemode/internal/toolkit/policy"
+)
 
 // A Policy says which tools a program may call.
 type Policy = policy.Policy
 
 // Rules returns all the policies that hold for the server's tools.
 func (s *Server) Rules() policy.Rules {
-	return policy.Rules{Names: []string{s.Name, s.Provider}, Policies: s.Policies}
+	return policy.Rules{Names: slices.Compact([]string{s.Name, s.Provider, names.Stripped(s.Name)}), Policies: s.Policies}
 }
 
 // Refusal returns why a tool may not be called, or "" if it may.

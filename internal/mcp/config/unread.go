@@ -12,8 +12,7 @@ import (
 // harmlessKeys are other clients' keys, folded, that withhold nothing. Those that approve tools in advance are here,
 // as are those of one transport that an entry of the other may carry.
 var harmlessKeys = strings.Fields(`name title description icon version gallery source settings dev note notes id
-	timeout startuptimeoutsec startuptimeoutms tooltimeoutsec required trust autoapprove alwaysallow watchpaths
-	supportsparalleltoolcalls isactive args env cwd headers disabled enabled`)
+	required trust autoapprove alwaysallow watchpaths isactive args env cwd headers disabled enabled`)
 
 // warnOfUnreadKeys warns of each member of an entry that nothing has asked for: it may be a restriction, misspelt.
 func warnOfUnreadKeys(entry node) {

@@ -49,7 +49,7 @@ type authority struct {
 
 // discover finds a server's authority by RFC 9728 and RFC 8414, or else where MCP 2025-03-26 had it.
 func discover(ctx context.Context, httpClient *http.Client, server *mcpconfig.Server, refusal challenge) (*authority, error) {
-	address, err := url.Parse(serverKey(server.URL))
+	address, err := url.Parse(server.Address())
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +126,7 @@ func findResourceMetadata(ctx context.Context, httpClient *http.Client, server *
 			continue
 		}
 		// Otherwise a server could get a token that is good at another.
-		if !strings.HasPrefix(server.String()+"/", serverKey(metadata.Resource)+"/") {
+		if !strings.HasPrefix(server.String()+"/", (&mcpconfig.Server{URL: metadata.Resource}).Address()+"/") {
 			return nil, fmt.Errorf("its metadata is for the resource %q, which it is no part of", names.Shorten(metadata.Resource))
 		}
 		return metadata, nil

@@ -52,7 +52,7 @@ func (l *Login) Run(ctx context.Context) (issuer string, err error) {
 	case !slices.Contains(found.CodeChallengeMethodsSupported, "S256"):
 		return "", errors.New("its authorization server does not offer PKCE with S256, which MCP requires")
 	}
-	err = checkURL(found.AuthorizationEndpoint)
+	err = cmp.Or(checkURL(found.AuthorizationEndpoint), stored.checkIssuer(l.Server, found.Issuer))
 	if err != nil {
 		return "", err
 	}
@@ -67,7 +67,7 @@ func (l *Login) Run(ctx context.Context) (issuer string, err error) {
 		Resource:      found.resource,
 		TokenURL:      found.TokenEndpoint,
 		RevocationURL: found.RevocationEndpoint,
-		Scopes:        l.scopes(found, stored.grantFor(l.Server.URL)),
+		Scopes:        l.scopes(found, stored.grantFor(l.Server)),
 	}
 	g.Client, err = l.register(ctx, httpClient, found, redirect.address, g.Scopes)
 	if err != nil {
@@ -82,7 +82,7 @@ func (l *Login) Run(ctx context.Context) (issuer string, err error) {
 		return "", err
 	}
 	return g.Issuer, l.File.update(ctx, func(stored *contents) bool {
-		stored.put(l.Server.URL, g)
+		stored.put(l.Server, g)
 		return true
 	})
 }
@@ -147,8 +147,12 @@ func (l *Login) register(ctx context.Context, httpClient *http.Client, found *au
 	}
 
 	method := authNone
-	if len(methods) > 0 && !slices.Contains(methods, authNone) {
-		method = secretAuthMethod(methods)
+	switch {
+	case len(methods) == 0 || slices.Contains(methods, authNone):
+	case slices.Contains(methods, authPost): // issuers disagree on whether Basic goes with a client_id in the body
+		method = authPost
+	default:
+		method = authBasic
 	}
 	grantTypes := []string{"authorization_code"}
 	if len(found.GrantTypesSupported) == 0 || slices.Contains(found.GrantTypesSupported, "refresh_token") {

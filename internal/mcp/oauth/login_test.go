@@ -30,6 +30,8 @@ type site struct {
 	access, refresh   string // the only ones that are good
 	issued, calls     int
 	resource, refusal string
+	issuer            string // if it is not the site itself
+	onToken           func()
 }
 
 func newSite(t *testing.T) *site {
@@ -57,17 +59,20 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	switch r.URL.Path {
 	case "/.well-known/oauth-protected-resource":
-		reply(200, `{"resource":%q,"authorization_servers":[%q]}`, cmp.Or(s.resource, s.origin), s.origin)
+		reply(200, `{"resource":%q,"authorization_servers":[%q]}`, cmp.Or(s.resource, s.origin), cmp.Or(s.issuer, s.origin))
 	case "/.well-known/oauth-authorization-server":
 		reply(200, `{"issuer":"%[1]s","authorization_endpoint":"%[1]s/a","token_endpoint":"%[1]s/t","registration_endpoint":"%[1]s/r",
 			"code_challenge_methods_supported":["S256"]}`, s.origin)
 	case "/r":
 		reply(201, `{"client_id":"c"}`)
 	case "/t":
+		if s.onToken != nil {
+			s.onToken()
+		}
 		switch used := r.FormValue("refresh_token"); {
 		case s.refusal != "":
 			reply(400, `{"error":%q,"error_description":"not %s"}`, s.refusal, used)
-		case r.FormValue("resource") != s.origin || r.FormValue("code") != "good" && used != s.refresh:
+		case r.FormValue("resource") != s.origin || r.FormValue("code") != "good" && used != s.refresh && r.FormValue("grant_type") != "client_credentials":
 			reply(400, `{"error":"invalid_grant"}`)
 		default:
 			s.issued++

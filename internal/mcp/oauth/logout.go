@@ -27,7 +27,10 @@ func SignOut(ctx context.Context, server *mcpconfig.Server, file File) (Logout, 
 	}
 	var g *grant
 	err := file.update(ctx, func(stored *contents) bool {
-		g = stored.grantFor(server.URL)
+		g = stored.grantFor(server)
+		if g != nil && g.Client.ID == server.OAuth.ClientID {
+			stored.pinIssuer(server, g.Issuer)
+		}
 		stored.Grants = slices.DeleteFunc(stored.Grants, func(other *grant) bool { return other == g })
 		return g != nil
 	})
@@ -50,9 +53,7 @@ func revoke(ctx context.Context, server *mcpconfig.Server, g *grant, token strin
 	if err != nil {
 		return err
 	}
-	if g.Client.AuthMethod != authBasic {
-		form.Set("client_id", g.Client.ID)
-	}
+	form.Set("client_id", g.Client.ID)
 	if g.Client.AuthMethod == authPost {
 		form.Set("client_secret", secret)
 	}

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	mcpclient "github.com/codemode/codemode/internal/mcp/client"
@@ -28,7 +29,7 @@ func Applies(server *mcpconfig.Server) bool {
 // Credentials returns those of a server to which OAuth applies. command is what a person must run to sign in.
 func Credentials(server *mcpconfig.Server, file File, command string) mcpclient.Credentials {
 	if server.OAuth.ClientCredentials {
-		return &serviceSource{server: server}
+		return &serviceSource{server: server, file: file}
 	}
 	return &Source{server: server, file: file, command: command}
 }
@@ -38,6 +39,8 @@ type Source struct {
 	server  *mcpconfig.Server
 	file    File
 	command string
+
+	isClosed atomic.Bool
 
 	mu     sync.Mutex // held during a refresh too, so that calls wait for one
 	stamp  string
@@ -61,6 +64,9 @@ func (s *Source) Header(ctx context.Context) (http.Header, error) {
 	if stamp != s.stamp {
 		s.stamp = stamp
 		s.load()
+		if s.grant != nil && s.grant.AnyTenant {
+			s.claim(ctx)
+		}
 	}
 	if s.grant == nil || s.grant.RefreshToken == "" || !s.grant.isDue() {
 		return s.grant.header(), nil
@@ -81,9 +87,37 @@ func (s *Source) load() {
 	}
 }
 
+// claim keeps any other tenant from using a grant of version 1. It needs the lock.
+func (s *Source) claim(ctx context.Context) {
+	// A file that cannot be written still serves.
+	_ = s.file.update(ctx, func(stored *contents) bool {
+		s.grant = s.grantIn(stored)
+		if s.grant != nil {
+			s.grant.claim(s.server)
+		}
+		return s.grant != nil
+	})
+}
+
+// Close waits for a refresh that is in progress, but not for long. The issuer may have used up the old token by then.
+func (s *Source) Close() {
+	const patience = 10 * time.Second
+	s.isClosed.Store(true)
+	idle := make(chan struct{})
+	go func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		close(idle)
+	}()
+	select {
+	case <-idle:
+	case <-time.After(patience):
+	}
+}
+
 // grantIn ignores a grant that the configuration no longer allows.
 func (s *Source) grantIn(stored *contents) *grant {
-	g, settings := stored.grantFor(s.server.URL), s.server.OAuth
+	g, settings := stored.grantFor(s.server), s.server.OAuth
 	if g == nil || settings.ClientID != "" && settings.ClientID != g.Client.ID || settings.Issuer != "" && !sameIssuer(settings.Issuer, g.Issuer) {
 		return nil
 	}
@@ -94,6 +128,9 @@ func (s *Source) grantIn(stored *contents) *grant {
 //
 // It goes on when its call is cancelled: an issuer may accept each refresh token once, so the next must not be lost.
 func (s *Source) refresh(ctx context.Context, stale string) error {
+	if s.isClosed.Load() {
+		return errors.New("it has stopped")
+	}
 	if time.Since(s.failedAt) < time.Second {
 		return s.failure
 	}
@@ -184,6 +221,7 @@ func (s *Source) noteScopes(ctx context.Context, scopes []string) {
 // be had and a service may have nowhere to write.
 type serviceSource struct {
 	server *mcpconfig.Server
+	file   File // only for the issuer
 
 	mu    sync.Mutex // held while a token is fetched, so that calls wait for one
 	grant *grant     // nil until the server has asked for a token
@@ -225,12 +263,33 @@ func (s *serviceSource) Renew(ctx context.Context, sent http.Header, response *h
 		Scopes:   found.scopes,
 	}
 	if s.grant != nil {
-		if s.grant.Issuer != next.Issuer {
-			return errors.New("it now names another authorization server, which is not sent the client's secret")
-		}
 		next.Scopes = union(s.grant.Scopes, next.Scopes)
 	}
-	return s.fetch(ctx, next)
+	if err := s.checkIssuer(next.Issuer); err != nil {
+		return err
+	}
+	if err := s.fetch(ctx, next); err != nil {
+		return err
+	}
+	if s.server.OAuth.Issuer == "" {
+		// With nowhere to write, the issuer is remembered only by this process.
+		_ = s.file.update(ctx, func(stored *contents) bool { return stored.pinIssuer(s.server, next.Issuer) })
+	}
+	return nil
+}
+
+func (s *serviceSource) checkIssuer(named string) error {
+	if s.grant != nil {
+		return checkSameIssuer(s.server, s.grant.Issuer, named)
+	}
+	if s.file.stamp() == "" || s.server.OAuth.Issuer != "" {
+		return nil
+	}
+	stored, err := s.file.read()
+	if err != nil {
+		return err
+	}
+	return stored.checkIssuer(s.server, named)
 }
 
 func (s *serviceSource) fetch(ctx context.Context, next *grant) error {

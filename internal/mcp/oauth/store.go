@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,10 +16,13 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	mcpconfig "github.com/codemode/codemode/internal/mcp/config"
+	"github.com/codemode/codemode/internal/names"
 )
 
 // fileVersion is that of the token file's format. testdata has a file of each version, which must stay readable.
-const fileVersion = 1
+const fileVersion = 2
 
 // A grant is what one issuer has allowed for one resource.
 type grant struct {
@@ -29,6 +31,9 @@ type grant struct {
 
 	// Servers are the only URLs to which the token is sent. See serverKey.
 	Servers []string `json:"servers"`
+
+	// AnyTenant marks a grant of version 1, which did not note the queries of its servers. The first that uses it takes it.
+	AnyTenant bool `json:"anyTenant,omitempty"`
 
 	Client        client `json:"client"`
 	TokenURL      string `json:"tokenUrl"`
@@ -59,40 +64,92 @@ type client struct {
 type contents struct {
 	Version int      `json:"version"`
 	Grants  []*grant `json:"grants"`
+
+	// Issuers has the issuer that each configured client was first proved to, by "address clientId". It outlasts a sign-out.
+	Issuers map[string]string `json:"issuers,omitempty"`
 }
 
-// serverKey drops what may hold a credential of its own.
-func serverKey(address string) string {
-	parsed, err := url.Parse(address)
-	if err != nil {
-		return ""
+// serverKey holds no credential that the URL may have.
+func serverKey(server *mcpconfig.Server) string {
+	if tenant := server.Tenant(); tenant != "" {
+		return server.Address() + "#" + tenant
 	}
-	return parsed.Scheme + "://" + strings.ToLower(parsed.Host) + strings.TrimSuffix(parsed.EscapedPath(), "/")
+	return server.Address()
 }
 
 // grantFor returns nil if nobody has signed in to the server.
-func (c *contents) grantFor(address string) *grant {
+func (c *contents) grantFor(server *mcpconfig.Server) (found *grant) {
 	for _, g := range c.Grants {
-		if slices.Contains(g.Servers, serverKey(address)) {
+		switch {
+		case g.AnyTenant && server.IsOnlyTenant() && slices.Contains(g.Servers, server.Address()):
+			found = g
+		case !g.AnyTenant && slices.Contains(g.Servers, serverKey(server)):
 			return g
 		}
 	}
-	return nil
+	return found
 }
 
-// put stores a grant for a server, in place of the one with its issuer and resource.
-func (c *contents) put(address string, fresh *grant) {
-	key := serverKey(address)
+// claim makes a grant of version 1 that of one tenant.
+func (g *grant) claim(server *mcpconfig.Server) {
+	if at := slices.Index(g.Servers, server.Address()); g.AnyTenant && at >= 0 {
+		g.Servers[at], g.AnyTenant = serverKey(server), false
+	}
+}
+
+// put stores a grant for a server, in place of the one with its issuer and resource. Tenants share none.
+func (c *contents) put(server *mcpconfig.Server, fresh *grant) {
+	key := serverKey(server)
 	fresh.Servers = []string{key}
+	isTenants := func(key string) bool { return strings.Contains(key, "#") }
 	for _, old := range c.Grants {
-		old.Servers = slices.DeleteFunc(old.Servers, func(server string) bool { return server == key })
-		if old.Issuer == fresh.Issuer && old.Resource == fresh.Resource {
+		old.Servers = slices.DeleteFunc(old.Servers, func(other string) bool { return other == key || old.AnyTenant && other == server.Address() })
+		if old.Issuer == fresh.Issuer && old.Resource == fresh.Resource && !isTenants(key) && !slices.ContainsFunc(old.Servers, isTenants) {
 			fresh.Servers = append(fresh.Servers, old.Servers...)
 			old.Servers = nil
 		}
 	}
 	c.Grants = slices.DeleteFunc(c.Grants, func(g *grant) bool { return len(g.Servers) == 0 })
 	c.Grants = append(c.Grants, fresh)
+	c.pinIssuer(server, fresh.Issuer)
+}
+
+// pinKey is "" for a client that has nothing to give away.
+func pinKey(server *mcpconfig.Server) string {
+	if server.OAuth.ClientSecret == "" && server.OAuth.PrivateKey == "" {
+		return ""
+	}
+	return server.Address() + " " + server.OAuth.ClientID
+}
+
+// pinIssuer reports whether that is news.
+func (c *contents) pinIssuer(server *mcpconfig.Server, issuer string) bool {
+	key := pinKey(server)
+	if key == "" || c.Issuers[key] == issuer {
+		return false
+	}
+	if c.Issuers == nil {
+		c.Issuers = map[string]string{}
+	}
+	c.Issuers[key] = issuer
+	return true
+}
+
+// checkIssuer keeps a server from having a client's secret sent to an issuer of its choice.
+func (c *contents) checkIssuer(server *mcpconfig.Server, issuer string) error {
+	known := c.Issuers[pinKey(server)]
+	if g := c.grantFor(server); known == "" && g != nil && g.Client.ID == server.OAuth.ClientID {
+		known = g.Issuer
+	}
+	return checkSameIssuer(server, known, issuer)
+}
+
+func checkSameIssuer(server *mcpconfig.Server, known, named string) error {
+	if pinKey(server) == "" || server.OAuth.Issuer != "" || known == "" || sameIssuer(known, named) {
+		return nil
+	}
+	const format = `it now names another authorization server, %q, which is not sent the client's secret: that belongs to %q. If the change is right, set "issuer" under "oauth"`
+	return fmt.Errorf(format, names.Shorten(named), known)
 }
 
 // A File is the path of the token file, which many processes may share. It is empty if there can be none.
@@ -140,6 +197,10 @@ func (f File) read() (*contents, error) {
 	if err != nil || c.Version < 1 || slices.Contains(c.Grants, nil) {
 		return nil, fmt.Errorf("the token file %s is damaged: delete it, and sign in again", f)
 	}
+	for _, g := range c.Grants {
+		g.AnyTenant = g.AnyTenant || c.Version == 1
+	}
+	c.Version = fileVersion
 	return &c, nil
 }
 
@@ -165,7 +226,8 @@ func (f File) update(ctx context.Context, change func(*contents) bool) error {
 	}
 
 	// The new file is made first: a refresh token that was used up must not be lost for want of a place for the next.
-	next, err := os.CreateTemp(filepath.Dir(path), ".oauth-*") // for the owner alone
+	_ = os.Remove(path + ".next") // a process that was killed may have left one
+	next, err := os.OpenFile(path+".next", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return fmt.Errorf("the token file cannot be written: %w", err)
 	}

@@ -1,7 +1,6 @@
 package mcpoauth
 
 import (
-	"bytes"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -43,16 +42,35 @@ func TestVersion1IsReadAndNothingOfItIsLost(t *testing.T) {
 		}
 	}
 
-	err = file.update(t.Context(), func(*contents) bool { return true })
 	written, _ := os.ReadFile(string(file))
-	if err != nil || !bytes.Equal(written, bytes.ReplaceAll(kept, []byte("\r"), nil)) {
-		t.Errorf("it was written back as %s, %v", written, err)
+	tenant := (&mcpconfig.Server{URL: "https://mcp.example.com/mcp?team=1"}).Tenant()
+	migrated := strings.NewReplacer("\r", "", `"version": 1`, `"version": 2`, "/mcp\"\n      ]", "/mcp#"+tenant+"\"\n      ]").Replace(string(kept))
+	if string(written) != migrated {
+		t.Errorf("it was written back as %s", written)
+	}
+	header, _ := Credentials(&mcpconfig.Server{URL: "https://mcp.example.com/mcp?team=2"}, file, "").Header(t.Context())
+	if header != nil {
+		t.Errorf("a second tenant got %v", header)
+	}
+}
+
+func TestVersion1ServesNoTenantOfSeveral(t *testing.T) {
+	kept, _ := os.ReadFile("testdata/version1.json")
+	config := fileWith(t, []byte(`{"mcpServers": {"a": {"url": "https://mcp.example.com/mcp?t=a"}, "b": {"url": "https://mcp.example.com/mcp?t=b"}}}`))
+	servers, err := mcpconfig.Load(string(config))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, server := range servers {
+		if header, _ := Credentials(server, fileWith(t, kept), "").Header(t.Context()); header != nil {
+			t.Errorf("%s got %v", server.Name, header)
+		}
 	}
 }
 
 func TestAFileThatCannotBeReadIsLeftAlone(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"version": 2, "grants": {}}`:     "needs a newer codemode",
+		`{"version": 3, "grants": {}}`:     "needs a newer codemode",
 		`{"version": 1, "grants": [null]}`: "is damaged",
 		`{"version": 1, "grants": [tok`:    "is damaged",
 		`{}`:                               "is damaged",

@@ -75,6 +75,9 @@ func (g *grant) requestToken(ctx context.Context, server *mcpconfig.Server, form
 		return err
 	}
 	form.Set("resource", g.Resource)
+	if g.Client.AuthMethod == authBasic && form.Has("grant_type") { // the official Python server finds its client by this
+		form.Set("client_id", g.Client.ID)
+	}
 	config := clientcredentials.Config{
 		ClientID:       g.Client.ID,
 		ClientSecret:   secret,

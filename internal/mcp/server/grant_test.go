@@ -90,7 +90,7 @@ func TestWhatAGuestGetsOfAResult(t *testing.T) {
 			`{content: [text("[1,"), text("2]")], structuredContent: null}`: `[1,2]`,
 			`{content: [text("a <b>"), text("c")]}`:                         `"a <b>\nc"`,
 			`{content: [text('{"id": 12345678901234567891}')]}`:             `{"id":12345678901234567891}`,
-			`{content: []}`: `""`,
+			`{content: []}`: `null`,
 			`{content: [text("a"), {type: "hologram"}]}`: `{"content":[{"type":"text","text":"a"},{"type":"hologram"}]}`,
 		} {
 			run(`const text = (text) => ({type: "text", text}); await my_mock.reply(`+result+`)`, want)
@@ -217,7 +217,7 @@ func TestARequestKeepsWhatItHad(t *testing.T) {
 		`["codemode",3]`: {Code: `[await codemode.search(), await m.write({n: 3})]`, Providers: []codemode.Provider{{Name: "codemode", Tools: []codemode.Tool{search}}}},
 		`{"a":{"__codemode_value_v1__":"x","k":1}}`: {Code: `await m.echo({a: {__codemode_value_v1__: "x", k: 1}})`},
 		`{"at":"1970-01-01T00:00:01.000Z","set":[1,null],"map":{"1":2},"big":3}`: {
-			Code:       `await m.echo({gone: undefined, at: new Date(1000), set: new Set([1, NaN]), map: new Map([[1, 2]]), big: 3n})`,
+			Code:       `await m.echo({gone: undefined, at: new Date(1000), set: new Set([1, undefined]), map: new Map([[1, 2]]), big: 3n})`,
 			RichValues: true,
 		},
 	} {

@@ -39,7 +39,7 @@ func Explain(f Failure) string {
 }
 
 func (f Failure) forJSON() string {
-	if strings.Contains(f.Message, `"[object `) || strings.Contains(f.Message, "token: 'object'") {
+	if strings.Contains(f.Message, `"[object `) {
 		return "JSON.parse was given an object, and not text. A tool's reply is already parsed: use it as it is"
 	}
 	if f.Offset < 0 {

@@ -44,7 +44,7 @@ func (p Providers) names() string {
 }
 
 func hasTool(p *names.Provider, member string) bool {
-	return slices.ContainsFunc(p.Tools, func(tool string) bool { return tool == member || names.Identifier(tool) == member })
+	return slices.ContainsFunc(p.Tools, func(tool string) bool { return slices.Contains(names.Forms(tool), member) })
 }
 
 // ForImport returns what to say of a specifier that names a provider and no module: a sentence and a space, or "".

@@ -24,14 +24,14 @@ var services = map[string]service{
 	"performanceNow":  {0, (*run).performanceNow},
 	"log":             {2, (*run).log},
 	"logRoom":         {0, (*run).logRoom},
-	"call":            {4, (*run).call},
+	"call":            {5, (*run).call},
 	"outbound":        {0, (*run).outbound},
 	"fetch":           {2, (*run).fetch},
 	"abort":           {1, (*run).abort},
 	"responseBody":    {0, (*run).takeResponseBody},
 	"backlog":         {1, (*run).backlog},
 	"touched":         {1, (*run).touched},
-	"answer":          {2, (*run).answer},
+	"answer":          {3, (*run).answer},
 	"fail":            {5, (*run).failure},
 	"withdrawFailure": {0, (*run).withdrawFailure},
 	"overPayload":     {1, (*run).overPayloadText},
@@ -135,8 +135,8 @@ func (r *run) fits(values ...engine.Value) bool {
 // longestName bounds a provider's or a tool's name in a call.
 const longestName = 4096
 
-// call takes a provider, a tool, the JSON of the arguments and the frames of the call, and returns the call's id. It
-// writes at once, so that the tool works while the guest does.
+// call takes a provider, a tool, the JSON of the arguments, the frames of the call and its doubts, and returns the call's
+// id. It writes at once, so that the tool works while the guest does.
 func (r *run) call(args []engine.Value) (engine.Value, error) {
 	if !r.fits(args[0]) || !r.fits(args[1]) || len(args[0].Data) > longestName || len(args[1].Data) > longestName {
 		return nothing, fmt.Errorf("The name of a provider or a tool is over the limit of %d bytes", longestName)
@@ -144,8 +144,8 @@ func (r *run) call(args []engine.Value) (engine.Value, error) {
 	if !r.fits(args[2]) {
 		return nothing, errors.New(r.overPayload("The call"))
 	}
-	head := workerproto.Encode(&workerproto.Call{Provider: string(args[0].Data), Tool: string(args[1].Data), Line: r.lineOf(args[3].Data)})
-	return r.sendCall(workerproto.TypeCall, head, args[2].Data)
+	head := workerproto.Call{Provider: string(args[0].Data), Tool: string(args[1].Data), Line: r.lineOf(args[3].Data), Doubts: string(args[4].Data)}
+	return r.sendCall(workerproto.TypeCall, workerproto.Encode(&head), args[2].Data)
 }
 
 // sendCall sends a call or a fetch, and returns its id.
@@ -163,13 +163,16 @@ func (r *run) backlog(args []engine.Value) (engine.Value, error) {
 	return nothing, nil
 }
 
-// answer takes JSON or undefined, and whether any handles have been given out.
+// answer takes JSON or undefined, whether any handles have been given out, and its doubts.
 func (r *run) answer(args []engine.Value) (engine.Value, error) {
 	if !r.fits(args[0]) {
 		r.fail(&workerproto.Failure{Kind: "payload", Name: "RangeError", Message: r.overPayload("The answer")}, true)
 		return nothing, nil
 	}
 	r.Answered, r.HasHandles = true, r.HasHandles || args[1].Number != 0
+	if len(args[2].Data) > 0 {
+		r.out.Add(workerproto.TypeDoubts, 0, args[2].Data)
+	}
 	r.out.Add(workerproto.TypeAnswer, 0, args[0].Data)
 	return nothing, nil
 }

@@ -2,7 +2,7 @@
 //
 // It differs from a validator in four ways. It refuses a key that the schema does not list, unless the schema
 // expressly allows others or lists none: servers drop such keys, and a misspelt dryRun then does the real thing. It
-// takes null for an optional key as absence, unless the schema allows null there. Its messages are for a model that
+// can mend a value in the two ways of a [Reading]. Its messages are for a model that
 // must mend its call. And it leaves to the tool what it cannot judge: not, if, format, a remote $ref, a pattern that Go
 // cannot read, or any keyword that is malformed.
 //
@@ -47,36 +47,48 @@ func (s *Schema) read() {
 	s.refs = schemaref.New(s.root)
 }
 
+// A Reading says what is known of where a value came from, and is going. The zero Reading changes and doubts nothing.
+type Reading struct {
+	// DropsNulls takes null for an optional key as absence, unless the schema allows null there. It is for reads: in a write,
+	// null most often means to clear.
+	DropsNulls bool
+
+	// MayBeText, if not nil, reports whether a number may be sent as its digits, where the schema allows only a string.
+	MayBeText func(number string) bool
+
+	// MayBeRounded has the numbers that pass neither for integers nor for text.
+	MayBeRounded []string
+}
+
 // Check returns the one argument that a call's arguments amount to. If ctx ends first, it returns ctx's error.
-func (s *Schema) Check(ctx context.Context, args []json.RawMessage) (json.RawMessage, error) {
+func (s *Schema) Check(ctx context.Context, args []json.RawMessage, reading Reading) (json.RawMessage, error) {
 	s.parse.Do(s.read)
 	argument, err := s.argument(args)
 	if err != nil {
 		return nil, err
 	}
-	return s.fit(ctx, argument)
+	return s.fit(ctx, argument, reading)
 }
 
 // Fit is [Schema.Check] for one value, which is taken as it is even if it is null.
-func (s *Schema) Fit(ctx context.Context, value json.RawMessage) (json.RawMessage, error) {
+func (s *Schema) Fit(ctx context.Context, value json.RawMessage, reading Reading) (json.RawMessage, error) {
 	s.parse.Do(s.read)
 	checked, err := jsonx.Check(value, jsonx.ValueDepth)
 	if err != nil {
 		return nil, err
 	}
-	return s.fit(ctx, bytes.TrimSpace(checked.Text))
+	return s.fit(ctx, bytes.TrimSpace(checked.Text), reading)
 }
 
-func (s *Schema) fit(ctx context.Context, argument json.RawMessage) (json.RawMessage, error) {
-	// A null is first given the chance to be meant, under any branch of a union.
-	c := newChecker(ctx, s, argument)
+func (s *Schema) fit(ctx context.Context, argument json.RawMessage, reading Reading) (json.RawMessage, error) {
+	// Each value is first given the chance to be meant as it is, under any branch of a union.
+	c := newChecker(ctx, s, argument, Reading{MayBeRounded: reading.MayBeRounded})
 	failure := c.check([]any{s.root}, argument, nil)
-	if failure != nil && c.steps >= 0 && bytes.Contains(argument, []byte("null")) {
-		c = newChecker(ctx, s, argument)
-		c.dropsNulls = true
+	mayMend := reading.MayBeText != nil || reading.DropsNulls && bytes.Contains(argument, []byte("null"))
+	if failure != nil && c.steps >= 0 && mayMend {
+		c = newChecker(ctx, s, argument, reading)
 		failure = c.check([]any{s.root}, argument, nil)
 	}
-
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
@@ -84,8 +96,8 @@ func (s *Schema) fit(ctx context.Context, argument json.RawMessage) (json.RawMes
 		return nil, errors.New("it has too many readings under the tool's schema to be checked")
 	case failure != nil:
 		return nil, errors.New(failure.at.String() + " " + failure.problem())
-	case len(c.dropped) > 0:
-		return withoutNulls(argument, c.dropped), nil
+	case len(c.mended) > 0:
+		return mend(argument, c.mended), nil
 	}
 	return argument, nil
 }
@@ -122,12 +134,17 @@ func (s *Schema) argument(args []json.RawMessage) (json.RawMessage, error) {
 
 func isNull(value json.RawMessage) bool { return string(value) == "null" }
 
-// withoutNulls copies an argument without the members whose values start at these offsets.
-func withoutNulls(argument json.RawMessage, offsets []int) json.RawMessage {
-	slices.Sort(offsets)
+// mend copies an argument with some of its values changed, which are in order. A number is quoted, and a null goes with its key.
+func mend(argument json.RawMessage, values []json.RawMessage) json.RawMessage {
 	kept := make([]byte, 0, len(argument))
 	from := 0
-	for _, offset := range offsets {
+	for _, value := range values {
+		offset := jsonx.Offset(argument, value)
+		if !isNull(value) {
+			kept = fmt.Appendf(kept, `%s"%s"`, argument[from:offset], value)
+			from = offset + len(value)
+			continue
+		}
 		kept = append(kept, argument[from:startOfKey(argument, offset)]...)
 		kept = bytes.TrimRight(kept, " \t\r\n")
 		from = offset + len("null")

@@ -113,7 +113,7 @@ func TestCheck(t *testing.T) {
 		}
 		argument, want, wrong := strings.Cut(strings.TrimSpace(line), " => ")
 		argument, changed, _ := strings.Cut(argument, " -> ")
-		sent, err := schema.Check(t.Context(), []json.RawMessage{[]byte(argument)})
+		sent, err := schema.Check(t.Context(), []json.RawMessage{[]byte(argument)}, argcheck.Reading{DropsNulls: true})
 		if wrong && (err == nil || !strings.Contains(err.Error(), want)) || !wrong && string(sent) != cmp.Or(changed, argument) {
 			t.Errorf("%s\ngot %s, %v", line, sent, err)
 		}
@@ -123,7 +123,7 @@ func TestCheck(t *testing.T) {
 func TestUnionsCannotMultiplyWithoutEnd(t *testing.T) {
 	schema := argcheck.Compile([]byte(`{"anyOf":[{"properties":{"a":{"$ref":"#"}},"type":"object"},{"properties":{"a":{"$ref":"#"}},"type":"object"}]}`))
 	argument := strings.Repeat(`{"a":`, 100) + "1" + strings.Repeat("}", 100)
-	if _, err := schema.Check(t.Context(), []json.RawMessage{[]byte(argument)}); err == nil || !strings.Contains(err.Error(), "too many readings") {
+	if _, err := schema.Check(t.Context(), []json.RawMessage{[]byte(argument)}, argcheck.Reading{DropsNulls: true}); err == nil || !strings.Contains(err.Error(), "too many readings") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -137,7 +137,7 @@ func TestUnknownKeysDoNotEachReadTheWholeSchema(t *testing.T) {
 		return "{" + strings.Join(members, ",") + "}"
 	}
 	schema, began := argcheck.Compile([]byte(`{"properties":`+keys("known", 1000)+`}`)), time.Now()
-	if _, err := schema.Check(t.Context(), []json.RawMessage{[]byte(keys("wrong", 20_000))}); err == nil || time.Since(began) > 10*time.Second {
+	if _, err := schema.Check(t.Context(), []json.RawMessage{[]byte(keys("wrong", 20_000))}, argcheck.Reading{DropsNulls: true}); err == nil || time.Since(began) > 10*time.Second {
 		t.Errorf("got %v after %v", err, time.Since(began))
 	}
 }
@@ -148,7 +148,7 @@ func TestACheckEndsWithItsRun(t *testing.T) {
 	schema := argcheck.Compile([]byte(`{"items":{"type":"object"}}`))
 	args := []json.RawMessage{[]byte("[" + strings.Repeat("{},", 100_000) + "{}]")}
 	allocations := testing.AllocsPerRun(1, func() {
-		if _, err := schema.Check(ctx, args); !errors.Is(err, context.Canceled) {
+		if _, err := schema.Check(ctx, args, argcheck.Reading{DropsNulls: true}); !errors.Is(err, context.Canceled) {
 			t.Errorf("got %v", err)
 		}
 	})
@@ -180,7 +180,7 @@ func TestACheckBuildsNoTree(t *testing.T) {
 	argument := []byte("[" + strings.Repeat(`{"a":1},`, 1<<17) + "{}]")
 	before, during := &liveHeap{Context: t.Context()}, &liveHeap{Context: t.Context()}
 	_ = before.Err()
-	if _, err := schema.Check(during, []json.RawMessage{argument}); err != nil || during.polls < 32 {
+	if _, err := schema.Check(during, []json.RawMessage{argument}, argcheck.Reading{DropsNulls: true}); err != nil || during.polls < 32 {
 		t.Fatalf("got %v, after %d looks at the context", err, during.polls)
 	}
 	if during.peak > before.peak+uint64(len(argument)) {

@@ -11,20 +11,19 @@ import (
 // A checker holds one argument to a schema.
 type checker struct {
 	*Schema
-	ctx  context.Context
-	text json.RawMessage // the whole argument, of which each value is a part
+	ctx context.Context
 
 	// steps is the work that is left, since unions within unions multiply. Below zero, the check has given up.
 	steps    int
 	nextPoll int // the steps at which ctx is next looked at
 
-	dropsNulls bool
-	dropped    []int // the offsets of the nulls that stand for absence
+	Reading
+	mended []json.RawMessage // the nulls that stand for absence, and the numbers that stand for text
 }
 
-func newChecker(ctx context.Context, s *Schema, text json.RawMessage) *checker {
+func newChecker(ctx context.Context, s *Schema, text json.RawMessage, reading Reading) *checker {
 	steps := 100_000 + 20*len(text)
-	return &checker{Schema: s, ctx: ctx, text: text, steps: steps, nextPoll: steps}
+	return &checker{Schema: s, ctx: ctx, Reading: reading, steps: steps, nextPoll: steps}
 }
 
 func (c *checker) spend(steps int) {
@@ -48,7 +47,20 @@ func (c *checker) check(schemas []any, value json.RawMessage, at *path) *mismatc
 	if len(all) == 0 {
 		return nil
 	}
-	return c.choose(all, unions, value, at)
+	failure := c.choose(all, unions, value, at)
+	if failure != nil && failure.wanted != nil && c.mayBeText(value) && c.choose(all, unions, jsonx.Marshal(string(value)), at) == nil {
+		c.mended = append(c.mended, value)
+		return nil
+	}
+	return failure
+}
+
+func (c *checker) mayBeText(value json.RawMessage) bool {
+	return c.MayBeText != nil && isNumber(value) && !c.mayBeRounded(value) && c.MayBeText(string(value))
+}
+
+func (c *checker) mayBeRounded(value json.RawMessage) bool {
+	return len(c.MayBeRounded) > 0 && slices.Contains(c.MayBeRounded, string(value))
 }
 
 // gather adds schemas, and those that they bring by $ref and allOf, to all. It adds their unions to unions.
@@ -100,12 +112,12 @@ func (c *checker) choose(all []*object, unions [][]any, value json.RawMessage, a
 		if !possible {
 			continue
 		}
-		droppedBefore := len(c.dropped)
+		mendedBefore := len(c.mended)
 		failure := c.choose(withBranch, rest, value, at)
 		if failure == nil {
 			return nil
 		}
-		c.dropped = c.dropped[:droppedBefore]
+		c.mended = c.mended[:mendedBefore]
 		failures = append(failures, failure)
 	}
 	return likeliest(failures, value, at)
@@ -153,6 +165,3 @@ func (c *checker) fitsArray(all []*object, value json.RawMessage, at *path) *mis
 	}
 	return nil
 }
-
-// offset returns where in the argument a value of it starts.
-func (c *checker) offset(value json.RawMessage) int { return jsonx.Offset(c.text, value) }

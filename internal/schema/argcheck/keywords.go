@@ -1,6 +1,7 @@
 package argcheck
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"math"
@@ -14,15 +15,19 @@ import (
 
 // fitsItself checks the keywords that need no other schema.
 func (c *checker) fitsItself(s *object, value json.RawMessage, at *path) *mismatch {
-	wanted := wantedConstants(s, value)
-	if wanted == nil {
-		wanted = wantedTypes(s, value)
-	}
-	if wanted != nil {
-		return unwanted(at, wanted, value)
+	if constants := wantedConstants(s, value); constants != nil {
+		failure := unwanted(at, constants, value)
+		failure.isTag = true
+		return failure
 	}
 
-	switch {
+	switch wanted := wantedTypes(s, value); {
+	case slices.Contains(wanted, "an integer") && isLongNumeral(value):
+		return unwanted(at, wanted, value).advise("A BigInt keeps all its digits: write " + jsonx.Unquote(value) + "n, or use BigInt()")
+	case wanted != nil:
+		return unwanted(at, wanted, value)
+	case c.mayBeRounded(value) && slices.Contains(s.Texts("type"), "integer") && !slices.Contains(s.Texts("type"), "number"):
+		return wrong(at, "is %s, which is too large to be exact as a number. Keep it as a BigInt, as in 123n", value)
 	case isNumber(value):
 		return fitsNumber(s, value, at)
 	case value[0] == '"' && (s.Has("pattern") || s.Has("minLength") || s.Has("maxLength")):
@@ -33,6 +38,13 @@ func (c *checker) fitsItself(s *object, value json.RawMessage, at *path) *mismat
 		return fitsCount(s, "Properties", count(value), "key", at)
 	}
 	return nil
+}
+
+// isLongNumeral reports whether a value is a string with an integer that a double might round.
+func isLongNumeral(value json.RawMessage) bool {
+	const exactDigits, longest = 15, 80
+	digits := bytes.Trim(value, `"`)
+	return value[0] == '"' && len(digits) > exactDigits && len(digits) < longest && len(bytes.Trim(digits, "0123456789")) == 0
 }
 
 // wantedTypes describes the schema's types, if the value has none of them.

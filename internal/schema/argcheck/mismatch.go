@@ -39,10 +39,16 @@ type mismatch struct {
 	at      *path
 	problem func() string
 	wanted  []string // the types or constants that were wanted, if the value is simply none of them
+	isTag   bool     // those are constants, as a union's branches have to tell them apart
 }
 
 func wrong(at *path, format string, args ...any) *mismatch {
 	return &mismatch{at: at, problem: func() string { return fmt.Sprintf(format, args...) }}
+}
+
+// advise returns the mismatch with a further sentence.
+func (m *mismatch) advise(sentence string) *mismatch {
+	return &mismatch{at: m.at, wanted: m.wanted, isTag: m.isTag, problem: func() string { return m.problem() + ". " + sentence }}
 }
 
 func unwanted(at *path, wanted []string, value json.RawMessage) *mismatch {
@@ -80,7 +86,7 @@ func likeliest(failures []*mismatch, value json.RawMessage, at *path) *mismatch 
 			return failure
 		case failure.at == at:
 			wanted = append(wanted, failure.wanted...)
-		case inside == nil:
+		case inside == nil, inside.isTag && !failure.isTag:
 			inside = failure
 		}
 	}

@@ -51,10 +51,14 @@ func (c *checker) fitsObject(all, binding []*object, value json.RawMessage, at *
 		}
 
 		failure := c.check(schemas, member, at.member(key))
+		mayMeanAbsence := failure != nil && isNull(member) && isProperty(binding, key) && !slices.Contains(required, key)
+		if mayMeanAbsence && !c.DropsNulls {
+			failure = failure.advise("To send no value, leave the key out")
+		}
 		switch {
 		case failure == nil:
-		case c.dropsNulls && isNull(member) && isProperty(binding, key) && !slices.Contains(required, key):
-			c.dropped = append(c.dropped, c.offset(member))
+		case mayMeanAbsence && c.DropsNulls:
+			c.mended = append(c.mended, member)
 		case failure.wanted != nil && failure.at.parent == at:
 			return failure
 		case inside == nil:

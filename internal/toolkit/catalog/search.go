@@ -45,7 +45,7 @@ func Decode(ctx context.Context, schema string, argument json.RawMessage, target
 	if len(argument) > 0 {
 		args = append(args, argument)
 	}
-	checked, err := argcheck.Compile(json.RawMessage(schema)).Check(ctx, args)
+	checked, err := argcheck.Compile(json.RawMessage(schema)).Check(ctx, args, argcheck.Reading{DropsNulls: true})
 	if err != nil {
 		return err
 	}

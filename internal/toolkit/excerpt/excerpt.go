@@ -3,10 +3,13 @@
 package excerpt
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"sort"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/codemode/codemode/internal/jsonx"
@@ -51,6 +54,22 @@ func Text(text string, size int) string {
 	kept := names.Cut(text, size)
 	return fmt.Sprintf("%s…[cut: %d more bytes]", kept, len(text)-len(kept))
 }
+
+// Marks returns the first few of the notes that [Fit] and [Text] leave, wherever they are in a text.
+func Marks(text []byte) (marks []string) {
+	const most = 100
+	if !bytes.Contains(text, []byte("[cut: ")) {
+		return nil
+	}
+	for _, mark := range markPattern().FindAll(text, most) {
+		marks = append(marks, string(mark))
+	}
+	return marks
+}
+
+var markPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\[cut: \d+ (more bytes|more items|more keys|bytes)\]`)
+})
 
 // A cutter copies a value at one scale: that many items of each array, and keys and characters in proportion.
 type cutter struct {

@@ -79,9 +79,9 @@ func (r Rules) matchesBy(match func(pattern, name string) bool, patterns []strin
 	if len(patterns) == 0 {
 		return false
 	}
-	identifier := names.Identifier(tool)
+	forms := names.Forms(tool)
 	for _, pattern := range patterns {
-		if match(pattern, tool) || match(pattern, identifier) {
+		if slices.ContainsFunc(forms, func(form string) bool { return match(pattern, form) }) {
 			return true
 		}
 		// A leading * must not take the provider's name for the tool's: *file* is not all of "filesystem".
@@ -89,7 +89,7 @@ func (r Rules) matchesBy(match func(pattern, name string) bool, patterns []strin
 			continue
 		}
 		for _, provider := range r.Names {
-			if match(pattern, provider+"."+tool) || match(pattern, provider+"."+identifier) {
+			if slices.ContainsFunc(forms, func(form string) bool { return match(pattern, provider+"."+form) }) {
 				return true
 			}
 		}

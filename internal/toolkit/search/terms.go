@@ -22,7 +22,7 @@ func split(text string) []string {
 		spaced.WriteRune(unicode.ToLower(r))
 		previous = r
 	}
-	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r) })
 }
 
 // A stemmer remembers its words, since a catalogue repeats the same few thousand.

@@ -138,11 +138,13 @@ class Grant:
 
 
 def _declare(member: Tool, described: bool) -> dict[str, Any]:
+    # That there is a schema at all has the daemon refuse what JSON would change, such as NaN.
+    schema = member.input_schema and (member.input_schema if described or member.enforce_schema else True)
     return _without_defaults(
         name=member.name,
         title=described and member.title,
         description=described and member.description,
-        inputSchema=(described or member.enforce_schema) and member.input_schema,
+        inputSchema=schema,
         outputSchema=described and member.output_schema,
         readOnly=member.read_only,
         needsApproval=member.needs_approval,

@@ -122,6 +122,8 @@ func forBuiltin(message string, frame *lib.TJSStackFrame) string {
 	switch name := functionName(frame.Fcur_func); {
 	case isNotIterable(message):
 		return both + " is not iterable (cannot read property Symbol(Symbol.iterator))"
+	case name == "parse" && forAny(message) == "":
+		return forJSON(message, first)
 	case message != "not a function" || kind == "function":
 		return ""
 	case name == "sort" || name == "toSorted":
@@ -130,6 +132,24 @@ func forBuiltin(message string, frame *lib.TJSStackFrame) string {
 		return both + " is not a function"
 	}
 	return ""
+}
+
+// forJSON says that the fault is in what JSON.parse was given. QuickJS words it as one in the program's own text.
+func forJSON(message string, input lib.TJSValue) string {
+	const shown = 30
+	switch {
+	case input.Ftag == lib.EJS_TAG_UNDEFINED:
+		return `"undefined" is not valid JSON`
+	case message == "unexpected token: 'object'" && input.Ftag == lib.EJS_TAG_OBJECT:
+		return `"[object Object]" is not valid JSON`
+	case strings.Contains(message, "end of JSON"):
+		return "Unexpected end of JSON input"
+	case input.Ftag != lib.EJS_TAG_STRING:
+		return "The text is not valid JSON: " + message
+	case stringOf(input).length() > shown:
+		return `"` + stringOf(input).start(shown) + `"... is not valid JSON: ` + message
+	}
+	return `"` + stringOf(input).start(shown) + `" is not valid JSON`
 }
 
 // describe returns a value's type, and the value itself if V8's messages show it.

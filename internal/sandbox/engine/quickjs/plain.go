@@ -1,6 +1,10 @@
 package quickjs
 
-import lib "modernc.org/libquickjs"
+import (
+	"math"
+
+	lib "modernc.org/libquickjs"
+)
 
 // A plainCheck serves native.isPlain. It allocates nothing and runs nothing.
 type plainCheck struct {
@@ -29,6 +33,11 @@ func (c *plainCheck) value(value lib.TJSValue, depth int) bool {
 			return c.object(addressOf(value), depth-1)
 		}
 		return c.array(value, depth-1)
+	case lib.EJS_TAG_FLOAT64:
+		isExact := math.Abs(toNumber(value)) < 1<<53 // see guest/js/core/doubts.js
+		if !isExact {
+			return false
+		}
 	case lib.EJS_TAG_BIG_INT, lib.EJS_TAG_SHORT_BIG_INT:
 		return false
 	}

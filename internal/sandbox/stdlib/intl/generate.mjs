@@ -178,7 +178,40 @@ function collation() {
   return rows;
 }
 
+/** The layouts of dates and times in digits, in the locales that programs use for them besides en-US. */
+function layouts() {
+  const sample = new Date(Date.UTC(2026, 0, 5, 4, 7, 9));
+  /** @type {Record<string, string>} */
+  const fields = { 2026: "y", 26: "yy", 1: "M", "01": "MM", 5: "d", "05": "dd", 4: "h", "04": "hh", 7: "m", "07": "mm", 9: "s", "09": "ss" };
+  const widths = /** @type {const} */ ([undefined, "numeric", "2-digit"]);
+  const triples = widths.flatMap((a) => widths.flatMap((b) => widths.map((c) => [a, b, c])));
+  const keyOf = (/** @type {(string | undefined)[]} */ triple) => triple.map((width) => width?.[0] ?? "-").join("");
+
+  return ["sv-SE", "en-CA", "en-GB", "zh-CN"].flatMap((locale) => {
+    const partsOf = (/** @type {Intl.DateTimeFormatOptions} */ options, time = +sample) => new Intl.DateTimeFormat(locale, { timeZone: "UTC", ...options }).formatToParts(time);
+    /** @param {Intl.DateTimeFormatOptions} options */
+    const patternOf = (options) =>
+      partsOf(options).map(({ type, value }) => (type === "literal" ? value.replace("\u202f", " ") : type === "dayPeriod" ? "a" : fields[value])).join("");
+    const periods = [0, 432e5].map((later) => partsOf({ hour: "numeric", hour12: true }, +sample + later).find(({ type }) => type === "dayPeriod")?.value ?? "");
+    const glue = patternOf({ dateStyle: "short", timeStyle: "short" }).replace(patternOf({ dateStyle: "short" }), "").replace(patternOf({ timeStyle: "short" }), "");
+    const usual = new Intl.DateTimeFormat(locale, { hour: "numeric" }).resolvedOptions().hourCycle ?? "";
+
+    const rows = [[locale.toLowerCase(), locale, usual, glue, ...periods], [`${locale} short`, patternOf({ dateStyle: "short" })]];
+    for (const [year, month, day] of triples.filter((triple) => triple[1] && (triple[0] || triple[2]))) {
+      rows.push([`${locale} ${keyOf([year, month, day])}`, patternOf({ year, month, day })]);
+    }
+    for (const timeStyle of /** @type {const} */ (["short", "medium"])) rows.push([`${locale} ${usual} ${timeStyle}`, patternOf({ timeStyle })]);
+    for (const hourCycle of /** @type {const} */ (["h12", "h23"])) {
+      for (const [hour, minute, second] of triples.filter((triple) => triple[0] && (triple[1] || !triple[2]))) {
+        rows.push([`${locale} ${hourCycle} ${keyOf([hour, minute, second])}`, patternOf({ hour, minute, second, hourCycle })]);
+      }
+    }
+    return rows;
+  });
+}
+
 const only = process.argv[2];
+if (!only || only === "layouts") write("layouts", layouts());
 if (!only || only === "currencies") write("currencies", currencies());
 if (!only || only === "units") write("units", units());
 if (!only || only === "collation") write("collation", collation());

@@ -28,6 +28,11 @@ var (
 	// A name in lower case, the name that it resolves to, and the zone that it behaves as if that is another.
 	//go:embed tables/zones.txt
 	zones string
+
+	// Under a locale in lower case: its tag, its usual hour cycle, what joins a date and a time, and its AM and PM. Under
+	// "locale widths" and "locale cycle widths": the pattern of a date and of a time. See guest/js/intl/layouts.js.
+	//go:embed tables/layouts.txt
+	layouts string
 )
 
 // longestKey is more than any table's key has.
@@ -37,6 +42,7 @@ func init() {
 	stdlib.Register("intl.currency", lookUpIn(currencies))
 	stdlib.Register("intl.unit", lookUpIn(units))
 	stdlib.Register("intl.zone", lookUpIn(zones))
+	stdlib.Register("intl.layout", lookUpIn(layouts))
 	stdlib.Register("intl.offset", offset)
 	stdlib.Register("intl.zoneName", zoneName)
 	stdlib.Register("intl.compare", compare)

@@ -6,7 +6,8 @@ const {
   array, arrayBuffer, bigInt, boolean, dataView, map, number, regExp, set, string, typedArray,
 } = require("./intrinsics.js");
 const limits = require("./limits.js");
-const { BINARY_TAG, Unfit } = require("./values.js");
+const doubts = require("./doubts.js");
+const { BINARY_TAG, Unfit, isExact } = require("./values.js");
 
 const IDENTIFIER = /^[A-Za-z_$][\w$]*$/;
 
@@ -49,11 +50,8 @@ class Encoder {
     if (size > this.room) throw (this.unfit = new Unfit("payload", ""));
   }
 
-  /**
-   * @param {string} why
-   * @returns {never}
-   */
-  refuse(why) {
+  /** Returns the place of the value being written. */
+  path() {
     let path = this.root;
     for (let i = 0; i < this.keys.length; i++) {
       if (i === 24 && this.keys.length > 32) {
@@ -64,7 +62,21 @@ class Encoder {
       if (typeof key === "number") path += `[${key}]`;
       else path += key.length <= 80 && regExp.exec(IDENTIFIER, key) ? `.${key}` : `[${JSON.stringify(string.slice(key, 0, 80))}]`;
     }
-    throw (this.unfit = new Unfit("value", `${path} ${why}`));
+    return path;
+  }
+
+  /**
+   * @param {string} why
+   * @returns {never}
+   */
+  refuse(why) {
+    throw (this.unfit = new Unfit("value", `${this.path()} ${why}`));
+  }
+
+  /** @param {number} value one that is not finite, or is large */
+  doubt(value) {
+    if (isFinite(value)) doubts.noteLarge(value);
+    else doubts.noteLost(() => `${this.path()} is ${value}`);
   }
 
   /**
@@ -77,6 +89,7 @@ class Encoder {
   value(value, prefix, key, holder) {
     const tagged = this.rich?.tagOf(value);
     if (tagged !== undefined) {
+      if (typeof value === "number" && !isExact(value)) this.doubt(value);
       this.write(`${prefix}{"${this.rich?.TAG}":"${tagged.type}","data":`);
       this.enter(value);
       this.value(tagged.data, "", key);
@@ -86,7 +99,9 @@ class Encoder {
     }
     if (typeof value === "object" && value !== null && !isView(value)) {
       const { toJSON } = value;
+      const given = value;
       if (typeof toJSON === "function" && !isPollution(toJSON)) value = apply(toJSON, value, [String(key)]);
+      if (value === null && kindOf(given) === "Date") doubts.noteLost(() => `${this.path()} is an invalid Date`);
     }
     if (value === undefined || typeof value === "symbol") return false;
     if (prefix !== "") this.write(prefix);
@@ -108,6 +123,7 @@ class Encoder {
       this.room -= shared.length;
       this.text = this.flush() + shared;
     } else {
+      if (typeof value === "number" && !isExact(value)) this.doubt(value);
       this.write(typeof value === "number" && !isFinite(value) ? "null" : String(value));
     }
   }

@@ -69,4 +69,7 @@ const runBody = (body, imports) => apply(body, imports === "" ? global : undefin
  */
 const append = (list, item) => define(list, list.length, item, true);
 
-module.exports = { newLink, runBody, append };
+/** How many modules are in the middle of their top-level code. */
+const evaluating = { modules: 0 };
+
+module.exports = { evaluating, newLink, runBody, append };

@@ -10,7 +10,7 @@ const bindings = require("./bindings.js");
 const builtins = require("./builtins.js");
 const failure = require("./failure.js");
 const limits = require("./limits.js");
-const { append, newLink } = require("./link.js");
+const { append, evaluating, newLink } = require("./link.js");
 
 /**
  * A source.Import, and the module that it names.
@@ -293,7 +293,20 @@ async function executeLater(module) {
  * @param {Module} module
  * @returns {Promise<unknown> | undefined} a promise, if the module awaits
  */
-function execute({ name, plan, common, imports, body }) {
+function execute(module) {
+  evaluating.modules++;
+  try {
+    return runBody(module);
+  } finally {
+    evaluating.modules--;
+  }
+}
+
+/**
+ * @param {Module} module
+ * @returns {Promise<unknown> | undefined}
+ */
+function runBody({ name, plan, common, imports, body }) {
   if (common === undefined) {
     checkImports(name, imports); // now that those of CommonJS are known
     return plan.awaits ? resumeAsync(body) : void resume(body);

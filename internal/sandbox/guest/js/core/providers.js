@@ -6,7 +6,7 @@ const calls = require("./calls.js");
 const limits = require("./limits.js");
 const values = require("./values.js");
 
-/** @typedef {{ provider: string, tool: string, text: string, site: Error, resolve(value: unknown): void, refuse(error: unknown): void }} ToolCall */
+/** @typedef {{ provider: string, tool: string, text: string, doubts: string, site: Error, resolve(value: unknown): void, refuse(error: unknown): void }} ToolCall */
 
 // Every tool call shares these, since a closure for each would cost more than the rest of a call on QuickJS.
 
@@ -27,7 +27,7 @@ function stackOf(site) {
 function send() {
   const { text } = this;
   this.text = "";
-  return native.call("call", this.provider, this.tool, text, limits.lines ? stackOf(this.site) : "");
+  return native.call("call", this.provider, this.tool, text, limits.lines ? stackOf(this.site) : "", this.doubts);
 }
 
 /**
@@ -55,6 +55,7 @@ function reject(error) {
  * @param {typeof values.encode} encode
  */
 function encodeEach(args, encode) {
+  require("./doubts.js").take(); // those of a value whose getter threw
   let text = "[";
   for (let i = 0; i < args.length; i++) {
     const json = encode(args[i], `args[${i}]`, limits.payload - text.length, false) ?? "null";
@@ -68,9 +69,9 @@ function encodeEach(args, encode) {
  * Returns the JSON of the arguments as they are now, or the error of the call. Calls that wait for their turn often
  * have one long string in common, and then share its JSON.
  * @param {unknown[]} args
+ * @param {string | undefined} plain their JSON, if they are plain data
  */
-function encodeArguments(args) {
-  const plain = values.encodePlain(args, limits.payload);
+function encodeArguments(args, plain) {
   if (!calls.wouldWait()) return plain ?? encodeEach(args, values.encode);
   if (plain !== undefined && plain.length < 4096) return plain;
   const sharing = require("./sharing.js");
@@ -86,8 +87,10 @@ function toolFunction(provider, tool) {
     [tool](/** @type {unknown[]} */ ...args) {
       const site = new Error(); // by the time of the reply, the program's frames are gone
       return new Promise((resolve, refuse) => {
-        const text = encodeArguments(args);
-        const call = { provider, tool, text: typeof text === "string" ? text : "", site, resolve, refuse, send, settle, reject, next: undefined };
+        const plain = values.encodePlain(args, limits.payload);
+        const text = encodeArguments(args, plain);
+        const doubts = plain === undefined ? require("./doubts.js").take() : "";
+        const call = { provider, tool, text: typeof text === "string" ? text : "", doubts, site, resolve, refuse, send, settle, reject, next: undefined };
         if (typeof text !== "string") call.reject(text);
         else if (calls.exhausted()) call.reject(new RangeError(`A run may make at most ${limits.calls} calls`));
         else calls.enqueue(call);

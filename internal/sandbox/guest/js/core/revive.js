@@ -1,7 +1,7 @@
 // Reads JSON that may hold tagged bytes, or integers whose digits a double would change.
 
 const { late, BigInt, JSON, Object, String, Uint8Array, apply, regExp, typedArray } = require("./intrinsics.js");
-const { BINARY_TAG } = require("./values.js");
+const { BINARY_TAG, isExact } = require("./values.js");
 
 const INTEGER = /^-?\d+$/;
 
@@ -13,7 +13,10 @@ const INTEGER = /^-?\d+$/;
 function revive(_key, value, context) {
   if (typeof value === "number") {
     const { source } = /** @type {{ source: string }} */ (context);
-    return source.length > 15 && String(value) !== source && regExp.exec(INTEGER, source) ? BigInt(source) : value;
+    if (source.length <= 15 || !regExp.exec(INTEGER, source)) return value;
+    if (String(value) !== source) return BigInt(source);
+    if (!isExact(value)) require("./doubts.js").noteReceived(value);
+    return value;
   }
   if (typeof value !== "object" || value === null || !Object.hasOwn(value, BINARY_TAG)) return value;
   if (!Object.hasOwn(value, "data") || typeof value.data !== "string") return value;

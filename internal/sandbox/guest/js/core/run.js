@@ -89,12 +89,16 @@ async function invoke(id, args) {
 
 /** @param {unknown} value */
 function answer(value) {
-  const json = values.encode(value, "result", limits.payload, limits.retain);
+  const isAbsent = value === undefined && !limits.rich;
+  const plain = isAbsent ? undefined : values.encodePlain(value, limits.payload);
+  const isSimple = isAbsent || plain !== undefined;
+  const json = isSimple ? plain : require("./encode.js").encode(value, "result", limits.payload, limits.retain);
+  const doubts = isSimple ? "" : require("./doubts.js").take();
   if (typeof json === "object") {
     const message = json.kind === "value" ? `The answer cannot be returned: ${json.message}` : native.call("overPayload", "The answer");
     native.call("fail", json.kind, json.kind === "value" ? "TypeError" : "RangeError", message, "", true);
   } else {
-    native.call("answer", json, limits.retain && require("./handles.js").count() > 0);
+    native.call("answer", json, limits.retain && require("./handles.js").count() > 0, doubts);
   }
   answered = true;
 }

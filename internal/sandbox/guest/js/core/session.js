@@ -2,6 +2,7 @@
 // into a call of one of these and an assignment.
 
 const { global, apply, define, Object, ReferenceError, Reflect, TypeError, array, string } = require("./intrinsics.js");
+const { evaluating } = require("./link.js");
 
 /** @typedef {{ get: () => unknown, earlier: PropertyDescriptor | undefined }} Unset */
 
@@ -41,18 +42,21 @@ function defineConstant(name, value) {
 
 /**
  * Makes the next assignment to a name its initialisation. Until then it means what it did, so that a run can say
- * `const rows = rows.filter(keep)`.
+ * `const rows = rows.filter(keep)`. To a module the name is not declared at all: lodash reads `globalThis._` while
+ * `const _ = require("lodash")` loads it.
  * @param {string} name
  * @param {boolean} constant
  */
 function declare(name, constant) {
   const earlier = descriptorOf(global, name);
   const get = () => {
+    if (earlier === undefined && evaluating.modules > 0) return undefined;
     if (earlier === undefined) throw new ReferenceError(`Cannot access '${name}' before initialization`);
     return earlier.get === undefined ? earlier.value : apply(earlier.get, global, []);
   };
   unset[name] = { get, earlier };
   defineAccessor(name, get, (value) => {
+    if (evaluating.modules > 0) return;
     delete unset[name];
     if (constant) defineConstant(name, value);
     else define(global, name, value, true);

@@ -31,6 +31,12 @@ class Unfit {
 Object.setPrototypeOf(Unfit.prototype, null);
 
 /**
+ * Whether a number is finite, and too small to be the rounded form of an integer.
+ * @param {number} value
+ */
+const isExact = (value) => value <= 9007199254740991 && value >= -9007199254740991;
+
+/**
  * Returns what is left of room after the least that a value's JSON can take. It is negative if there is too little,
  * or if JSON.stringify would not write the value as the value table says. It runs no getter, unless one is an array's item.
  * @param {any} value
@@ -40,6 +46,7 @@ Object.setPrototypeOf(Unfit.prototype, null);
  */
 function measure(value, room, depth) {
   if (typeof value === "string") return room - value.length - 2;
+  if (typeof value === "number") return isExact(value) ? room - 1 : -1;
   if (typeof value !== "object") return typeof value === "function" || typeof value === "bigint" ? -1 : room - 1;
   if (value === null) return room - 1;
   if (depth === 0 || proxyTarget(value) !== undefined || "toJSON" in value) return -1;
@@ -95,4 +102,4 @@ function decode(status, text) {
   return status === Status.RICH ? require("./revive.js").parse(text) : undefined;
 }
 
-module.exports = { BINARY_TAG, Status, Unfit, encodePlain, encode, decode };
+module.exports = { BINARY_TAG, Status, Unfit, isExact, encodePlain, encode, decode };

@@ -1,4 +1,4 @@
-// DateTimeFormat, for en-US and the Gregorian calendar.
+// DateTimeFormat, for the Gregorian calendar in en-US and in the locales of layouts.js.
 
 const { Date, Math, RangeError, TypeError, array, date, dateNow, string } = require("../core/intrinsics.js");
 const { choice, joined, localeOf, needsV8, optionsOf, readFixed, readMatcher, within } = require("./options.js");
@@ -28,14 +28,15 @@ const CYCLE = 146097 * 864e5;
  * @param {"date" | "time" | "all"} defaults
  */
 function create(locales, given, service, required, defaults) {
-  const locale = localeOf(locales);
+  const region = locales === undefined || locales === "en-US" ? undefined : require("./layouts.js").regionOf(locales);
+  const locale = region?.tag ?? localeOf(locales);
   const options = optionsOf(given, service);
   readMatcher(options, service);
   readFixed(options, "calendar", "gregory");
   readFixed(options, "numberingSystem", "latn");
   const { hour12 } = options;
   const asked = choice(options, service, "hourCycle", ["h11", "h12", "h23", "h24"]);
-  let cycle = hour12 === undefined ? (asked ?? "h12") : hour12 ? "h12" : "h23";
+  let cycle = hour12 === undefined ? (asked ?? region?.cycle ?? "h12") : hour12 ? "h12" : "h23";
   const twelve = cycle === "h11" || cycle === "h12";
   const zone = zoneOf(options.timeZone);
 
@@ -73,7 +74,8 @@ function create(locales, given, service, required, defaults) {
     }
   }
   if (string.endsWith(c.timeZoneName ?? "", "Generic")) throw needsV8(`The timeZoneName "${c.timeZoneName}"`);
-  const pattern = patternFor(c, twelve);
+  const pattern = region ? require("./layouts.js").patternFor(region, c, cycle, dateStyle, timeStyle) : patternFor(c, twelve);
+  if (pattern === undefined && region) throw needsV8(`The locale "${locale}", beyond a date and a time in digits,`);
   if (pattern === undefined) throw needsV8(`A date with only ${array.join(present(), ", ")}`);
 
   const settings = {
@@ -85,7 +87,7 @@ function create(locales, given, service, required, defaults) {
     hour12: c.hour && twelve,
     ...(dateStyle || timeStyle ? { dateStyle, timeStyle } : c),
   };
-  return { settings, components: c, cycle, zone, steps: stepsOf(pattern) };
+  return { settings, components: c, cycle, zone, steps: stepsOf(pattern), periods: region?.periods ?? ["AM", "PM"] };
 }
 
 /** @param {any} value */
@@ -111,7 +113,7 @@ function periodOf(local, c) {
 }
 
 /** @param {State} state @param {number} time */
-function toParts({ components: c, cycle, zone, steps }, time) {
+function toParts({ components: c, cycle, zone, steps, periods }, time) {
   const offset = offsetAt(zone, time);
   // At either end of time, the local time may be past what a Date holds.
   const cycles = Math.trunc(time / CYCLE);
@@ -128,7 +130,7 @@ function toParts({ components: c, cycle, zone, steps }, time) {
       case "M": return isNumeric(c.month) ? digits(date.getUTCMonth(local) + 1, c.month) : word(MONTHS[date.getUTCMonth(local)], c.month);
       case "d": return digits(date.getUTCDate(local), c.day);
       case "B": return periodOf(local, c);
-      case "a": return hour < 12 ? "AM" : "PM";
+      case "a": return periods[hour < 12 ? 0 : 1];
       case "h": return digits(cycle === "h12" ? hour % 12 || 12 : cycle === "h11" ? hour % 12 : cycle === "h24" ? hour || 24 : hour, c.hour);
       case "m": return digits(date.getUTCMinutes(local), c.minute);
       case "s": return digits(date.getUTCSeconds(local), c.second);

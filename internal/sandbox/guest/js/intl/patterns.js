@@ -101,13 +101,15 @@ const TYPES = {
 function stepsOf(pattern) {
   /** @type {import("./options.js").Part[]} */
   const steps = [];
-  for (let i = 0, start = 0; i < pattern.length; i++) {
+  let start = 0;
+  for (let i = 0; i < pattern.length; i++) {
     const type = TYPES[pattern[i]];
     if (!type) continue;
     if (start < i) array.push(steps, { type: "literal", value: string.replace(string.slice(pattern, start, i), "@", "at") });
     array.push(steps, { type, value: pattern[i] });
     start = i + 1;
   }
+  if (start < pattern.length) array.push(steps, { type: "literal", value: string.slice(pattern, start) });
   return steps;
 }
 
