@@ -88,8 +88,9 @@ verify: all v8 peers
 	$(MAKE) race
 	$(MAKE) guard
 
-nightly: all v8
+nightly: all v8 peers
 	$(TEST_ENV) go test -count=1 -v -p 1 -timeout 60m -tags nightly ./proof/fault ./proof/soak ./proof/capacity
+	$(TEST_ENV) $(PYTHON_VENV)/bin/python -m pytest -q -p no:cacheprovider packaging/nightly
 	$(MAKE) fuzz
 	$(MAKE) mutants
 

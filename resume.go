@@ -29,7 +29,8 @@ type PendingCall struct {
 	Args     []json.RawMessage `json:"args"`
 }
 
-// A Decision approves or denies a pending call. An approval holds for exactly the arguments that were shown.
+// A Decision approves or denies a pending call. An approval holds for exactly the arguments that were shown, or
+// that it gives.
 type Decision struct {
 	// Index is that of the [PendingCall].
 	Index   int  `json:"index"`
@@ -41,6 +42,9 @@ type Decision struct {
 	// ForRun, with Approve, also approves every other call of this tool in this run that nobody has decided on,
 	// whatever its arguments.
 	ForRun bool `json:"forRun,omitempty"`
+
+	// Args, with Approve, is a JSON array that is sent in place of the arguments that were shown.
+	Args json.RawMessage `json:"args,omitempty"`
 }
 
 type identityKey struct{}

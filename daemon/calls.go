@@ -21,15 +21,8 @@ type call struct {
 
 // callTool sends a tool call to the run's caller.
 func (r *run) callTool(ctx context.Context, call codemode.Call, onWritten func()) (json.RawMessage, error) {
-	params := daemonproto.CallTool{
-		Run: r.id, Provider: call.Provider, Tool: call.Tool, Args: call.Args, Trace: daemonproto.TraceOf(ctx),
-		Index: call.Place, Key: call.Key, RunID: call.Run, Approved: call.Approved, Raw: call.Raw, Doubts: dispatch.DoubtsOf(ctx),
-	}
-	if call.Args == nil {
-		params.Args = []json.RawMessage{}
-	}
 	var reply daemonproto.Reply
-	err := r.ask(ctx, daemonproto.MethodCallTool, params, onWritten, &reply)
+	err := r.ask(ctx, daemonproto.MethodCallTool, r.paramsOf(ctx, call), onWritten, &reply)
 	switch {
 	case err != nil:
 	case reply.Pause:
@@ -40,6 +33,26 @@ func (r *run) callTool(ctx context.Context, call codemode.Call, onWritten func()
 		return nil, errUnusable(`its outcome is not "ok", "error" or "unknown"`)
 	}
 	return reply.Value, err
+}
+
+// checkTool asks the run's caller whether a call would need approval. Without an answer it is asked when its turn comes.
+func (r *run) checkTool(ctx context.Context, call codemode.Call) dispatch.Forecast {
+	var reply struct {
+		Value dispatch.Forecast `json:"value"`
+	}
+	_ = r.ask(ctx, daemonproto.MethodCheckTool, r.paramsOf(ctx, call), nil, &reply)
+	return reply.Value
+}
+
+func (r *run) paramsOf(ctx context.Context, call codemode.Call) daemonproto.CallTool {
+	params := daemonproto.CallTool{
+		Run: r.id, Provider: call.Provider, Tool: call.Tool, Args: call.Args, Trace: daemonproto.TraceOf(ctx),
+		Index: call.Place, Key: call.Key, RunID: call.Run, Approved: call.Approved, Raw: call.Raw, Doubts: dispatch.DoubtsOf(ctx),
+	}
+	if call.Args == nil {
+		params.Args = []json.RawMessage{}
+	}
+	return params
 }
 
 func (r *run) fetch(ctx context.Context, req codemode.FetchRequest) (response codemode.FetchResponse, err error) {

@@ -20,6 +20,13 @@ func (r *run) decodeJob(what string, data []byte) (job, *daemonproto.Execute, er
 		err := daemonproto.Decode(what, data, &params)
 		r.delivery, r.waitsForSession = params.Delivery, true // only the store knows
 		return func(ctx context.Context) (codemode.Result, error) { return r.resume(ctx, &params) }, &params.Execute, err
+	case daemonproto.MethodUndone:
+		var params daemonproto.Undone
+		err := daemonproto.Decode(what, data, &params)
+		r.delivery.Owner, r.runsNothing = params.Owner, true
+		return func(ctx context.Context) (codemode.Result, error) {
+			return codemode.Result{}, r.daemon.executor.Undone(ctx, params.RunID, params.Index)
+		}, &daemonproto.Execute{}, err
 	case daemonproto.MethodCloseSession:
 		var params daemonproto.CloseSession
 		err := daemonproto.Decode(what, data, &params)
@@ -54,7 +61,7 @@ func (r *run) resume(ctx context.Context, params *daemonproto.Resume) (codemode.
 	req.OnLog = r.onLog()
 	result, err := r.executor().Resume(ctx, req, decisions...)
 	if result.Execution != "" {
-		r.daemon.owners.add(result.Execution, r.caller.identity, r.scope)
+		r.daemon.owners.add(result.Execution, codemode.Identity(ctx), r.scope)
 	}
 	return result, err
 }

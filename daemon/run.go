@@ -39,6 +39,11 @@ type run struct {
 	// scope says whose each provider is. It is set before the run begins, and is nil until then.
 	scope scope
 
+	// These are for a toolkit's run. cancelled is what the model would have been told of a run that was cancelled.
+	answersChecks bool
+	turn          string
+	cancelled     json.RawMessage
+
 	// These are for a run on a connection. Its lock guards calls and ended, and that of its outbox guards logs.
 	id     json.RawMessage
 	cancel context.CancelFunc
@@ -80,7 +85,7 @@ func (r *run) perform(ctx context.Context, work func(context.Context) (codemode.
 	o := outcome{result: r.fit(ctx, result)}
 	if err != nil {
 		o.failure = daemonproto.Failure{Fault: faultOf(err, result.Stats.ToolCalls), Logs: o.result.Logs, Stats: result.Stats}
-		o.failure.Calls, o.failure.Fetches = o.result.Calls, o.result.Fetches
+		o.failure.Calls, o.failure.Fetches, o.failure.Output = o.result.Calls, o.result.Fetches, r.cancelled
 		hasBegun := result.Stats.Duration > 0 || o.failure.Fault.CallsDispatched > 0
 		o.failure.Resend = o.failure.Fault.Code == codemode.FaultUnavailable && !hasBegun && d.isRefusing()
 		if result.RunID != "" {
@@ -113,7 +118,7 @@ func (r *run) answer(o outcome) any {
 	switch {
 	case r.response != nil:
 		return r.response
-	case r.method == daemonproto.MethodCloseSession:
+	case r.method == daemonproto.MethodCloseSession, r.method == daemonproto.MethodUndone:
 		return struct{}{}
 	}
 	return o.result
@@ -137,6 +142,10 @@ func (r *run) executor() *durable.Executor {
 		Fetch:   r.fetch,
 		OnCall:  d.observer.toolCallEnded,
 		HasSpan: true,
+		Turn:    r.turn,
+	}
+	if r.answersChecks {
+		host.Remote.Check = r.checkTool
 	}
 	if r.caller.connection != nil {
 		host.OnAnswer = func(settle func(delivered bool)) { r.settle = settle }

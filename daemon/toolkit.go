@@ -34,6 +34,7 @@ type preparedToolkit struct {
 	bytes         int64
 	callers       []string // the names of the caller's providers
 	hasResumeTool bool
+	answersChecks bool
 }
 
 func (t *toolkits) add(kit *preparedToolkit, room int64) error {
@@ -123,7 +124,7 @@ func (r *run) prepareToolkit(ctx context.Context, params *daemonproto.PrepareToo
 		return err
 	}
 
-	kit := &preparedToolkit{id: rand.Text(), bytes: int64(r.bytes), hasResumeTool: isOn(params.ResumeTool)}
+	kit := &preparedToolkit{id: rand.Text(), bytes: int64(r.bytes), hasResumeTool: isOn(params.ResumeTool), answersChecks: params.Checks}
 	var callers catalog.Fixed
 	for _, provider := range request.Providers[:len(params.Providers)] {
 		callers = append(callers, catalog.Strict(provider, params.Parallel, nil))
@@ -144,6 +145,9 @@ func (r *run) prepareToolkit(ctx context.Context, params *daemonproto.PrepareToo
 		config.Sources = append(config.Sources, grantedSource{connection: c})
 	}
 	kit.Toolkit, err = toolkit.New(d.executor, config)
+	if err == nil && params.AllTools != nil {
+		err = kit.CheckPatterns(params.AllTools)
+	}
 	if err != nil {
 		return err
 	}
@@ -190,7 +194,7 @@ func (grantedSource) Changed() <-chan struct{} {
 }
 
 // useToolkit returns a prepared toolkit that runs programs for this run's caller, and the option that lowers their limits.
-func (r *run) useToolkit(ctx context.Context, id string, lowered codemode.Limits) (*toolkit.Toolkit, toolkit.Option, error) {
+func (r *run) useToolkit(ctx context.Context, id, session string, lowered codemode.Limits) (*toolkit.Toolkit, toolkit.Option, error) {
 	d := r.daemon
 	kit, err := r.caller.connection.toolkits.find(id)
 	if err == nil {
@@ -201,7 +205,12 @@ func (r *run) useToolkit(ctx context.Context, id string, lowered codemode.Limits
 	}
 	r.scope = func(provider string) bool { return slices.Contains(kit.callers, provider) }
 	granted := d.grant(ctx, nil)
-	return kit.On(r.executor()), func(request *codemode.Request) {
+	r.answersChecks = kit.answersChecks
+	view := kit.On(r.executor())
+	if r.delivery.Identity == "" { // then a session or a conversation is all that tells one person from another
+		view = view.Within(session, r.delivery.Conversation)
+	}
+	return view, func(request *codemode.Request) {
 		for _, limit := range limits.All {
 			if asked := limit.Get(&lowered); asked != 0 {
 				limit.Set(&request.Limits, asked)
@@ -213,7 +222,8 @@ func (r *run) useToolkit(ctx context.Context, id string, lowered codemode.Limits
 }
 
 func (r *run) callToolkit(ctx context.Context, params *daemonproto.CallToolkit) (codemode.Result, error) {
-	kit, ofRun, err := r.useToolkit(ctx, params.Toolkit, codemode.Limits(params.Limits))
+	r.turn = params.Turn
+	kit, ofRun, err := r.useToolkit(ctx, params.Toolkit, params.Session, codemode.Limits(params.Limits))
 	if err != nil {
 		return codemode.Result{}, err
 	}
@@ -223,7 +233,7 @@ func (r *run) callToolkit(ctx context.Context, params *daemonproto.CallToolkit) 
 }
 
 func (r *run) resumeToolkit(ctx context.Context, params *daemonproto.ResumeToolkit) (codemode.Result, error) {
-	kit, ofRun, err := r.useToolkit(ctx, params.Toolkit, codemode.Limits(params.Limits))
+	kit, ofRun, err := r.useToolkit(ctx, params.Toolkit, params.Session, codemode.Limits(params.Limits))
 	if err != nil {
 		return codemode.Result{}, err
 	}
@@ -239,11 +249,8 @@ func (r *run) resumeToolkit(ctx context.Context, params *daemonproto.ResumeToolk
 }
 
 // respond makes an output the run's response, and returns what is measured of the run.
-func (r *run) respond(output toolkit.Output, err error) (codemode.Result, error) {
+func (r *run) respond(output toolkit.Output, cancelled error) (_ codemode.Result, err error) {
 	measured := codemode.Result{Logs: []codemode.Log{}, Error: output.Result.Error, Stats: output.Result.Stats, RunID: output.RunID}
-	if err != nil {
-		return output.Result, err
-	}
 	response := daemonproto.ToolkitOutput{Text: output.Text, Images: []daemonproto.Image{}, IsError: output.IsError, RunID: output.RunID, Pending: output.Pending}
 	for _, image := range output.Images {
 		response.Images = append(response.Images, daemonproto.Image(image))
@@ -256,6 +263,10 @@ func (r *run) respond(output toolkit.Output, err error) (codemode.Result, error)
 		err = output.Fault
 	}
 	text := daemonproto.Marshal(response)
+	if cancelled != nil {
+		r.cancelled = text
+		return output.Result, cancelled
+	}
 	if limit := r.daemon.config.MaxResponse; int64(len(text)) > limit {
 		return measured, fault.Invalid("the output is over the daemon's response limit of %s", size.Format(limit))
 	}

@@ -93,7 +93,9 @@ func (s *sessionLock) claim(ctx context.Context, id string, replaced *replaced) 
 
 // checkNotAwaited refuses to take the session from a run with a call that a person has approved, or has yet to decide on.
 func (s *sessionLock) checkNotAwaited(ctx context.Context, current *runstore.Run) error {
-	if current.Pin != runstore.Pinned {
+	turn := runstore.Excerpt(s.executor.host.Turn)
+	hasMovedOn := turn != "" && turn != current.Summary.Turn
+	if current.Pin != runstore.Pinned || hasMovedOn {
 		return nil
 	}
 	_, past, err := current.Journal(ctx, s.executor.store)

@@ -33,7 +33,7 @@ TEST_ENV += CODEMODE_PYTHON=$(PYTHON_VENV)/bin/python CODEMODE_OLDEST_PYTHON=$(O
 lint-python: $(PYTHON_VENV)/installed
 	$(PYTHON_VENV)/bin/ruff check
 	$(PYTHON_VENV)/bin/ruff format --check --exclude testdata
-	$(PYTHON_VENV)/bin/mypy --strict $$(git ls-files --cached --others --exclude-standard '*.py' ':!*/tests/*' ':!*/testdata/*')
+	$(PYTHON_VENV)/bin/mypy --strict $$(git ls-files --cached --others --exclude-standard '*.py' ':!*/tests/*' ':!*/nightly/*' ':!*/testdata/*')
 
 lint-workflows: $(PYTHON_TOOLS)/uv
 	$(PYTHON_TOOLS)/actionlint

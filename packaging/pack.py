@@ -90,6 +90,9 @@ class Packer:
         self.version: str = self.manifest["version"]
         if self.project["version"] != self.version:
             sys.exit(f"package.json has the version {self.version}, but pyproject.toml has {self.project['version']}")
+        from_git = root / "package.json"
+        if from_git.is_file() and json.loads(from_git.read_text("utf-8"))["version"] != self.version:
+            sys.exit(f"the two package.json files differ in their version, which is {self.version} for the client")
         self.notices: Files = {"LICENSE": root / "LICENSE", "NOTICE": root / "NOTICE"}
 
     def pack_client(self) -> None:

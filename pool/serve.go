@@ -3,6 +3,7 @@ package pool
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
@@ -74,6 +75,10 @@ func (r *run) prepare(made *call) context.Context {
 	if made.Decision != nil {
 		ticket.Call.Approved = true
 		ticket.Shown, _ = jsonx.Split(made.Shown, r.limits.Nesting)
+		ticket.IsEdited = made.Decision.Args != nil
+	}
+	if ticket.IsEdited {
+		r.log("warn", fmt.Sprintf("The person changed the arguments of %s to %s.", &made.Call, display.Preview(made.Shown, journal.PreviewBytes)), 0)
 	}
 	if recorder := r.recorder; recorder != nil {
 		ticket.BeforeSend = func(ctx context.Context, readOnly bool) error { return r.beforeSend(ctx, made, recorder, readOnly) }

@@ -38,6 +38,9 @@ func (k *Toolkit) Resume(ctx context.Context, runID string, decisions []Decision
 	if k.resumer == nil {
 		return a.conclude(ctx, codemode.Result{}, fault.Invalid("this executor cannot pause a run, so none can be resumed"))
 	}
+	if err := k.checkOwnRuns(ctx, runID); err != nil {
+		return a.conclude(ctx, codemode.Result{}, err)
+	}
 	result, err := a.resume(ctx, runID, decisions)
 	return a.conclude(ctx, result, err)
 }

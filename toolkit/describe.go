@@ -125,7 +125,7 @@ func (k *Toolkit) describe(ctx context.Context, snapshot *catalog.Snapshot) stri
 	head += unavailable(snapshot)
 	instructions := providersInstructions(snapshot)
 
-	declarations, fit := snapshot.DeclareAll(k.shapes.For(ctx), k.config.InlineTokens*bytesPerToken)
+	declarations, fit := snapshot.DeclareAll(k.knownShapes(ctx), k.config.InlineTokens*bytesPerToken)
 	if fit {
 		body := fenced(declarations)
 		if len(head)+len(body) > cutAt {

@@ -51,7 +51,7 @@ type attempt struct {
 }
 
 func (k *Toolkit) newAttempt(ctx context.Context, r *run, options []Option) *attempt {
-	return &attempt{Toolkit: k, run: r, snapshot: k.catalog.Settle(ctx), known: k.shapes.For(ctx), options: options}
+	return &attempt{Toolkit: k, run: r, snapshot: k.catalog.Settle(ctx), known: k.knownShapes(ctx), options: options}
 }
 
 func (k *Toolkit) execute(ctx context.Context, arguments json.RawMessage, options []Option) (Output, error) {
@@ -67,6 +67,9 @@ func (k *Toolkit) execute(ctx context.Context, arguments json.RawMessage, option
 	a.run.unique = k.uniqueSession(ctx, input.Session)
 	request := a.request(codemode.Request{Code: input.Code, Session: a.run.unique, RetryOf: input.RetryOf, RepeatWrites: input.RepeatWrites})
 	a.run.scope = strings.TrimSuffix(strings.TrimSuffix(request.Session, a.run.unique), "/")
+	if err := k.checkOwnRuns(ctx, input.RetryOf, input.RepeatWrites); err != nil {
+		return a.conclude(ctx, codemode.Result{}, err)
+	}
 	result, err := k.executor.Execute(ctx, request)
 	return a.conclude(ctx, result, err)
 }
@@ -210,7 +213,7 @@ func (r *run) earlierLogs() []codemode.Log {
 func (a *attempt) saveShapes(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	a.known.Save(ctx)
+	a.known.Save(a.shapesOwner(ctx))
 }
 
 // replyShapes returns a JSON object of about room bytes with the shapes that this run has learnt. After a failure, or an

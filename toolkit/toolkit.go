@@ -11,7 +11,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -129,6 +128,9 @@ type Toolkit struct {
 	// hasStrangers says that a call without a conversation shares nothing with any other.
 	hasStrangers bool
 
+	// session, if not empty, has the only runs that can be named. Shapes are kept apart for it, or else for conversation.
+	session, conversation string
+
 	catalog *catalog.Catalog
 	shapes  *shape.Memory
 	paused  *lru.Cache[runKey, *run]
@@ -191,28 +193,6 @@ func New(executor codemode.Executor, config Config) (*Toolkit, error) {
 	return k, nil
 }
 
-// checkPatterns refuses a policy that most likely misspells a tool, of those that are known by now.
-func checkPatterns(config *Config) error {
-	providers := slices.Clone(config.Providers)
-	for _, source := range config.Sources {
-		providers = append(providers, source.Providers()...)
-	}
-	var subjects []policy.Subject
-	for _, provider := range providers {
-		subject := policy.Subject{Rules: policy.Rules{Names: []string{provider.Name}, Policies: []policy.Policy{config.Policy.internal()}}}
-		for _, tool := range provider.Tools {
-			subject.Tools = append(subject.Tools, tool.Name)
-		}
-		subjects = append(subjects, subject)
-	}
-	for _, subject := range subjects {
-		if err := subject.Misspelt(subjects); err != nil {
-			return fault.Invalid("%v", err)
-		}
-	}
-	return nil
-}
-
 func newCatalog(config *Config) *catalog.Catalog {
 	var fixed catalog.Fixed
 	for _, provider := range config.Providers {
@@ -223,25 +203,6 @@ func newCatalog(config *Config) *catalog.Catalog {
 		sources = append(sources, source)
 	}
 	return catalog.New(config.Policy.internal(), sources...)
-}
-
-// On returns the same toolkit on another view of its executor, as a daemon has one for each request. It is not for use
-// outside this module.
-func (k *Toolkit) On(executor *durable.Executor) *Toolkit {
-	view := *k
-	view.executor, view.resumer = executor, executor
-	return &view
-}
-
-// Relayed returns the same toolkit, for a server whose calls without a conversation may each come from another client. It
-// must tell each function that onAnswer gets whether the output has arrived. It is not for use outside this module.
-func (k *Toolkit) Relayed(onAnswer func(settle func(delivered bool))) *Toolkit {
-	view := *k
-	view.hasStrangers = true
-	if local, isLocal := k.executor.(*durable.Executor); isLocal {
-		return view.On(local.Relaying(onAnswer))
-	}
-	return &view
 }
 
 // notes keeps shapes beside the runs.
@@ -331,7 +292,7 @@ func (k *Toolkit) search(ctx context.Context, arguments json.RawMessage) (Output
 	if err := catalog.Decode(ctx, catalog.QuerySchema, arguments, &query); err != nil {
 		return invalidArgument(searchName, err), ctx.Err()
 	}
-	text, err := k.catalog.Settle(ctx).Answer(query, k.shapes.For(ctx), k.config.OutputTokens*bytesPerToken)
+	text, err := k.catalog.Settle(ctx).Answer(query, k.knownShapes(ctx), k.config.OutputTokens*bytesPerToken)
 	if err != nil {
 		return invalidArgument(searchName, err), ctx.Err()
 	}

@@ -1,6 +1,8 @@
 package daemonproto
 
 import (
+	"encoding/json"
+
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
 )
@@ -22,17 +24,18 @@ type Resume struct {
 
 // A Decision is a [codemode.Decision] in which a missing field shows. None may be taken for call 0, or for a denial.
 type Decision struct {
-	Index   *int   `json:"index"`
-	Approve *bool  `json:"approve"`
-	Reason  string `json:"reason,omitempty"`
-	ForRun  bool   `json:"forRun,omitempty"`
+	Index   *int            `json:"index"`
+	Approve *bool           `json:"approve"`
+	Reason  string          `json:"reason,omitempty"`
+	ForRun  bool            `json:"forRun,omitempty"`
+	Args    json.RawMessage `json:"args,omitempty"`
 }
 
 // DecisionsOf returns decisions as they are sent.
 func DecisionsOf(decisions []codemode.Decision) []Decision {
 	sent := make([]Decision, len(decisions))
 	for i, decision := range decisions {
-		sent[i] = Decision{Index: &decision.Index, Approve: &decision.Approve, Reason: decision.Reason, ForRun: decision.ForRun}
+		sent[i] = Decision{Index: &decision.Index, Approve: &decision.Approve, Reason: decision.Reason, ForRun: decision.ForRun, Args: decision.Args}
 	}
 	return sent
 }
@@ -43,7 +46,7 @@ func NativeDecisions(sent []Decision) (decisions []codemode.Decision, err error)
 		if d.Index == nil || d.Approve == nil {
 			return nil, fault.Invalid(`each decision needs "index" and "approve"`)
 		}
-		decisions = append(decisions, codemode.Decision{Index: *d.Index, Approve: *d.Approve, Reason: d.Reason, ForRun: d.ForRun})
+		decisions = append(decisions, codemode.Decision{Index: *d.Index, Approve: *d.Approve, Reason: d.Reason, ForRun: d.ForRun, Args: d.Args})
 	}
 	return decisions, nil
 }
@@ -51,5 +54,16 @@ func NativeDecisions(sent []Decision) (decisions []codemode.Decision, err error)
 // CloseSession are the parameters of closeSession.
 type CloseSession struct {
 	Session string `json:"session"`
+	Owner
+}
+
+// MethodUndone says that a run's writes were rolled back.
+const MethodUndone = "undone"
+
+// Undone are its parameters.
+type Undone struct {
+	RunID string `json:"runId"`
+	// Index, if not nil, is that of a call which was pending. What the run did before it paused there still stands.
+	Index *int `json:"index,omitempty"`
 	Owner
 }

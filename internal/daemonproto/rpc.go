@@ -61,6 +61,8 @@ type Failure struct {
 	Stats   codemode.Stats        `json:"stats,omitzero"`
 	Calls   []codemode.CallRecord `json:"calls,omitzero"`
 	Fetches []codemode.CallRecord `json:"fetches,omitempty"`
+	// Output is the [ToolkitOutput] of a run that was cancelled.
+	Output json.RawMessage `json:"output,omitempty"`
 	// Resend says that the daemon is stopping and began nothing, so the request can go to another as it is.
 	Resend bool `json:"resend,omitempty"`
 }

@@ -13,6 +13,7 @@ const (
 	MethodCallToolkit     = "callToolkit"
 	MethodResumeToolkit   = "resumeToolkit"
 	MethodReleaseToolkit  = "releaseToolkit"
+	MethodCheckTool       = "checkTool"
 )
 
 // PrepareToolkit are the parameters of prepareToolkit.
@@ -25,6 +26,13 @@ type PrepareToolkit struct {
 	Parallel     bool              `json:"parallel,omitempty"`
 	OutputTokens int               `json:"outputTokens,omitempty"`
 	InlineTokens int               `json:"inlineTokens,omitempty"`
+
+	// Checks says that the caller answers checkTool.
+	Checks bool `json:"checks,omitempty"`
+
+	// AllTools, if not nil, names the tools that the caller's providers may have at other times. A pattern of the policy
+	// must then match some tool.
+	AllTools []string `json:"allTools,omitzero"`
 
 	// These are on unless they are false.
 	ResumeTool *bool `json:"resumeTool,omitempty"`
@@ -68,6 +76,7 @@ type CallToolkit struct {
 	Arguments json.RawMessage            `json:"arguments,omitempty"`
 	RunID     string                     `json:"runId,omitempty"`
 	Session   string                     `json:"session,omitempty"`
+	Turn      string                     `json:"turn,omitempty"`
 	Inputs    map[string]json.RawMessage `json:"inputs,omitempty"`
 	Limits    Limits                     `json:"limits,omitzero"`
 	Delivery
@@ -77,6 +86,7 @@ type CallToolkit struct {
 type ResumeToolkit struct {
 	Toolkit   string     `json:"toolkit"`
 	RunID     string     `json:"runId"`
+	Session   string     `json:"session,omitempty"`
 	Decisions []Decision `json:"decisions,omitempty"`
 	Limits    Limits     `json:"limits,omitzero"`
 	Delivery

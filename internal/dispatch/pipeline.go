@@ -63,6 +63,27 @@ type Remote struct {
 	Call func(ctx context.Context, call codemode.Call, onWritten func()) (json.RawMessage, error)
 	// OnQueued is told the bytes of arguments that wait for an earlier call to be written, and later their negative.
 	OnQueued func(bytes int)
+
+	// Check, if not nil, asks the caller about a call without sending it.
+	Check func(ctx context.Context, call codemode.Call) Forecast
+}
+
+// A Forecast says whether a caller's tool would ask for approval of a call. The zero Forecast is that it would not.
+type Forecast string
+
+// The forecasts, as the protocol has them.
+const (
+	WillAsk Forecast = "yes"
+	// AsksItself is for a tool that decides while it runs, and has asked about another call.
+	AsksItself Forecast = "inside"
+)
+
+// Forecast asks a caller whose tools decide for themselves which calls need approval.
+func (p *Pipeline) Forecast(ctx context.Context, call codemode.Call) Forecast {
+	if !p.isRemote(call.Provider) || p.Remote.Check == nil {
+		return ""
+	}
+	return p.Remote.Check(ctx, call)
 }
 
 func (p *Pipeline) isRemote(provider string) bool {

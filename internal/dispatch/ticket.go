@@ -23,6 +23,9 @@ type Ticket struct {
 
 	// Shown are the arguments that a decision is about. Serve sets them, and an approved call is sent with exactly these.
 	Shown []json.RawMessage
+
+	// IsEdited says that a person wrote Shown, so that they have yet to be checked.
+	IsEdited bool
 	// Vet, if not nil, is asked about a write before anybody is asked to approve it. The call goes on only if it returns nil.
 	Vet func(context.Context) error
 
@@ -181,7 +184,7 @@ func (t *Ticket) send(ctx context.Context, call codemode.Call) (json.RawMessage,
 		return nil, err
 	}
 	ctx = &callContext{Context: ctx, ticket: t, call: &call}
-	release, err := t.awaitEarlierWrites(ctx)
+	release, err := t.awaitEarlierWrites(ctx, call)
 	if err != nil {
 		return nil, err
 	}
@@ -204,6 +207,9 @@ func (t *Ticket) send(ctx context.Context, call codemode.Call) (json.RawMessage,
 
 // checkAndApprove leaves the call with the arguments to send.
 func (t *Ticket) checkAndApprove(ctx context.Context, call *codemode.Call) (err error) {
+	if t.IsEdited {
+		call.Args, t.Doubts = t.Shown, ""
+	}
 	call.Args, err = t.checkArguments(ctx, call)
 	if err != nil {
 		return fmt.Errorf("Invalid argument for %s, which was not called: %w", names.Spell(call.Provider, call.Tool), err)
@@ -229,12 +235,20 @@ func (t *Ticket) vet(ctx context.Context) error {
 }
 
 // awaitEarlierWrites waits for those of this run, and then for whatever the tool shares with other runs.
-func (t *Ticket) awaitEarlierWrites(ctx context.Context) (release func(), err error) {
+func (t *Ticket) awaitEarlierWrites(ctx context.Context, call codemode.Call) (release func(), err error) {
 	acquires := t.tool != nil && t.tool.Acquire != nil
 	if acquires || !t.write.isFirst() {
 		t.start.leave(false) // either may take any time
 	}
 	err = t.write.wait(ctx)
+	if errors.Is(err, ErrBehindPause) && !call.Approved {
+		switch t.pipeline.Forecast(ctx, call) { // so that calls which were made together are decided together
+		case WillAsk:
+			err = codemode.ErrPause
+		case AsksItself:
+			err = nil
+		}
+	}
 	if err != nil || !acquires {
 		return func() {}, err
 	}

@@ -161,6 +161,9 @@ func (r *Run) applyDecision(call *Call, body []byte) error {
 		return fmt.Errorf("the decision on call %d cannot be read", call.ID)
 	}
 	r.Decisions = append(r.Decisions, call.Decision)
+	if edited := call.Decision.Args; edited != nil {
+		call.Shown, call.ArgsSize = r.cut(edited), len(edited)
+	}
 	if r.Precedents == nil {
 		r.Precedents = Precedents{}
 	}

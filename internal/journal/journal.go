@@ -70,6 +70,9 @@ const (
 // IsCall reports whether entries of this kind are calls of tools or fetches.
 func (k Kind) IsCall() bool { return k == KindCall || k == KindFetch }
 
+// IsDecision reports whether entries of this kind record what a person has decided.
+func (k Kind) IsDecision() bool { return k == KindDecision }
+
 // An Entry is one event of a run. Nothing changes it, or its Body, once it is made.
 type Entry struct {
 	Kind Kind

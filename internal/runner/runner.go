@@ -112,6 +112,10 @@ type Host struct {
 	// so, which it must call. Without it, an answer counts as delivered unless its context has ended.
 	OnAnswer func(settle func(delivered bool))
 
+	// Turn, if not empty, names the model's message that asked for the run. A session no longer waits for a run that
+	// another turn has left paused.
+	Turn string
+
 	// HasSpan says that the context has the run's span already.
 	HasSpan bool
 	// MoveAtEveryWait has the guest give up its worker whenever it waits, wanted or not. Proofs set it, to show that

@@ -1,6 +1,7 @@
 package runstore
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/journal"
+	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/size"
 )
 
@@ -55,9 +57,16 @@ func (r *Run) AddDecisions(past *journal.Run, by string, decisions []codemode.De
 	var entries []journal.Entry
 	for _, decision := range decisions {
 		call := byPlace[decision.Index]
+		if decision.Args != nil {
+			_, err := jsonx.Split(decision.Args, jsonx.ValueDepth)
+			if err != nil || !decision.Approve {
+				return nil, fault.Invalid("the args of a decision must be a JSON array, and go with an approval")
+			}
+			decision.Args = jsonx.Marshal(decision.Args) // as the journal will have them
+		}
 		isDecided := call != nil && call.Decision != nil
 		switch {
-		case isDecided && mayRepeat && call.Decision.Approve == decision.Approve:
+		case isDecided && mayRepeat && call.Decision.Approve == decision.Approve && bytes.Equal(call.Decision.Args, decision.Args):
 			continue
 		case isDecided:
 			return nil, fault.Invalid("call %d of run %q was already %v", decision.Index, r.Name, call.Decision)

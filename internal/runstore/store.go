@@ -119,6 +119,9 @@ type Summary struct {
 	Session string `json:"session,omitempty"`
 	RetryOf string `json:"retryOf,omitempty"`
 
+	// Turn is that of the host that began it.
+	Turn string `json:"turn,omitempty"`
+
 	// MendedBy is the id of the last run that began to mend this one.
 	MendedBy string `json:"mendedBy,omitempty"`
 

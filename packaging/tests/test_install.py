@@ -114,6 +114,22 @@ def check_gateway(project):
         assert gateway.stdout.read() == ""
 
 
+def test_a_bundled_app_finds_the_command_or_says_what_to_do(tmp_path):
+    project = NodeProject(tmp_path)
+    project.install()
+    esbuild = ROOT / "proof/cloudflare/node_modules/.bin/esbuild"
+    (example,) = re.findall(r"^```js\n(.*?)^```", (ROOT / "README.md").read_text(), re.MULTILINE | re.DOTALL)
+    imports, _, body = example.partition("\n\n")
+    (tmp_path / "app.mjs").write_text(f"{imports}\n(async () => {{ {body} }})();")
+    bundles = {"cjs": "bundle.cjs", "esm": "bundle.mjs"}
+    for form, name in bundles.items():
+        project.run(esbuild, "app.mjs", "--bundle", "--platform=node", f"--format={form}", f"--outfile={name}")
+        assert project.run("node", name) == "30\n"
+    shutil.rmtree(tmp_path / "node_modules")
+    for name in bundles.values():
+        assert "as external" in project.run("node", name, status=1)
+
+
 @pytest.mark.parametrize("kind", [NodeProject, PythonProject])
 def test_installed(kind, tmp_path):
     project = kind(tmp_path)

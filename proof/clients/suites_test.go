@@ -30,7 +30,7 @@ func TestPackages(t *testing.T) {
 func TestTypeScriptClient(t *testing.T) {
 	t.Parallel()
 	node := testbed.Need(t, "CODEMODE_NODE")
-	suites := []string{"clients/typescript/test/runs.test.ts", "clients/typescript/test/ai.test.ts"}
+	suites := []string{"clients/typescript/test/runs.test.ts", "clients/typescript/test/ai.test.ts", "clients/typescript/test/compare.test.ts"}
 	t.Log(run(t, append([]string{node, "--test", "--test-reporter=spec", "--test-timeout=240000"}, suites...)...))
 }
 

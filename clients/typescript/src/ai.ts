@@ -4,135 +4,136 @@
 // `resume`, and that call is what the SDK has approved. Its input is filled in with the pending calls, as the daemon
 // has them. The SDK validates an approved input again, so an approval holds for those calls and no later ones.
 
-import { AsyncLocalStorage } from "node:async_hooks";
-import { createHash } from "node:crypto";
-import { asSchema, jsonSchema, type ModelMessage, type Tool as SdkTool, type ToolApprovalStatus, type ToolExecutionOptions, type ToolSet } from "ai";
+import { jsonSchema, type Tool as SdkTool, type ToolSet } from "ai";
+import { consultedFor, note, watch, WATCHED } from "./ai/approvals.js";
+import { check, declare, invocations, type Setup } from "./ai/calls.js";
+import { ADAPTER_OPTIONS, partsOf, runOptionsFor, turnOf, valueOf, type CodeToolsOptions, type Execution } from "./ai/options.js";
 import { toJson } from "./decode.js";
 import { CodemodeExecutor } from "./executor.js";
-import { messageOf, NeedsApproval, ToolError } from "./fault.js";
-import { currentCall } from "./run.js";
-import type { ModelTool, Toolkit, ToolkitOptions, ToolkitRunOptions, ToolOutput } from "./toolkit.js";
-import type { Owner, Tool } from "./types.js";
+import { Fault, messageOf } from "./fault.js";
+import { CHECK, type ModelTool, type Toolkit, type ToolkitResumeOptions, type ToolOutput } from "./toolkit.js";
+import type { Tool } from "./types.js";
+import { noteWrites } from "./writes.js";
 
-type Execution = ToolExecutionOptions<any>;
-
-/** A name, or a function that takes it from the model's call. */
-type Named = string | ((options: Execution) => string);
-
-type ApprovalFunction = (input: any, options: { toolCallId: string; messages: ModelMessage[]; toolContext: any }) => ToolApprovalStatus | PromiseLike<ToolApprovalStatus>;
-
-export interface CodeToolsOptions<Tools extends ToolSet = ToolSet> extends Omit<ToolkitOptions, "resumeTool" | "sessions"> {
-  /** The default is one with no options. To resume in another process, give one that has a `store`. */
-  executor?: CodemodeExecutor;
-  /** The name under which the program finds the tools. The default is `tools`. */
-  provider?: string;
-  /** The conversation's session, or a function that returns it. Without it there are none. */
-  session?: Named;
-  /** The person or tenant for whom the model acts. Nothing crosses identities. */
-  identity?: Named;
-  /** The chat's id. The default is `session`, or else is made from the first message and the first tool call. */
-  conversation?: Named;
-  /** As in `generateText`, whose own sees only the model's calls. It overrides a tool's `needsApproval`. */
-  toolApproval?: { [Name in keyof Tools]?: ToolApprovalStatus | ApprovalFunction };
-  /** As in `generateText`. For a context that changes, give this object to `generateText` as that of `execute` and of `resume`. */
-  toolsContext?: { [Name in keyof Tools]?: unknown };
-}
+export type { CodeToolsOptions };
 
 /** The input of `resume`, and so of an approval request. */
 export interface ResumeInput {
   runId: string;
-  /** Only with a function for `identity`. */
+  /** Only with a function for `identity`, or else for `session`. */
   owner?: string;
   calls: { index: number; tool: string; input: unknown }[];
 }
 
-/** The model's call that a program belongs to. */
-const executions = new AsyncLocalStorage<Execution>();
+/** What a code tool returns: plain JSON. */
+export type CodeOutput = Pick<ToolOutput, "text" | "isError" | "images" | "runId">;
+
+interface Adapter extends Setup {
+  executor: CodemodeExecutor;
+  toolkit: Toolkit;
+  provider: string;
+}
+
+/** How many runs' latest pauses are remembered. */
+const PAUSES_KEPT = 1000;
 
 /** Turns tools into those through which the model calls them from code. One without `execute` is returned as it is. */
 export async function codeTools<Tools extends ToolSet>(tools: Tools, options: CodeToolsOptions<Tools> = {}): Promise<ToolSet> {
-  const { executor = new CodemodeExecutor(), provider = "tools", session, toolApproval = {}, identity: _identity, conversation: _conversation, toolsContext: _toolsContext, ...toolkitOptions } = options;
-  if (typeof toolApproval === "function") throw new TypeError("toolApproval must be an object, with an entry for each tool that needs one");
-  for (const name of Object.keys(toolApproval)) {
-    if (!tools[name]?.execute) throw new TypeError(`toolApproval names ${name}, which is not one of the tools that a program calls`);
+  const { executor = new CodemodeExecutor(), provider = "tools", toolApproval = {}, readOnly = [] } = options;
+  for (const [option, names] of Object.entries({ toolApproval: Object.keys(toolApproval), readOnly })) {
+    const unknown = names.find((name) => !tools[name]?.execute);
+    if (unknown) throw new TypeError(`${option} names ${unknown}, which is not one of the tools that a program calls`);
   }
+  const setup: Setup = { tools, options };
   const offered: ToolSet = {};
   const fns: Record<string, Tool> = {};
   for (const [name, tool] of Object.entries(tools)) {
-    if (tool.execute) fns[name] = await declare(name, tool, options);
+    if (tool.execute) fns[name] = await declare(name, tool, setup);
     else offered[name] = tool;
   }
-  const toolkit = await executor.toolkit([{ name: provider, fns }], { ...toolkitOptions, resumeTool: false, sessions: session !== undefined });
-  const own: ToolSet = Object.fromEntries(toolkit.tools.map((tool) => [tool.name, offer(tool, toolkit, options)]));
-  own.resume = resumeTool(toolkit, provider, options);
+  const toolkitOptions = Object.fromEntries(Object.entries(options).filter(([name]) => !ADAPTER_OPTIONS.includes(name)));
+  const forAdapters = { checks: true, allTools: [], [CHECK]: (name: string, input: unknown) => check(name, input, setup) };
+  const toolkit = await executor.toolkit([{ name: provider, fns }], { ...toolkitOptions, ...forAdapters, resumeTool: false, sessions: options.session !== undefined });
+  const adapter = { ...setup, executor, toolkit, provider };
+  const own: ToolSet = Object.fromEntries(toolkit.tools.map((tool) => [tool.name, offer(tool, adapter)]));
+  own.resume = resumeTool(adapter);
   const clash = Object.keys(own).find((name) => name in offered);
   if (clash) throw new TypeError(`A tool without execute is named ${clash}, as one of the code tools is`);
   return { ...offered, ...own };
 }
 
-const nameOf = (named: Named | undefined, execution: Execution) => (typeof named === "function" ? named(execution) : named);
-
-function ownerOf({ identity, conversation, session }: CodeToolsOptions<any>, execution: Execution): Owner {
-  const name = nameOf(identity, execution);
-  // Its runs would be shared with everybody else for whom that happens.
-  if (identity !== undefined && !name) throw new TypeError(`identity is ${JSON.stringify(name)}, and not a name`);
-  return { identity: name, conversation: nameOf(conversation ?? session, execution) ?? conversationOf(execution) };
-}
-
-/** The SDK has no id for a chat. Two people may well begin with the same words, but a provider gives each call an id of its own. */
-function conversationOf({ messages, toolCallId }: Execution): string | undefined {
-  const first = messages?.find((message) => message.role === "user");
-  if (first === undefined) return undefined;
-  const words = typeof first.content === "string" ? first.content : first.content.map((part) => (part.type === "text" ? part.text : "")).join("");
-  const firstCall = partsOf(messages).find((part) => part.type === "tool-call")?.toolCallId ?? toolCallId;
-  return createHash("sha256").update(JSON.stringify([words, firstCall])).digest("hex");
-}
-
-const partsOf = (messages: ModelMessage[]) => messages.flatMap((message) => (typeof message.content === "string" ? [] : [...message.content]));
-
-function offer(tool: ModelTool, toolkit: Toolkit, options: CodeToolsOptions<any>): SdkTool {
+function offer({ name, description, inputSchema, readOnly }: ModelTool, adapter: Adapter): SdkTool {
+  const { toolkit, options } = adapter;
+  if (readOnly) {
+    const search = (input: unknown, execution: Execution) => toolkit.call(name, input, runOptionsFor(options, execution));
+    return { description, inputSchema: jsonSchema(inputSchema), execute: search, toModelOutput };
+  }
+  const validate = (value: unknown) => (watch(), { success: true as const, value: Object(value) as object });
   return {
-    description: tool.description,
-    inputSchema: jsonSchema(tool.inputSchema),
-    execute: (input, execution) => {
-      const session = nameOf(options.session, execution);
-      return answer(execution, options, (given) => toolkit.call(tool.name, input, { ...given, session }));
+    ...{ [WATCHED]: true },
+    description,
+    inputSchema: jsonSchema<object>(inputSchema, { validate }),
+    needsApproval: (input: object) => (note(input), false),
+    async execute(input: object, execution) {
+      const given = { ...runOptionsFor(options, execution), inputs: valueOf(options.inputs, execution), turn: turnOf(execution) };
+      const output = await answer(input, execution, adapter, given, () => toolkit.call(name, input, given));
+      noteWrites(adapter.executor, output.runId, given);
+      return output;
     },
     toModelOutput,
   };
 }
 
-function resumeTool(toolkit: Toolkit, provider: string, options: CodeToolsOptions<any>): SdkTool {
-  // The SDK validates without a context, so the model says whose run to show. The run goes on only under the true identity.
-  const needsOwner = typeof options.identity === "function";
-  const properties = { runId: { type: "string" as const }, ...(needsOwner && { owner: { type: "string" as const } }) };
+/** The SDK validates without a context, so the model says whose run to show. The run goes on only for its true owner. */
+const ownerOption = (options: CodeToolsOptions<any>) => (options.identity === undefined ? (["session"] as const) : (["identity"] as const)).find((name) => typeof options[name] === "function");
+
+function resumeTool(adapter: Adapter): SdkTool {
+  const { toolkit, provider, options } = adapter;
+  const named = ownerOption(options);
+  const properties = { runId: { type: "string" as const }, ...(named && { owner: { type: "string" as const } }) };
+  const isOwner = ({ owner }: ResumeInput, execution: Execution) => !named || owner === valueOf(options[named], execution);
+  // An approval that is sent again must still be valid once its run has ended, or the model would not learn the result.
+  const lastAsked = new Map<string, ResumeInput["calls"]>();
 
   async function validate(value: unknown) {
     try {
       const { runId, owner } = value as ResumeInput;
-      const identity = typeof options.identity === "function" ? owner : options.identity;
+      if (named && typeof owner !== "string") throw new TypeError("owner must be the one that came with the runId");
+      const fixed = (name: "identity" | "session") => (name === named ? owner : typeof options[name] === "string" ? options[name] : undefined);
       // With no decisions, a paused run only says again what it waits for.
-      const { pending = [] } = await executions.exit(() => toolkit.resume(runId, [], { identity }));
-      const calls = pending.map((call) => ({
+      const { pending = [] } = await invocations.exit(() => toolkit.resume(runId, [], { identity: fixed("identity"), session: fixed("session") }));
+      let calls = pending.map((call) => ({
         index: call.index,
         tool: call.provider === provider ? call.tool : `${call.provider}.${call.tool}`,
         input: toJson(call.args.length > 1 ? call.args : (call.args[0] ?? {})),
       }));
-      return { success: true as const, value: { runId, ...(needsOwner && { owner }), calls } };
+      if (calls.length === 0) calls = structuredClone(lastAsked.get(runId)) ?? [];
+      lastAsked.delete(runId);
+      lastAsked.set(runId, structuredClone(calls));
+      if (lastAsked.size > PAUSES_KEPT) lastAsked.delete(lastAsked.keys().next().value as string);
+      watch();
+      return { success: true as const, value: { runId, ...(named && { owner }), calls } };
     } catch (error) {
       return { success: false as const, error: new Error(messageOf(error)) };
     }
   }
 
   return {
+    ...{ [WATCHED]: true },
     description: "Asks the user to approve the calls on which a run has paused, and then goes on with that run. Call it as soon as a run pauses.",
     inputSchema: jsonSchema<ResumeInput>({ type: "object", properties, required: Object.keys(properties) }, { validate }),
-    needsApproval: ({ calls }: ResumeInput) => calls.length > 0,
-    execute: ({ runId, calls }: ResumeInput, execution) => {
+    onInputAvailable({ input, ...execution }) {
+      if (!isOwner(input, execution)) input.calls = [];
+    },
+    needsApproval: (input: ResumeInput) => (note(input), input.calls.length > 0),
+    execute(input: ResumeInput, execution) {
+      const { runId, calls } = input;
       // A function given as generateText's toolApproval overrides needsApproval, and must not let the model approve.
       if (calls.length > 0 && !isApproved(execution)) throw new Error('Nobody approved these calls. The toolApproval of generateText must return "user-approval" for resume');
       const decisions = calls.map(({ index }) => ({ index, approve: true }));
-      return answer(execution, options, (given) => toolkit.resume(runId, decisions, given));
+      const given = runOptionsFor(options, execution);
+      if (calls[0]) noteWrites(adapter.executor, runId, { ...given, index: calls[0].index });
+      return answer(input, execution, adapter, given, () => toolkit.resume(runId, decisions, given));
     },
     toModelOutput,
   };
@@ -145,14 +146,20 @@ function isApproved({ messages, toolCallId }: Execution): boolean {
   return last.content.some((part) => part.type === "tool-approval-response" && part.approvalId === request.approvalId && part.approved);
 }
 
-/** What a code tool returns: plain JSON. */
-export type CodeOutput = Pick<ToolOutput, "text" | "isError" | "images" | "runId">;
-
-async function answer(execution: Execution, options: CodeToolsOptions<any>, run: (given: ToolkitRunOptions) => Promise<ToolOutput>): Promise<CodeOutput> {
-  const given = { ...ownerOf(options, execution), signal: execution.abortSignal };
-  const { text, isError, images, runId, pending } = await executions.run(execution, run, given);
+async function answer(input: object, execution: Execution, { options }: Adapter, given: ToolkitResumeOptions, run: () => Promise<ToolOutput>): Promise<CodeOutput> {
+  const consulted = consultedFor(input);
+  if (consulted === undefined && options.toolApproval === undefined) {
+    const cause = "generateText has a toolApproval that is a function or names a code tool, or did not make this call";
+    throw new Error(`No program was run, since it is not known which calls need approval: ${cause}. Give codeTools the toolApproval for the tools behind it, or {} for none`);
+  }
+  const { text, isError, images, runId, pending } = await invocations.run({ ...consulted, execution }, run).catch((error: unknown) => {
+    // After the SDK's timeout the model goes on, and must know what was done.
+    if (error instanceof Fault && error.output && execution.abortSignal?.reason?.name === "TimeoutError") return error.output;
+    throw error;
+  });
   if (pending) {
-    const owner = typeof options.identity === "function" ? ` and the owner ${JSON.stringify(given.identity)}` : "";
+    const named = ownerOption(options);
+    const owner = named ? ` and the owner ${JSON.stringify(given[named])}` : "";
     const advice = `Call resume with the runId "${runId}"${owner} now, without waiting for a decision: here that call is what asks the person.`;
     return { text: `${text}\n\n${advice}`, isError: false, images, runId };
   }
@@ -166,57 +173,3 @@ const toModelOutput: NonNullable<SdkTool["toModelOutput"]> = ({ output }) => {
   const files = images.map(({ mimeType, data }) => ({ type: "file" as const, mediaType: mimeType, data: { type: "data" as const, data } }));
   return { type: "content", value: [{ type: "text", text }, ...files] };
 };
-
-async function declare(name: string, tool: SdkTool, options: CodeToolsOptions<any>): Promise<Tool> {
-  return {
-    description: typeof tool.description === "string" ? tool.description : undefined,
-    inputSchema: await jsonSchemaOf(tool.inputSchema),
-    outputSchema: tool.outputSchema && (await jsonSchemaOf(tool.outputSchema)),
-    call: (input: unknown) => serve(name, tool, input, options),
-  };
-}
-
-/** A Standard Schema need not have a JSON Schema. The model then goes by the description, and the schema still validates. */
-async function jsonSchemaOf(schema: SdkTool["inputSchema"]): Promise<object | undefined> {
-  try {
-    return await asSchema(schema).jsonSchema;
-  } catch {
-    return undefined;
-  }
-}
-
-async function validated(schema: SdkTool["inputSchema"], value: unknown, subject: string): Promise<unknown> {
-  const result = await asSchema(schema).validate?.(value);
-  if (result?.success === false) throw new ToolError(`Invalid ${subject}: ${result.error.message}`);
-  return result ? result.value : value;
-}
-
-/** Takes the steps that the SDK takes when a model calls the tool. */
-async function serve(name: string, tool: SdkTool, given: unknown, options: CodeToolsOptions<any>): Promise<unknown> {
-  const execution = executions.getStore();
-  const call = currentCall();
-  // A run that was approved elsewhere may go on while `resume` only looks at it. Its tools wait for a context.
-  if (execution === undefined || call === undefined) throw new NeedsApproval();
-  const { messages } = execution;
-  const toolCallId = call.key ?? execution.toolCallId;
-  const input = await validated(tool.inputSchema, given ?? {}, `input for tool "${name}"`);
-  let context = execution.context?.[name] ?? options.toolsContext?.[name];
-  if (tool.contextSchema) context = await validated(tool.contextSchema, context, `context for tool "${name}"`);
-
-  const setting = options.toolApproval?.[name];
-  let status = typeof setting === "function" ? await setting(input, { toolCallId, messages, toolContext: context }) : setting;
-  if (setting === undefined) {
-    const needed = typeof tool.needsApproval === "function" ? await tool.needsApproval(input, { toolCallId, messages, context }) : tool.needsApproval;
-    status = needed ? "user-approval" : undefined;
-  }
-  const { type, reason } = typeof status === "object" ? (status as { type: string; reason?: string }) : { type: status, reason: undefined };
-  if (type === "denied") throw new ToolError(`The call of "${name}" was denied${reason ? `: ${reason}` : ""}`);
-  if (type !== undefined && type !== "not-applicable" && type !== "approved" && !call.approved) throw new NeedsApproval();
-
-  const reply = await tool.execute?.(input, { ...execution, toolCallId, context, abortSignal: call.signal });
-  if (typeof reply?.[Symbol.asyncIterator] !== "function") return reply;
-  // A tool that streams preliminary results ends with its final one.
-  let last: unknown;
-  for await (const output of reply) last = output;
-  return last;
-}

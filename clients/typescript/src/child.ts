@@ -2,7 +2,7 @@
 
 import { spawn } from "node:child_process";
 import type { Socket } from "node:net";
-import { environmentFor } from "./command.js";
+import { environmentFor, HOW_TO_INSTALL } from "./command.js";
 import { Fault, unavailable } from "./fault.js";
 import type { Receiver, Transport } from "./transport.js";
 
@@ -42,7 +42,7 @@ export function startChild(command: string, flags: string[], variables: NodeJS.P
       const message = `${command} exited with ${signal ?? `status ${status}`}${lastOutput && `: ${lastOutput.trim()}`}`;
       end(status === WRONG_USAGE && !lastOutput.includes("goroutine ") ? new Fault("INVALID_REQUEST", message) : unavailable(message));
     };
-    child.on("error", (error) => end(new Fault("UNAVAILABLE", `Cannot start ${command} (${error.message}). Put codemode on the PATH, or set the option command or url`)));
+    child.on("error", (error) => end(new Fault("UNAVAILABLE", `Cannot start ${command} (${error.message}). ${HOW_TO_INSTALL}`)));
     child.on("close", exited);
     // What the daemon started may keep its pipes open after it has died.
     child.on("exit", (status, signal) => setTimeout(exited, 1000, status, signal).unref());

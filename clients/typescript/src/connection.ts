@@ -36,7 +36,7 @@ export interface Outcome {
   resend?: boolean;
 }
 
-/** A `callTool` or `fetch` of the daemon's. */
+/** A `callTool`, `checkTool` or `fetch` of the daemon's. */
 export interface Call {
   id: number;
   method: string;
@@ -179,7 +179,7 @@ export class Connection {
 
   async #serve(id: number, method: string, params: Call["params"]): Promise<void> {
     const failure = (code: number, message: string) => `"id":${JSON.stringify(id)},"error":${JSON.stringify({ code, message })}`;
-    if (method !== "callTool" && method !== "fetch") return this.#send(failure(-32601, `there is no method ${method}`));
+    if (method !== "callTool" && method !== "checkTool" && method !== "fetch") return this.#send(failure(-32601, `there is no method ${method}`));
     const listener = this.#requests.get(params?.run);
     if (!listener?.serve) return this.#send(failure(-32000, "The run has ended"));
     const controller = new AbortController();

@@ -90,6 +90,12 @@ export class CodemodeExecutor {
     if (fault) throw fault;
   }
 
+  /** Says that a run's writes were rolled back, so that they are made again: all, or those since it paused on the call `index`. It rejects with a {@link Fault}. */
+  async undone(runId: string, { identity, index }: Owner & { index?: number } = {}): Promise<void> {
+    const { fault } = await this.#client.send({ method: "undone", params: { runId, index }, identity });
+    if (fault) throw fault;
+  }
+
   /** Turns tools into the few that a model needs to use them through code. A record of tools is the provider `tools`. It rejects with a {@link Fault}. */
   toolkit(providers: Providers = [], options: ToolkitOptions = {}): Promise<Toolkit> {
     return prepareToolkit(this.#client, providers, options);

@@ -1,5 +1,9 @@
+import type { ToolOutput } from "./toolkit.js";
+
 /** The executor's own trouble, as opposed to the program's. */
 export class Fault extends Error {
+  /** For a toolkit's run that was cancelled, what the model would have been told. */
+  declare output?: ToolOutput;
   override readonly name = "Fault";
 
   /**

@@ -34,6 +34,8 @@ type Handler = (args: unknown) => Promise<string | undefined>;
 
 export class Grant {
   readonly declarations: Declaration[] = [];
+  /** Says whether a call would need approval. */
+  check?: (tool: string, input: unknown) => Promise<string>;
   readonly #tools = new Map<string, Map<string, Handler>>();
   readonly #connectors: string[] = [];
   readonly #forToolkit: boolean;

@@ -1,7 +1,7 @@
 export { CodemodeExecutor } from "./executor.js";
 export { Fault, NeedsApproval, ToolError } from "./fault.js";
 export { currentCall } from "./run.js";
-export type { ModelTool, Toolkit, ToolkitCallOptions, ToolkitOptions, ToolkitRunOptions, ToolOutput } from "./toolkit.js";
+export type { ModelTool, Toolkit, ToolkitCallOptions, ToolkitOptions, ToolkitResumeOptions, ToolkitRunOptions, ToolOutput } from "./toolkit.js";
 export type {
   CallRecord,
   Connector,
@@ -23,3 +23,4 @@ export type {
   ToolFunction,
   TraceContext,
 } from "./types.js";
+export { Writes } from "./writes.js";

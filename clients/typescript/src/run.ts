@@ -2,6 +2,7 @@
 
 import { AsyncLocalStorage, AsyncResource } from "node:async_hooks";
 import type { Call, Connection, Outcome } from "./connection.js";
+import { decodeArguments } from "./decode.js";
 import { Fault, messageOf, ToolError } from "./fault.js";
 import type { Grant } from "./grant.js";
 import { exchange, type Outbound, type WireRequest } from "./outbound.js";
@@ -61,6 +62,7 @@ export function run(connection: Connection, plan: Plan, parent: number | undefin
       if (!plan.outbound) throw new ToolError("Network access is disabled for this execution");
       return exchange(plan.outbound, call.params.request as WireRequest, plan.largestBody ?? connection.greeting?.limits.payloadBytes ?? 0, call.signal);
     }
+    if (call.method === "checkTool") return JSON.stringify({ value: await plan.grant?.check?.(call.params.tool as string, decodeArguments(call.params.args)[0]) });
     const json = await plan.grant?.call(call.params.provider as string, call.params.tool as string, call.params.args ?? []);
     return json === undefined ? "{}" : `{"value":${json}}`;
   }

@@ -48,11 +48,16 @@ export interface ToolOutput {
 
 export interface ToolkitRunOptions extends Pick<RunOptions, "signal" | "onLog" | "trace">, Owner, RunLimits {}
 
-export interface ToolkitCallOptions extends ToolkitRunOptions {
-  /** Names the run, if the tool starts one. */
-  runId?: string;
+export interface ToolkitResumeOptions extends ToolkitRunOptions {
   /** The session of the run. One that the model names is kept apart, under this one. */
   session?: string;
+}
+
+export interface ToolkitCallOptions extends ToolkitResumeOptions {
+  /** Names the run, if the tool starts one. */
+  runId?: string;
+  /** Names the model's message. A session does not wait for a run that another turn has left paused. */
+  turn?: string;
   /** Variables of the program, by name, as JSON and bytes. */
   inputs?: Record<string, unknown>;
 }
@@ -66,7 +71,7 @@ export interface Toolkit {
   /** Serves the model's call of one of `tools`. */
   call(name: string, args: unknown, options?: ToolkitCallOptions): Promise<ToolOutput>;
   /** Goes on with a paused run, and returns what the model's call would have. */
-  resume(runId: string, decisions?: Decision[], options?: ToolkitRunOptions): Promise<ToolOutput>;
+  resume(runId: string, decisions?: Decision[], options?: ToolkitResumeOptions): Promise<ToolOutput>;
   /** Brings `tools` up to date with the shapes of the replies that an identity has seen since. */
   refresh(owner?: Owner): Promise<void>;
 }
@@ -75,8 +80,11 @@ interface Prepared extends Pick<Toolkit, "tools" | "instructions"> {
   toolkit: string;
 }
 
-const RESUME_OPTIONS = ["signal", "onLog", "trace", "timeout", "limits", "identity", "conversation"];
-const CALL_OPTIONS = [...RESUME_OPTIONS, "runId", "session", "inputs"];
+const RESUME_OPTIONS = ["signal", "onLog", "trace", "timeout", "limits", "identity", "conversation", "session"];
+const CALL_OPTIONS = [...RESUME_OPTIONS, "runId", "turn", "inputs"];
+
+/** The key of the option with which an adapter answers `checkTool`. */
+export const CHECK = Symbol("check");
 
 /** Releases a toolkit that nobody can use any more, since a connection may hold only so many. */
 const unused = new FinalizationRegistry<{ connection: Connection; toolkit: string }>(({ connection, toolkit }) => {
@@ -85,6 +93,7 @@ const unused = new FinalizationRegistry<{ connection: Connection; toolkit: strin
 
 export async function prepareToolkit(client: Client, providers: Providers, options: ToolkitOptions): Promise<Toolkit> {
   const grant = new Grant(providers, [], true);
+  grant.check = Reflect.get(options, CHECK);
   const preparation = { method: "prepareToolkit", params: { ...options, ...client.settings.params, providers: grant.declarations } };
 
   // A toolkit belongs to its connection, so each new one prepares it again.
@@ -107,6 +116,8 @@ export async function prepareToolkit(client: Client, providers: Providers, optio
       const { toolkit } = prepared.answer as Prepared;
       return run(connection, { ...plan, params: { toolkit, ...plan.params } }, plan.grant && parent);
     });
+    const { output } = answer as { output?: ToolOutput };
+    if (fault && output) fault.output = outputOf(output);
     if (fault) throw fault;
     return answer;
   }
@@ -131,10 +142,10 @@ export async function prepareToolkit(client: Client, providers: Providers, optio
       described = (await request({ method: "describeToolkit", params: {}, identity })) as Prepared;
     },
     call(name, args, given = {}) {
-      const params = { name, arguments: args, runId: given.runId, session: given.session };
+      const params = { name, arguments: args, runId: given.runId, session: given.session, turn: given.turn };
       return send("callToolkit", params, given, CALL_OPTIONS);
     },
-    resume: (runId, decisions = [], given = {}) => send("resumeToolkit", { runId, decisions }, given, RESUME_OPTIONS),
+    resume: (runId, decisions = [], given = {}) => send("resumeToolkit", { runId, decisions, session: given.session }, given, RESUME_OPTIONS),
   };
 }
 

@@ -194,6 +194,8 @@ export interface Decision {
   reason?: string;
   /** With `approve`, also approves the other calls of this tool in this run, whatever their arguments. */
   forRun?: boolean;
+  /** With `approve`, the arguments to send in place of those that were shown, as JSON. */
+  args?: unknown[];
 }
 
 /** One tool call of a run. `args` and `reply` are previews, as JSON that may be cut short. */

@@ -8,7 +8,7 @@ import { z } from "zod";
 import { codeTools } from "../dist/ai.js";
 import { CodemodeExecutor } from "../dist/index.js";
 
-const usage = { inputTokens: { total: 1, noCache: 1, cacheRead: 0, cacheWrite: 0 }, outputTokens: { total: 1, text: 1, reasoning: 0 } };
+export const usage = { inputTokens: { total: 1, noCache: 1, cacheRead: 0, cacheWrite: 0 }, outputTokens: { total: 1, text: 1, reasoning: 0 } };
 
 /** Reduces what the toolkit tells the model of a success to the program's value. */
 function plain(text?: string) {
@@ -34,8 +34,8 @@ export const model = () =>
 
 export const run = (tools: ToolSet, messages: ModelMessage[], more: object = {}) => generateText({ model: model(), tools, messages, stopWhen: isStepCount(10), ...more });
 
-export const stream = (tools: ToolSet, messages: ModelMessage[]) =>
-  streamText({ model: wrapLanguageModel({ model: model(), middleware: simulateStreamingMiddleware() }), tools, messages, stopWhen: isStepCount(10), experimental_toolApprovalSecret: "secret" });
+export const stream = (tools: ToolSet, messages: ModelMessage[], more: object = {}) =>
+  streamText({ model: wrapLanguageModel({ model: model(), middleware: simulateStreamingMiddleware() }), tools, messages, stopWhen: isStepCount(10), experimental_toolApprovalSecret: "secret", ...more });
 
 /** Tools that write to a file, where a write that is repeated shows. */
 export function shop(folder: string) {

@@ -1,4 +1,4 @@
-"""The authorization server of Python's own SDK, with dynamic registration. It prints its origin, and signs anybody in."""
+"""The authorization server of Python's SDK, with dynamic registration. It prints its origin, and signs anybody in."""
 
 import socket
 import sys
@@ -61,7 +61,8 @@ async def refuse(request):
     return JSONResponse({}, 401, {"WWW-Authenticate": "Bearer"})
 
 
-routes = create_auth_routes(Provider(), AnyHttpUrl(origin), client_registration_options=ClientRegistrationOptions(enabled=True))
+registration = ClientRegistrationOptions(enabled=True)
+routes = create_auth_routes(Provider(), AnyHttpUrl(origin), client_registration_options=registration)
 routes += [Route("/.well-known/oauth-protected-resource/mcp", resource), Route("/mcp", refuse, methods=["POST"])]
 print(origin, flush=True)
 uvicorn.Server(uvicorn.Config(Starlette(routes=routes), log_level="error")).run([listener])

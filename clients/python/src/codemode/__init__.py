@@ -20,6 +20,7 @@ from ._types import (
     Stats,
     ToolOutput,
 )
+from ._writes import Writes
 
 __all__ = [
     "AsyncExecutor",
@@ -52,6 +53,7 @@ __all__ = [
     "ToolkitOptions",
     "Tools",
     "TraceContext",
+    "Writes",
     "current_call",
     "tool",
 ]

@@ -4,26 +4,36 @@ from __future__ import annotations
 
 import base64
 import hashlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypedDict
+
+from typing_extensions import NotRequired
 
 from ._answers import read_model_tools
 from ._client import Catalog
+from ._errors import Fault
 from ._executor import AsyncExecutor, Executor
 from ._options import (
     Cancellation,
-    LimitedOptions,
     SharedToolkitOptions,
     ToolkitCallOptions,
     ToolkitOptions,
+    ToolkitResumeOptions,
     check_names,
+    strings_of,
 )
 from ._request import Operation
+from ._signature import with_bytes
 from ._tools import DEFAULT_PROVIDER, Provider, Tool
-from ._types import Decision, Image, ModelTool, PendingCall, ToolOutput
+from ._types import Decision, Image, Log, ModelTool, ToolOutput
 from ._values import encode
+from ._writes import note_writes
 
 EXECUTE = "execute"
+
+# The answers to the daemon's question whether a call would need approval.
+WILL_ASK, ASKS_ITSELF, WILL_NOT_ASK = "yes", "inside", ""
 
 
 class AdapterOptions(SharedToolkitOptions, total=False):
@@ -37,25 +47,88 @@ class AdapterOptions(SharedToolkitOptions, total=False):
     """Returns the person or tenant for whom the model acts, given that context. Nothing crosses identities."""
     conversation: Callable[[Any], str]
     """Returns the conversation's id, given that context. The default is `session`, or else the framework's own."""
+    read_only: Sequence[str]
+    """The names of tools that change nothing, besides those that the framework marks so."""
+    inputs: Mapping[str, Any] | Callable[[Any], Mapping[str, Any]]
+    """Variables of each program, or a function that takes them from the context."""
+    on_log: Callable[[Log], object]
+    """Gets each log as it is written."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where the framework says that a call of the model comes from."""
+
+    user: str | None = None
+    conversation: str | None = None
+    turn: str | None = None
+    """The same for the calls of one message of the model's."""
+
+
+@dataclass
+class Invocation:
+    """One invocation of a code tool by the framework."""
+
+    context: Any
+    origin: Origin
+    cancellation: Cancellation = field(default_factory=Cancellation)
+    asking_tools: set[str] = field(default_factory=set)
+    """Those that have asked for approval while they ran."""
+    fatal: BaseException | None = None
+
+    def stop(self, tool: str, error: BaseException) -> Exception:
+        """Ends the program with what would have ended the agent's run, and returns what the journal may know of it."""
+        self.fatal = self.fatal or error
+        self.cancellation.cancel()
+        return RuntimeError(f'Tool "{tool}" raised {type(error).__name__}')
+
+
+class Asked(TypedDict):
+    """A call that is put to a person."""
+
+    index: NotRequired[int]
+    tool: str
+    args: dict[str, Any]
+
+
+class Pause(TypedDict):
+    """All that is asked at one pause. It is plain JSON, so that a framework can store it."""
+
+    run_id: str
+    pending: list[Asked]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a person made of one Asked."""
+
+    approve: bool
+    reason: str | None = None
+    args: Mapping[str, Any] | None = None
 
 
 class Adapter:
     """An adapter's options, and its way to the daemon's toolkit."""
 
-    def __init__(self, options: AdapterOptions, conversation_of: Callable[[Any], str | None]) -> None:
+    def __init__(self, options: AdapterOptions) -> None:
         check_names(options, AdapterOptions)
-        rest = options.copy()
-        self._client = (rest.pop("executor", None) or Executor())._client
-        self._session = rest.pop("session", None)
-        self._identity = rest.pop("identity", None)
-        conversation = rest.pop("conversation", None)
-        self._conversation = conversation or self._session or conversation_of
-        self.provider = rest.pop("provider", DEFAULT_PROVIDER)
-        shared: SharedToolkitOptions = rest
-        self._toolkit_options: ToolkitOptions = {**shared, "resume_tool": False, "sessions": self._session is not None}
+        self._options = options
+        self._client = (options.get("executor") or Executor())._client
+        self._read_only = strings_of(options, "read_only")
+        self.provider = options.get("provider", DEFAULT_PROVIDER)
 
-    def catalog(self, tools: Sequence[Tool]) -> Catalog:
-        return Catalog([Provider(self.provider, tools)], self._toolkit_options)
+    def catalog(self, tools: Sequence[Tool], check: Callable[..., Any], absent: Collection[str] = ()) -> Catalog:
+        """`check` says whether a call would need approval. `absent` names the tools that are there at other times."""
+        for name in set(self._read_only) - {tool.name for tool in tools} - set(absent):
+            raise ValueError(f'read_only names "{name}", which is not one of the tools')
+        shared: Any = {
+            key: value for key, value in self._options.items() if key in SharedToolkitOptions.__annotations__
+        }
+        options: ToolkitOptions = {"resume_tool": False, "sessions": "session" in self._options}
+        catalog = Catalog([Provider(self.provider, [self._complete(tool) for tool in tools])], options | shared)
+        catalog.grant.check = check
+        catalog.params |= {"checks": True, "allTools": sorted(absent)}
+        return catalog
 
     def describe(self, catalog: Catalog) -> Operation[list[ModelTool]]:
         return read_model_tools((yield from self._client.prepare(catalog)))
@@ -65,50 +138,95 @@ class Adapter:
         catalog: Catalog,
         name: str,
         arguments: Mapping[str, Any],
-        context: object,
+        invocation: Invocation,
         run_id: str | None = None,
-        cancellation: Cancellation | None = None,
     ) -> Operation[ToolOutput]:
-        options = ToolkitCallOptions(
-            identity=self._identity_of(context),
-            conversation=self._conversation(context),
-            run_id=run_id,
-            cancellation=cancellation,
-        )
-        if self._session:
-            options["session"] = self._session(context)
-        return self._client.call_toolkit(catalog, name, arguments, options)
+        inputs = self._options.get("inputs")
+        options: ToolkitCallOptions = {
+            **self._options_for(invocation),
+            "inputs": inputs(invocation.context) if callable(inputs) else inputs,
+            "turn": invocation.origin.turn,
+            "run_id": run_id,
+        }
+        operation = self._client.call_toolkit(catalog, name, arguments, options)
+        return self._perform(operation, invocation, options.get("identity"), is_new=True)
 
     def resume(
-        self,
-        catalog: Catalog,
-        run_id: str,
-        decisions: Iterable[Decision],
-        context: object,
-        cancellation: Cancellation | None = None,
+        self, catalog: Catalog, pause: Pause, answers: Sequence[Answer], invocation: Invocation
     ) -> Operation[ToolOutput]:
-        options = LimitedOptions(
-            identity=self._identity_of(context), conversation=self._conversation(context), cancellation=cancellation
+        options = self._options_for(invocation)
+        decisions = [
+            Decision(asked["index"], answer.approve, answer.reason, args=None if answer.args is None else [answer.args])
+            for asked, answer in zip(pause["pending"], answers, strict=True)
+        ]
+        if decisions:
+            note_writes(self._client, options.get("identity"), pause["run_id"], decisions[0].index)
+        operation = self._client.resume_toolkit(catalog, pause["run_id"], decisions, options)
+        return self._perform(operation, invocation, options.get("identity"), is_new=False)
+
+    def pause_of(self, output: ToolOutput) -> Pause:
+        pending = [
+            Asked(index=call.index, tool=self._name_of(call.provider, call.tool), args=_arguments_of(call.args))
+            for call in output.pending
+        ]
+        return Pause(run_id=output.run_id or "", pending=pending)
+
+    def _complete(self, tool: Tool) -> Tool:
+        return replace(
+            tool,
+            input_schema=with_bytes(tool.input_schema),
+            output_schema=with_bytes(tool.output_schema),
+            read_only=tool.read_only or tool.name in self._read_only,
         )
-        return self._client.resume_toolkit(catalog, run_id, decisions, options)
 
-    def _identity_of(self, context: object) -> str | None:
-        identity = self._identity(context) if self._identity else None
-        if self._identity and not identity:
-            # Its runs would be shared with everybody else for whom that happens.
-            raise ValueError(f"The function for identity returned {identity!r}, and not a name")
-        return identity
+    def _perform(
+        self, operation: Operation[ToolOutput], invocation: Invocation, identity: str | None, *, is_new: bool
+    ) -> Operation[ToolOutput]:
+        try:
+            output = yield from operation
+        except Fault as fault:
+            if is_new:
+                note_writes(self._client, identity, fault.run_id, None)
+            if invocation.fatal is None:
+                raise
+        else:
+            if is_new:
+                note_writes(self._client, identity, output.run_id, None)
+        if invocation.fatal:
+            raise invocation.fatal
+        return output
 
-    def name_of(self, call: PendingCall) -> str:
+    def _options_for(self, invocation: Invocation) -> ToolkitResumeOptions:
+        session = self._name(self._options.get("session"), "session", invocation)
+        identity = self._name(self._options.get("identity"), "identity", invocation)
+        conversation = self._name(self._options.get("conversation"), "conversation", invocation)
+        return ToolkitResumeOptions(
+            session=session,
+            # Sessions that are stored without an identity must still be found.
+            identity=identity or (None if session else invocation.origin.user),
+            conversation=conversation or session or invocation.origin.conversation,
+            cancellation=invocation.cancellation,
+            on_log=self._options.get("on_log"),
+        )
+
+    @staticmethod
+    def _name(function: Callable[[Any], str] | None, option: str, invocation: Invocation) -> str | None:
+        name = function(invocation.context) if function else None
+        if function and not name:
+            # It would be shared with everybody else for whom that happens.
+            raise ValueError(f"The function for {option} returned {name!r}, and not a name")
+        return name and str(name)
+
+    def _name_of(self, provider: str, tool: str) -> str:
         """Returns the framework's own name for a tool. One that the daemon serves has its provider's too."""
-        return call.tool if call.provider == self.provider else f"{call.provider}.{call.tool}"
+        return tool if provider == self.provider else f"{provider}.{tool}"
 
 
-def arguments_of(call: PendingCall) -> dict[str, Any]:
-    """Returns all that a pending call would pass, as the one object that frameworks show."""
-    if len(call.args) == 1 and isinstance(call.args[0], dict):
-        return call.args[0]
-    return {"args": call.args} if call.args else {}
+def _arguments_of(args: list[Any]) -> dict[str, Any]:
+    """Returns all that a call would pass, as the one object that frameworks show."""
+    if len(args) == 1 and isinstance(args[0], dict):
+        return args[0]
+    return {"args": args} if args else {}
 
 
 def base64_of(image: Image) -> str:

@@ -96,6 +96,8 @@ class Server:
     def _resolve(self, call: Incoming) -> tuple[Callable[..., Any], list[Any]]:
         if call.method == "callTool" and self.grant:
             return self.grant.handler(call.params["provider"], call.params["tool"]), call.params.get("args") or []
+        if call.method == "checkTool" and self.grant and self.grant.check:
+            return self.grant.check, [call.params["tool"], *call.params["args"]]
         if call.method == "fetch" and self.fetch:
             request = call.params["request"]
             body = None if request.get("body") is None else base64.b64decode(request["body"])

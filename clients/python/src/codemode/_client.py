@@ -26,6 +26,7 @@ from ._options import (
     RunOptions,
     ToolkitCallOptions,
     ToolkitOptions,
+    ToolkitResumeOptions,
     camel_case,
     check_names,
     flags_of,
@@ -138,6 +139,9 @@ class Client:
     def close_session(self, session: str, identity: str | None) -> Operation[None]:
         yield from self._send(Plan("closeSession", {"session": session, "identity": identity}))
 
+    def undone(self, run_id: str, index: int | None, identity: str | None) -> Operation[None]:
+        yield from self._send(Plan("undone", {"runId": run_id, "index": index, "identity": identity}))
+
     def prepare(self, catalog: Catalog) -> Operation[dict[str, Any]]:
         return self._attempt(lambda connection, _: self._prepare(connection, catalog))
 
@@ -154,15 +158,17 @@ class Client:
             "inputs": options.get("inputs"),
             "runId": options.get("run_id"),
             "session": options.get("session"),
+            "turn": options.get("turn"),
             "arguments": arguments,
         }
         return read_output((yield from self._send(self._run("callToolkit", params, catalog.grant, options), catalog)))
 
     def resume_toolkit(
-        self, catalog: Catalog, run_id: str, decisions: Iterable[Decision], options: LimitedOptions
+        self, catalog: Catalog, run_id: str, decisions: Iterable[Decision], options: ToolkitResumeOptions
     ) -> Operation[ToolOutput]:
-        check_names(options, LimitedOptions)
+        check_names(options, ToolkitResumeOptions)
         params = {"limits": self._limits_for(options), "runId": run_id, "decisions": _decisions_of(decisions)}
+        params["session"] = options.get("session")
         return read_output((yield from self._send(self._run("resumeToolkit", params, catalog.grant, options), catalog)))
 
     def close(self) -> None:
@@ -266,13 +272,15 @@ class Client:
 
 
 def _decisions_of(decisions: Iterable[Decision]) -> list[dict[str, Any]]:
-    members = []
+    members: list[dict[str, Any]] = []
     for decision in decisions:
         if not isinstance(decision, Decision):
             raise TypeError(f"{decision!r} is not a Decision. Use a pending call's approve() or deny()")
         members.append({"index": decision.index, "approve": decision.approve, "reason": decision.reason})
         if decision.for_run:
             members[-1]["forRun"] = True
+        if decision.args is not None:
+            members[-1]["args"] = decision.args
     return members
 
 

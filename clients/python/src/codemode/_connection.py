@@ -50,7 +50,7 @@ class Listener(Protocol):
 
 
 class Incoming:
-    """A `callTool` or `fetch` of the daemon's."""
+    """A `callTool`, `checkTool` or `fetch` of the daemon's."""
 
     def __init__(self, connection: Connection, call_id: int, method: str, params: dict[str, Any]) -> None:
         self.connection = connection
@@ -255,7 +255,7 @@ class Connection:
         self._end(message["id"], Outcome(data, fault, resend=resend))
 
     def _serve(self, call_id: int, method: str, params: dict[str, Any]) -> None:
-        if method not in ("callTool", "fetch"):
+        if method not in ("callTool", "checkTool", "fetch"):
             self._send_error(call_id, -32601, f"there is no method {method}")
             return
         call = Incoming(self, call_id, method, params)

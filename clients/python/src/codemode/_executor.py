@@ -13,11 +13,11 @@ from ._client import Catalog, Client
 from ._options import (
     ExecuteOptions,
     ExecutorOptions,
-    LimitedOptions,
     ResumeOptions,
     RunOptions,
     ToolkitCallOptions,
     ToolkitOptions,
+    ToolkitResumeOptions,
 )
 from ._request import run_async, run_sync
 from ._tools import Tools
@@ -148,7 +148,9 @@ class Toolkit(_PreparedToolkit):
         """Serves the model's call of one of `tools`."""
         return run_sync(self._client.call_toolkit(self._catalog, name, arguments, options))
 
-    def resume(self, run_id: str, decisions: Iterable[Decision] = (), **options: Unpack[LimitedOptions]) -> ToolOutput:
+    def resume(
+        self, run_id: str, decisions: Iterable[Decision] = (), **options: Unpack[ToolkitResumeOptions]
+    ) -> ToolOutput:
         """Goes on with a paused run, and returns what the model's call would have."""
         return run_sync(self._client.resume_toolkit(self._catalog, run_id, decisions, options))
 
@@ -165,7 +167,7 @@ class AsyncToolkit(_PreparedToolkit):
         return await run_async(self._client.call_toolkit(self._catalog, name, arguments, options))
 
     async def resume(
-        self, run_id: str, decisions: Iterable[Decision] = (), **options: Unpack[LimitedOptions]
+        self, run_id: str, decisions: Iterable[Decision] = (), **options: Unpack[ToolkitResumeOptions]
     ) -> ToolOutput:
         """Goes on with a paused run, and returns what the model's call would have."""
         return await run_async(self._client.resume_toolkit(self._catalog, run_id, decisions, options))

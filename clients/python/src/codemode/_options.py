@@ -157,13 +157,18 @@ class ExecuteOptions(ResumeOptions, total=False):
     """The id of such a run, whose writes this one is meant to make again."""
 
 
-class ToolkitCallOptions(LimitedOptions, total=False):
+class ToolkitResumeOptions(LimitedOptions, total=False):
+    session: str | None
+    """The session of the run. One that the model names is kept apart, under this one."""
+
+
+class ToolkitCallOptions(ToolkitResumeOptions, total=False):
     inputs: Mapping[str, Any] | None
     """Variables of the program, by name."""
     run_id: str | None
     """Names the run, if the tool starts one."""
-    session: str | None
-    """The session of the run. One that the model names is kept apart, under this one."""
+    turn: str | None
+    """Names the model's message. A session does not wait for a run that another turn has left paused."""
 
 
 class Policy(TypedDict, total=False):

@@ -98,7 +98,9 @@ class Request:
         if self._cancelled:
             # Even if the run ended before the cancellation reached it, since some calls may not have been performed.
             told = fault.calls_dispatched if fault else (outcome.answer.get("stats") or {}).get("toolCalls", 0)
+            run_id = fault.run_id if fault else outcome.answer.get("runId")
             fault = Fault("CANCELLED", "The run was cancelled", calls_dispatched=max(self._calls, told))
+            fault.run_id = run_id
         elif fault and outcome.local:
             fault = Fault(fault.code, fault.message, fault.retryable and not self._may_have_acted(outcome), self._calls)
         answer = {**outcome.answer, "logs": self._logs + (outcome.answer.get("logs") or [])}

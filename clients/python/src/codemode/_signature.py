@@ -10,7 +10,7 @@ import sys
 import types
 import typing
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
 import typing_extensions
@@ -25,12 +25,26 @@ from ._values import BINARY_TAG, encode
 _MOST_PROBLEMS = 10
 
 
+def _bytes_schema() -> dict[str, Any]:
+    """The tagged form, which the model is shown as a Uint8Array."""
+    properties = {BINARY_TAG: {"type": "string"}, "data": {"type": "string", "contentEncoding": "base64"}}
+    return {"type": "object", "required": [BINARY_TAG, "data"], "properties": properties}
+
+
+def with_bytes(schema: Any) -> Any:
+    """Corrects a schema in which Pydantic's own generator has called bytes a string."""
+    if isinstance(schema, list):
+        return [with_bytes(item) for item in schema]
+    if not isinstance(schema, Mapping):
+        return schema
+    if schema.get("type") == "string" and schema.get("format") == "binary":
+        return _bytes_schema() | {key: schema[key] for key in ("description",) if key in schema}
+    return {key: with_bytes(member) for key, member in schema.items()}
+
+
 class _Schemas(GenerateJsonSchema):
     def bytes_schema(self, schema: core_schema.BytesSchema) -> JsonSchemaValue:
-        """The tagged form, which the model is shown as a Uint8Array."""
-        data = {"type": "string", "contentEncoding": "base64"}
-        properties = {BINARY_TAG: {"type": "string"}, "data": data}
-        return {"type": "object", "required": [BINARY_TAG, "data"], "properties": properties}
+        return _bytes_schema()
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False  # it would only repeat the field's name

@@ -110,6 +110,8 @@ class Grant:
 
     def __init__(self, tools: Tools) -> None:
         self._providers = [(provider, [_as_tool(item) for item in provider.tools]) for provider in _providers_of(tools)]
+        self.check: Callable[..., Any] | None = None
+        """Says whether a call would need approval, given the name of its tool and its arguments."""
         self._handlers: dict[tuple[str, str], Callable[..., Any]] = {}
         for provider, members in self._providers:
             for member in members:

@@ -67,7 +67,9 @@ class Decision:
     approve: bool
     reason: str | None = None
     for_run: bool = False
-    """Also allows that tool for the rest of the run. Only a toolkit takes it."""
+    """Also allows that tool for the rest of the run."""
+    args: Sequence[Any] | None = None
+    """The arguments to send in place of those that were shown."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import base64
 import dataclasses
 import json
 import math
+import numbers
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from enum import Enum
@@ -79,7 +80,13 @@ def _simplify(value: object) -> Any:
     if isinstance(value, Enum):
         return value.value
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        described = getattr(value, "__pydantic_fields__", {})
+        names = [field.name for field in dataclasses.fields(value)]
+        return {name: getattr(value, name) for name in names if not getattr(described.get(name), "exclude", False)}
+    if type(value).__module__.partition(".")[0] in ("numpy", "pandas", "mpmath"):
+        simpler = _simplify_scientific(value)
+        if type(simpler) is not type(value):
+            return simpler
 
     from pydantic import BaseModel  # imported late, since that takes longer than starting the daemon
     from pydantic_core import PydanticSerializationError, to_jsonable_python
@@ -93,6 +100,25 @@ def _simplify(value: object) -> Any:
         except PydanticSerializationError:
             pass
     raise TypeError(f"A value of type {type(value).__name__} is not JSON")
+
+
+def _simplify_scientific(value: Any) -> Any:
+    """Goes by names and methods, so that none of those packages is imported."""
+    kind = type(value).__name__
+    if kind in ("NaTType", "NAType"):
+        return None
+    if kind == "DataFrame":
+        return (value.reset_index() if any(value.index.names) else value).to_dict("records")
+    if kind == "Series" and type(value.index).__name__ != "RangeIndex":
+        return value.to_dict()
+    if kind in ("ndarray", "datetime64", "timedelta64") and value.dtype.kind in "Mm":
+        # At a resolution of nanoseconds, `tolist` gives plain integers.
+        return value.astype(f"{value.dtype.kind}8[us]").tolist()
+    if kind in ("float16", "float32"):
+        return float(str(value))  # 0.1, and not 0.10000000149
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return float(value) if isinstance(value, numbers.Real) else value
 
 
 def dump_model(model: Any) -> Any:

@@ -1,43 +1,41 @@
 """Code mode for LangChain and LangGraph: `create_agent(model, code_tools(tools))`.
 
-After an interrupt LangGraph runs the tool again from its start. The run's id therefore comes from the graph's task, so
-that sending the program again finds the paused run and calls nothing.
+After an interrupt LangGraph runs the tool again from its start. The run's id therefore comes from the graph's task, and
+a checkpoint of its own says that the run has paused before.
 """
 
-import dataclasses
+import contextlib
 import functools
-import itertools
-import uuid
-from collections.abc import Callable, Mapping, Sequence
+import typing
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
-from typing import Any, TypedDict
+from typing import Any, cast
 
-from langchain_core.messages import AIMessage, ToolCall, ToolMessage
-from langchain_core.runnables import RunnableConfig, RunnableLambda
-from langchain_core.tools import BaseTool, InjectedToolCallId, StructuredTool, ToolException
+from langchain_core.messages import ToolCall, ToolMessage
+from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from langchain_core.tools import tool as make_tool
 from langchain_core.utils.function_calling import convert_to_json_schema
-from langgraph.errors import GraphInterrupt
-from langgraph.graph import START, StateGraph
+from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.prebuilt import ToolNode, ToolRuntime
-from langgraph.types import Command, interrupt
-from pydantic import ValidationError
+from langgraph.runtime import get_runtime
+from langgraph.types import Command
 from typing_extensions import Unpack
 
-from ._adapter import EXECUTE, Adapter, AdapterOptions, arguments_of, base64_of, digest
-from ._calls import current_call
+from ._adapter import Adapter, AdapterOptions, Answer, Asked, Origin, Pause, base64_of, digest
 from ._client import Catalog
-from ._errors import NeedsApproval, ToolError
+from ._errors import Fault
+from ._langchain import calls, internals
+from ._langchain.calls import Task
+from ._langchain.questions import ASK, Questions, asking
 from ._request import Operation, run_async, run_sync
-from ._signature import invalid_argument, only_object, output_schema_of
+from ._signature import output_schema_of
 from ._tools import Tool
-from ._types import Decision, ModelTool, ToolOutput
+from ._types import ModelTool, ToolOutput
 
 __all__ = ["code_tools"]
 
-# Where LangGraph keeps a task's answers to interrupts, and how it records that they were used.
-_SCRATCHPAD = "__pregel_scratchpad"
-_SEND = "__pregel_send"
+_NOBODY_TO_ASK = "Nobody can be asked. That needs a checkpointer, and this to be the message's first call of execute"
 
 
 def code_tools(
@@ -47,296 +45,236 @@ def code_tools(
 ) -> list[BaseTool]:
     """Turns tools, or plain functions, into the tools through which the model calls them from code.
 
+    A tool that steers the graph, with `return_direct` or a Command, is returned as it is.
+
     Args:
-        interrupt_on: The tools whose calls need approval. The interrupt and its answer are those of
-            HumanInTheLoopMiddleware, which itself sees only the model's calls. A tool's own `interrupt` works too.
+        interrupt_on: The tools whose calls need approval, in a graph that has no HumanInTheLoopMiddleware.
     """
-    inner = [item if isinstance(item, BaseTool) else make_tool(item) for item in tools]
+    given = [item if isinstance(item, BaseTool) else make_tool(item) for item in tools]
+    inner = [item for item in given if not _steers(item)]
     approvals = dict(interrupt_on or {})
     for name, setting in approvals.items():
         if name not in [item.name for item in inner]:
-            raise ValueError(f'interrupt_on names "{name}", which is not one of the tools')
+            raise ValueError(f'interrupt_on names "{name}", which is not one of the tools that a program calls')
         if not isinstance(setting, bool):
             raise TypeError(f'interrupt_on["{name}"] must be True or False')
-    adapter = Adapter(options, _conversation_of)
-    node = ToolNode(inner)
-    catalog = adapter.catalog([_declare(item, node, approvals.get(item.name, False)) for item in inner])
-    return [_offer(tool, adapter, catalog) for tool in run_sync(adapter.describe(catalog))]
+    adapter = Adapter(options)
+    catalog = adapter.catalog([_declare(item, approvals.get(item.name, False)) for item in inner], calls.check)
+    driver = _Driver(adapter, catalog, [calls.watched(item) for item in inner])
+    return [*map(driver.offer, run_sync(adapter.describe(catalog))), *filter(_steers, given)]
 
 
-def _conversation_of(runtime: ToolRuntime[Any, Any] | None) -> str | None:
-    """Returns the thread, or without a checkpointer the id that LangGraph gave the first message."""
-    if runtime is None:
-        return None
-    thread = runtime.config.get("configurable", {}).get("thread_id")
-    if thread is not None:
-        return str(thread)
-    return next((getattr(message, "id", None) for message in _messages_of(runtime)), None)
+def _function_of(tool: BaseTool) -> Callable[..., Any] | None:
+    return getattr(tool, "func", None) or getattr(tool, "coroutine", None)
 
 
-def _messages_of(runtime: ToolRuntime[Any, Any]) -> list[Any]:
-    state = runtime.state
-    messages = state.get("messages") if isinstance(state, dict) else getattr(state, "messages", state)
-    return messages if isinstance(messages, list) else []
+def _steers(tool: BaseTool) -> bool:
+    returns = getattr(_function_of(tool), "__annotations__", {}).get("return")
+    return tool.return_direct or Command in (returns, typing.get_origin(returns)) or returns == "Command"
 
 
-def _offer(tool: ModelTool, adapter: Adapter, catalog: Catalog) -> BaseTool:
-    def run(runtime: ToolRuntime[Any, Any] = None, **arguments: Any) -> Any:  # type: ignore[assignment]
-        with _Invocation(adapter, catalog, runtime, is_async=False) as invocation:
-            output = run_sync(invocation.start(tool.name, arguments))
-            while output.pending:
-                asked = _ASK.invoke(*invocation.question(output)) if invocation.can_ask() else None
-                output = run_sync(invocation.resume(output, asked))
-        return _content_of(output)
-
-    async def run_later(runtime: ToolRuntime[Any, Any] = None, **arguments: Any) -> Any:  # type: ignore[assignment]
-        with _Invocation(adapter, catalog, runtime, is_async=True) as invocation:
-            output = await run_async(invocation.start(tool.name, arguments))
-            while output.pending:
-                asked = await _ASK.ainvoke(*invocation.question(output)) if invocation.can_ask() else None
-                output = await run_async(invocation.resume(output, asked))
-        return _content_of(output)
-
-    return StructuredTool(
-        name=tool.name,
-        description=tool.description,
-        args_schema=tool.input_schema,
-        func=run,
-        coroutine=run_later,
-        handle_tool_error=True,
-    )
-
-
-def _content_of(output: ToolOutput) -> str | list[dict[str, str]]:
-    if output.is_error:
-        raise ToolException(output.text)
-    if not output.images:
-        return output.text
-    images = [{"type": "image", "base64": base64_of(image), "mime_type": image.mime_type} for image in output.images]
-    return [{"type": "text", "text": output.text}, *images]
-
-
-class _Pause(TypedDict):
-    """The state of the graph that asks about one pause. A checkpoint keeps it for the process that resumes."""
-
-    invocation: str
-    approvals: list[dict[str, Any]]
-    """The calls that need approval: `index`, `name` and `args`."""
-    interrupts: list[dict[str, Any]]
-    """The calls whose tools interrupted: `index`, `value`, and later `answer`."""
-    decisions: list[dict[str, Any]]
-
-
-class _Invocation:
-    """One invocation of a code tool."""
-
-    def __init__(
-        self, adapter: Adapter, catalog: Catalog, runtime: ToolRuntime[Any, Any] | None, *, is_async: bool
-    ) -> None:
-        self._adapter = adapter
-        self._catalog = catalog
-        self.runtime = runtime
-        self.is_async = is_async
-        self.id = uuid.uuid4().hex
-        self.interrupts: dict[int, Any] = {}
-        """The value of each tool's own interrupt, by the call's index."""
-        self.answers: dict[int, Any] = {}
-
-    def __enter__(self) -> "_Invocation":
-        self._token = _invocation.set(self)
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        _invocation.reset(self._token)
-
-    def start(self, name: str, arguments: dict[str, Any]) -> Operation[ToolOutput]:
-        run_id = None
-        if self.runtime and self._settings.get("thread_id") is not None:
-            # The namespace has the task's id, which comes from the checkpoint's.
-            place = [str(self._settings["thread_id"]), self._settings.get("checkpoint_ns"), self.runtime.tool_call_id]
-            run_id = digest([place, arguments])
-        return self._adapter.call(self._catalog, name, arguments, self.runtime, run_id)
-
-    def can_ask(self) -> bool:
-        """Whether an interrupt would reach a person, and the answer be sure to come back to this call.
-
-        A ToolNode may run several calls as one task, which hands an answer to whichever asks first.
-        """
-        if self.runtime is None or _SCRATCHPAD not in self._settings or self._settings.get("thread_id") is None:
-            return False
-        if self.runtime.config.get("metadata", {}).get("langgraph_path", [""])[0] == "__pregel_push":
-            return True
-        messages = _messages_of(self.runtime)
-        calls = next((m.tool_calls for m in reversed(messages) if isinstance(m, AIMessage)), [])
-        first = next((call["id"] for call in calls if call["name"] == EXECUTE), self.runtime.tool_call_id)
-        return first == self.runtime.tool_call_id
-
-    def question(self, output: ToolOutput) -> tuple[_Pause, RunnableConfig]:
-        """Each pause is asked about in a subgraph of its own, so that an answer to one is never taken for another's."""
-        pause = _Pause(invocation=self.id, approvals=[], interrupts=[], decisions=[])
-        for call in output.pending:
-            if call.index in self.interrupts:
-                pause["interrupts"].append({"index": call.index, "value": self.interrupts[call.index]})
-            else:
-                name = self._adapter.name_of(call)
-                pause["approvals"].append({"index": call.index, "name": name, "args": arguments_of(call)})
-        name = digest([output.run_id, [call.index for call in output.pending]])
-        settings = {
-            **self._settings,
-            "checkpoint_ns": f"{self._settings['checkpoint_ns']}|codemode:{name}",
-            _SCRATCHPAD: dataclasses.replace(self._settings[_SCRATCHPAD], subgraph_counter=lambda: 0),
-        }
-        return pause, {**self.config, "configurable": settings}
-
-    def resume(self, output: ToolOutput, asked: Mapping[str, Any] | None) -> Operation[ToolOutput]:
-        if asked is None:
-            reason = (
-                "Nobody can be asked. That needs a checkpointer, and this to be the message's first call of execute"
-            )
-            decisions = [call.deny(reason) for call in output.pending]
-        else:
-            decisions = [Decision(**decision) for decision in asked["decisions"]]
-            self.answers |= {entry["index"]: entry["answer"] for entry in asked["interrupts"]}
-        return self._adapter.resume(self._catalog, output.run_id or "", decisions, self.runtime)
-
-    @property
-    def config(self) -> RunnableConfig:
-        return self.runtime.config if self.runtime else {}
-
-    @property
-    def _settings(self) -> dict[str, Any]:
-        return self.config.get("configurable", {})
-
-
-_invocation: ContextVar[_Invocation] = ContextVar("codemode_invocation")
-
-
-def _ask(state: _Pause, config: RunnableConfig) -> dict[str, Any]:
-    if state["invocation"] == _invocation.get().id:
-        # Nobody has seen this pause yet, so an answer that is at hand was meant for another.
-        return RunnableLambda(_collect_answers).invoke(state, _with_answers(config, []))
-    return _collect_answers(state)
-
-
-def _collect_answers(pause: _Pause) -> dict[str, Any]:
-    decisions = _ask_for_approval(pause["approvals"]) if pause["approvals"] else []
-    answered = [{**entry, "answer": interrupt(entry["value"])} for entry in pause["interrupts"]]
-    decisions += [{"index": entry["index"], "approve": True} for entry in answered]
-    return {"decisions": decisions, "interrupts": answered}
-
-
-def _ask_for_approval(calls: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    request: dict[str, Any] = {
-        "action_requests": [{"name": call["name"], "args": call["args"]} for call in calls],
-        "review_configs": [{"action_name": call["name"], "allowed_decisions": ["approve", "reject"]} for call in calls],
-    }
-    while True:
-        answer = interrupt(request)
-        given = answer.get("decisions") if isinstance(answer, dict) else None
-        kinds = [item.get("type") for item in given if isinstance(item, dict)] if isinstance(given, list) else []
-        if given and len(given) == len(kinds) == len(calls) and all(kind in ("approve", "reject") for kind in kinds):
-            return [
-                {"index": call["index"], "approve": item["type"] == "approve", "reason": item.get("message")}
-                for call, item in zip(calls, given, strict=True)
-            ]
-        # An exception would leave the wrong answer in the checkpoint for good.
-        error = f'Resume with {{"decisions": [...]}}: {len(calls)} of {{"type": "approve"}} or {{"type": "reject"}}'
-        request = {**request, "error": error}
-
-
-_ASK = StateGraph(_Pause).add_node("ask", _ask).add_edge(START, "ask").compile(name="codemode")
-
-
-def _with_answers(config: RunnableConfig, answers: list[Any]) -> RunnableConfig:
-    """Returns a configuration under which `interrupt` returns these answers in turn, and then raises."""
-    settings = config.get("configurable", {})
-    if _SCRATCHPAD not in settings:
-        return config
-    scratchpad = dataclasses.replace(
-        settings[_SCRATCHPAD],
-        resume=list(answers),
-        interrupt_counter=itertools.count().__next__,
-        get_null_resume=lambda _=False: None,
-    )
-    return {**config, "configurable": {**settings, _SCRATCHPAD: scratchpad, _SEND: lambda _: None}}
-
-
-def _declare(tool: BaseTool, node: ToolNode, needs_approval: bool) -> Tool:
-    schema = tool.tool_call_schema
-    function = getattr(tool, "func", None) or getattr(tool, "coroutine", None)
-    is_plain = tool.response_format == "content" and not _takes_call_id(tool)
-    # A tool that handles its errors returns them as text, which a program would take for its value.
-    raising = tool.model_copy(update={"handle_tool_error": False, "handle_validation_error": False})
+def _declare(tool: BaseTool, needs_approval: bool) -> Tool:
+    schema, function = tool.tool_call_schema, _function_of(tool)
+    if not isinstance(schema, dict):
+        schema = {k: v for k, v in convert_to_json_schema(schema).items() if k not in ("title", "description")}
     return Tool(
         tool.name,
-        functools.partial(_serve, raising, node),
+        functools.partial(calls.serve, tool),
         tool.description,
-        schema if isinstance(schema, dict) else _without_heading(convert_to_json_schema(schema)),
-        output_schema_of(function) if function and is_plain else None,
+        schema,
+        output_schema_of(function) if function and tool.response_format == "content" else None,
         read_only=(tool.metadata or {}).get("readOnlyHint") is True,
         needs_approval=needs_approval,
     )
 
 
-def _without_heading(schema: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in schema.items() if key not in ("title", "description")}
+_node: ContextVar[ToolNode | None] = ContextVar("codemode_node", default=None)
 
 
-def _serve(tool: BaseTool, node: ToolNode, *args: Any) -> Any:
-    invocation = _invocation.get()
-    call = current_call()
-    answers = [invocation.answers[call.index]] if call.index in invocation.answers else []
-    config = _with_answers(invocation.config, answers)
-    request = ToolCall(name=tool.name, args=only_object(tool.name, args), id=call.key, type="tool_call")
-    if invocation.runtime:
-        runtime = dataclasses.replace(invocation.runtime, tool_call_id=call.key, config=config)
-        request = node._inject_tool_args(request, runtime, tool)
-    # Given a whole call, a tool turns its value into text.
-    given = request if _takes_call_id(tool) else request["args"]
+class _CodeTool(StructuredTool):
+    """It notes which node calls it, which only the stack shows, and only here."""
 
-    async def serve_later() -> Any:
-        try:
-            return _value_of(tool, await tool.ainvoke(given, config))
-        except (GraphInterrupt, ToolException, ValidationError) as error:
-            raise _translate(tool, error) from error
+    def invoke(self, *args: Any, **kwargs: Any) -> Any:
+        with _set(_node, internals.calling_node()):
+            return super().invoke(*args, **kwargs)
 
-    if invocation.is_async or (isinstance(tool, StructuredTool) and tool.func is None):
-        return serve_later()
+    async def ainvoke(self, *args: Any, **kwargs: Any) -> Any:
+        with _set(_node, internals.calling_node()):
+            return await super().ainvoke(*args, **kwargs)
+
+
+@contextlib.contextmanager
+def _set(variable: ContextVar[Any], value: object) -> Iterator[None]:
+    token = variable.set(value)
     try:
-        return _value_of(tool, tool.invoke(given, config))
-    except (GraphInterrupt, ToolException, ValidationError) as error:
-        raise _translate(tool, error) from error
+        yield
+    finally:
+        variable.reset(token)
 
 
-def _takes_call_id(tool: BaseTool) -> bool:
-    fields = getattr(tool.args_schema, "model_fields", {})
-    marks = [mark for field in fields.values() for mark in field.metadata]
-    return any(mark is InjectedToolCallId or isinstance(mark, InjectedToolCallId) for mark in marks)
+class _Driver:
+    """Takes the model's call through its pauses."""
 
+    def __init__(self, adapter: Adapter, catalog: Catalog, tools: list[BaseTool]) -> None:
+        self._adapter = adapter
+        self._catalog = catalog
+        self._node_like = functools.lru_cache(maxsize=16)(lambda node: internals.node_like(node, tools))
 
-def _translate(tool: BaseTool, error: GraphInterrupt | ToolException | ValidationError) -> Exception:
-    if isinstance(error, ToolException):
-        return ToolError(str(error))
-    if isinstance(error, ValidationError):
-        # One of another model was raised by the tool, perhaps over the answer to its write.
-        schema = tool.args_schema
-        titles = (getattr(schema, "__name__", None), getattr(schema, "model_config", {}).get("title"))
-        return invalid_argument(tool.name, error) if error.title in titles else RuntimeError(str(error))
-    call = current_call()
-    if call.approved:
-        return ToolError(
-            f'Tool "{tool.name}" interrupted a call that had paused already, and a call can pause only once'
+    def offer(self, tool: ModelTool) -> BaseTool:
+        def run(runtime: ToolRuntime[Any, Any] = None, **arguments: Any) -> Any:  # type: ignore[assignment]
+            with self._task(runtime, is_async=False) as task:
+                saver, mark = internals.checkpointer_of(task.config), _mark_of(task, arguments)
+                has_paused = bool(mark and saver.get_tuple(mark))
+                output = run_sync(self._start(task, tool.name, arguments, has_paused))
+                if output.pending and mark and not has_paused:
+                    saver.put(mark, empty_checkpoint(), {}, {})
+                while output.pending:
+                    asked = ASK.invoke(*self._questions(task, output)) if mark else None
+                    output = run_sync(self._resume(task, output, asked))
+                return _reply(task, tool.name, output)
+
+        async def run_later(runtime: ToolRuntime[Any, Any] = None, **arguments: Any) -> Any:  # type: ignore[assignment]
+            with self._task(runtime, is_async=True) as task:
+                saver, mark = internals.checkpointer_of(task.config), _mark_of(task, arguments)
+                has_paused = bool(mark and await saver.aget_tuple(mark))
+                output = await run_async(self._start(task, tool.name, arguments, has_paused))
+                if output.pending and mark and not has_paused:
+                    await saver.aput(mark, empty_checkpoint(), {}, {})
+                while output.pending:
+                    asked = await ASK.ainvoke(*self._questions(task, output)) if mark else None
+                    output = await run_async(self._resume(task, output, asked))
+                return _reply(task, tool.name, output)
+
+        return _CodeTool(
+            name=tool.name,
+            description=tool.description,
+            args_schema=tool.input_schema,
+            func=run,
+            coroutine=run_later,
+            handle_tool_error=True,
         )
-    _invocation.get().interrupts[call.index] = error.args[0][0].value
-    return NeedsApproval()
+
+    @contextlib.contextmanager
+    def _task(self, runtime: ToolRuntime[Any, Any] | None, *, is_async: bool) -> Iterator[Task]:
+        task = Task(runtime, _origin_of(runtime), node=self._node_like(_node.get()), is_async=is_async)
+        with _set(calls.task, task), _set(asking, task.id):
+            yield task
+
+    def _start(self, task: Task, name: str, arguments: dict[str, Any], has_paused: bool) -> Operation[ToolOutput]:
+        run_id = _run_id_of(task, arguments)
+        if not has_paused:
+            return (yield from self._adapter.call(self._catalog, name, arguments, task, run_id))
+        try:
+            return (yield from self._adapter.resume(self._catalog, Pause(run_id=run_id or "", pending=[]), [], task))
+        except Fault as fault:
+            if fault.code != "UNKNOWN_RUN":
+                raise
+            # To run the program from its start would repeat its writes.
+            text = "The paused run is gone, and its pending calls were not made. Its earlier writes stand."
+            return ToolOutput(f"{text} An executor with a store keeps runs through a restart. {fault}", is_error=True)
+
+    def _questions(self, task: Task, output: ToolOutput) -> tuple[Questions, RunnableConfig]:
+        """Each pause is asked about in a subgraph of its own, so that an answer to one is never taken for another's."""
+        pause = self._adapter.pause_of(output)
+        pending = [call.index for call in output.pending]
+        interrupts = sorted((one for one in task.interrupts if one["index"] in pending), key=lambda one: one["index"])
+        described = [_describe(task, asked) for asked in _to_approve(pause, interrupts)]
+        questions = Questions(
+            invocation=task.id,
+            pause=dict(pause),
+            request={"action_requests": [one[0] for one in described], "review_configs": [one[1] for one in described]},
+            interrupts=interrupts,
+            kept={"updates": task.updates, "artifacts": task.artifacts},
+            answers=[],
+        )
+        return questions, internals.within(task.config, digest([output.run_id, pending, "questions"]))
+
+    def _resume(self, task: Task, output: ToolOutput, asked: Mapping[str, Any] | None) -> Operation[ToolOutput]:
+        if asked is None:
+            pause = self._adapter.pause_of(output)
+            return self._adapter.resume(
+                self._catalog, pause, [Answer(False, _NOBODY_TO_ASK)] * len(pause["pending"]), task
+            )
+        task.updates, task.artifacts = asked["kept"]["updates"], list(asked["kept"]["artifacts"])
+        task.answers += [one for one in asked["answers"] if "answer" in one]
+        pause = cast(Pause, asked["pause"])
+        decisions = iter(next((one["decisions"] for one in asked["answers"] if "decisions" in one), ()))
+        to_approve = _to_approve(pause, asked["interrupts"])
+        answers = [_answer_of(next(decisions)) if one in to_approve else Answer(True) for one in pause["pending"]]
+        return self._adapter.resume(self._catalog, pause, answers, task)
 
 
-def _value_of(tool: BaseTool, reply: Any) -> Any:
-    if isinstance(reply, Command):
-        message = f'Tool "{tool.name}" returned a Command, which a program cannot apply. Give it to the agent directly'
-        raise ToolError(message, unknown=True)
-    if not isinstance(reply, ToolMessage):
-        return reply
-    if reply.status == "error":
-        raise ToolError(reply.text)
-    return reply.content
+def _origin_of(runtime: ToolRuntime[Any, Any] | None) -> Origin:
+    if runtime is None:
+        return Origin()
+    user = runtime.server_info and runtime.server_info.user
+    messages = calls.messages_of(runtime)
+    # Without a checkpointer, LangGraph still gives the first message an id.
+    thread = runtime.config.get("configurable", {}).get("thread_id", messages and getattr(messages[0], "id", None))
+    turn = digest([len(messages), [call["id"] for call in calls.last_calls(runtime)]])
+    return Origin(user.identity if user else None, str(thread) if thread or thread == 0 else None, turn)
+
+
+def _run_id_of(task: Task, arguments: dict[str, Any]) -> str | None:
+    settings = task.config.get("configurable", {})
+    if settings.get("thread_id") is None:
+        return None
+    # The namespace has the task's id, which comes from the checkpoint's.
+    return digest([[str(settings["thread_id"]), settings.get("checkpoint_ns"), task.context.tool_call_id], arguments])
+
+
+def _mark_of(task: Task, arguments: dict[str, Any]) -> RunnableConfig | None:
+    """Returns where it is noted that the run has paused, or None if an answer could not be sure to come back here.
+
+    A ToolNode may run several calls as one task, which hands an answer to whichever asks first.
+    """
+    run_id = _run_id_of(task, arguments)
+    if (
+        not run_id
+        or not internals.checkpointer_of(task.config)
+        or not (internals.has_own_task(task.config) or task.is_first)
+    ):
+        return None
+    settings = internals.within(task.config, run_id)["configurable"]
+    return {"configurable": {key: settings[key] for key in ("thread_id", "checkpoint_ns")}}
+
+
+def _to_approve(pause: Pause, interrupts: list[dict[str, Any]]) -> list[Asked]:
+    interrupted = {one["index"] for one in interrupts}
+    return [asked for asked in pause["pending"] if asked.get("index") not in interrupted]
+
+
+def _describe(task: Task, asked: Asked) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Returns a call's action request and review config."""
+    action: dict[str, Any] = {"name": asked["tool"], "args": asked["args"]}
+    call = ToolCall(name=asked["tool"], args=asked["args"], id=task.id)
+    review = task.review_of(call) or {"allowed_decisions": ["approve", "edit", "reject"]}
+    if "description" in review:
+        description = review["description"]
+        action["description"] = (
+            description(call, task.context.state, get_runtime()) if callable(description) else description
+        )
+    return action, {"action_name": asked["tool"], "allowed_decisions": review["allowed_decisions"]}
+
+
+def _answer_of(decision: dict[str, Any]) -> Answer:
+    if decision["type"] == "edit":
+        return Answer(True, args=decision["edited_action"]["args"])
+    return Answer(decision["type"] == "approve", decision.get("message"))
+
+
+def _reply(task: Task, name: str, output: ToolOutput) -> Any:
+    images = [{"type": "image", "base64": base64_of(image), "mime_type": image.mime_type} for image in output.images]
+    content: Any = [{"type": "text", "text": output.text}, *images] if images else output.text
+    if task.context is None:
+        if output.is_error:
+            raise ToolException(output.text)
+        return content
+    message = ToolMessage(
+        content,
+        name=name,
+        tool_call_id=task.context.tool_call_id,
+        status="error" if output.is_error else "success",
+        artifact=task.artifacts or None,
+    )
+    return Command(update={**task.updates, "messages": [message]}) if task.updates else message

@@ -7,14 +7,11 @@ then shows, stores and restores those approvals as it does any others. No langua
 
 from __future__ import annotations
 
-import copy
-import functools
 import inspect
 import json
 import weakref
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextvars import ContextVar
-from dataclasses import dataclass, field
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, cast
 
 from agents import (
@@ -23,11 +20,6 @@ from agents import (
     Model,
     ModelResponse,
     RunConfig,
-    RunContextWrapper,
-    ToolInputGuardrailData,
-    ToolInputGuardrailTripwireTriggered,
-    ToolOutputGuardrailData,
-    ToolOutputGuardrailTripwireTriggered,
     ToolOutputImage,
     ToolOutputText,
     TResponseInputItem,
@@ -35,26 +27,15 @@ from agents import (
     function_tool,
 )
 from agents import Tool as AgentTool
-from agents.exceptions import ModelBehaviorError, ToolTimeoutError
-from agents.tool import (
-    invoke_function_tool,
-    resolve_function_tool_failure_error_function,
-    set_function_tool_failure_error_function,
-)
 from agents.tool_context import ToolContext
-from agents.util._approvals import evaluate_function_tool_approval
 from openai.types.responses import ResponseFunctionToolCall, ResponseOutputMessage, ResponseOutputText
 from typing_extensions import Unpack
 
-from ._adapter import EXECUTE, Adapter, AdapterOptions, arguments_of, base64_of, digest
-from ._calls import current_call
+from ._adapter import EXECUTE, Adapter, AdapterOptions, Answer, Asked, Invocation, Origin, Pause, base64_of, digest
 from ._client import Catalog
-from ._errors import Fault, NeedsApproval, ToolError
-from ._options import Cancellation
+from ._openai_calls import Call, check, current, declare, is_function, run_hooks
 from ._request import run_async, run_sync
-from ._signature import only_object, output_schema_of
-from ._tools import Tool
-from ._types import Decision, ModelTool, PendingCall, ToolOutput
+from ._types import ModelTool, ToolOutput
 from ._values import encode
 
 __all__ = ["code_tools"]
@@ -76,63 +57,42 @@ def code_tools(tools: Sequence[AgentTool | Callable[..., Any]], **options: Unpac
     Hosted tools and agents are returned as they are, for the model to call.
     """
     given = [function_tool(item) if inspect.isroutine(item) else cast(AgentTool, item) for item in tools]
-    inner = [item for item in given if _runs_here(item) and isinstance(item, FunctionTool)]
-    adapter = Adapter(options, _conversation_of)
-    catalog = adapter.catalog([_declare(item) for item in inner if item.is_enabled is not False])
-    driver = _Driver(adapter, catalog)
-    stand_ins: list[AgentTool] = [_stand_in(name) for name in (_DAEMON_TOOL, *(item.name for item in inner))]
+    inner = {item.name: item for item in given if is_function(item)}
+    adapter = Adapter(options)
+    declared = [declare(item) for item in inner.values() if item.is_enabled is not False]
+    catalog = adapter.catalog(declared, check(inner), inner)
+    driver = _Driver(adapter, catalog, set(inner))
+    stand_ins: list[AgentTool] = [_stand_in(name) for name in (_DAEMON_TOOL, *inner)]
     agent: Agent[Any] = Agent(name=f"codemode {adapter.provider}", model=driver, tools=stand_ins)
     offered = [
         _execute_tool(tool, agent) if tool.name == EXECUTE else _plain_tool(tool, adapter, catalog)
         for tool in run_sync(adapter.describe(catalog))
     ]
-    return [*offered, *(item for item in given if not _runs_here(item))]
+    return [*offered, *(item for item in given if not is_function(item))]
 
 
 # The id of the first call of `execute` in each of the SDK's runs, by the id of the usage that the run's contexts share.
 _first_calls: dict[int, str] = {}
 
 
-def _conversation_of(context: ToolContext[Any]) -> str | None:
-    """Returns the run's `group_id`, or else a digest of the chat's first message and first call of `execute`."""
-    invocation = _invocation.get(None)
-    if invocation is None:
-        return None
-    if invocation.run_config and invocation.run_config.group_id:
-        return invocation.run_config.group_id
+def _origin_of(context: ToolContext[Any]) -> Origin:
+    """The conversation is the run's `group_id`, or else a digest of the first message and call of `execute`."""
     history = cast(list[dict[str, Any]], context.turn_input)
     words = next((item.get("content") for item in history if item.get("role") == "user"), None)
-    return digest([words, _first_call_of(context, history)])
+    group = context.run_config and context.run_config.group_id
+    conversation = group or digest([words, _first_call_of(context, history)])
+    return Origin(None, conversation, digest([len(history), str(history[-1:]), context.usage.requests]))
 
 
 def _first_call_of(context: ToolContext[Any], history: list[dict[str, Any]]) -> str:
     for item in history:
         if item.get("type") == "function_call" and item.get("name") == EXECUTE:
             return str(item["call_id"])
+    if context.tool_name != EXECUTE:
+        return _first_calls.get(id(context.usage), context.tool_call_id)
     if id(context.usage) not in _first_calls:
         weakref.finalize(context.usage, _first_calls.pop, id(context.usage), None)
     return _first_calls.setdefault(id(context.usage), context.tool_call_id)
-
-
-def _runs_here(tool: AgentTool) -> bool:
-    # An agent could interrupt after it has acted, which a paused call must not have.
-    return isinstance(tool, FunctionTool) and not tool._is_agent_tool
-
-
-@dataclass
-class _Invocation:
-    """One invocation of `execute`."""
-
-    context: ToolContext[Any]
-    run_config: RunConfig | None
-    arguments: dict[str, Any]
-    cancellation: Cancellation = field(default_factory=Cancellation)
-    output: ToolOutput | None = None
-    fatal: Exception | None = None
-    """What would have ended the agent's run if the model had called the tool, such as a guardrail's tripwire."""
-
-
-_invocation: ContextVar[_Invocation] = ContextVar("codemode_invocation")
 
 
 @dataclass
@@ -151,19 +111,21 @@ def _execute_tool(tool: ModelTool, agent: Agent[Any]) -> FunctionTool:
     )
     run_driver = execute.on_invoke_tool
 
-    async def invoke(context: ToolContext[Any], text: str) -> Any:
-        arguments = _parse(text)
-        if arguments is None:
+    def invoke(context: ToolContext[Any], text: str) -> Awaitable[Any]:
+        return drive(Call(context, _origin_of(context), run_config=context.run_config, hooks=run_hooks()), text)
+
+    async def drive(call: Call, text: str) -> Any:
+        call.arguments = _parse(text)
+        if call.arguments is None:
             return "The arguments must be a JSON object."
-        invocation = _Invocation(context, context.run_config, arguments)
-        token = _invocation.set(invocation)
-        context.run_config = _driver_config(context.run_config)
+        token = current.set(call)
+        call.context.run_config = _driver_config(call.run_config)
         try:
-            interrupted = await run_driver(context, text)
+            interrupted = await run_driver(call.context, text)
         finally:
-            context.run_config = invocation.run_config
-            _invocation.reset(token)
-        return _content_of(invocation.output) if invocation.output else interrupted
+            call.context.run_config = call.run_config
+            current.reset(token)
+        return _content_of(call.output) if call.output else interrupted
 
     execute.on_invoke_tool = invoke
     execute.params_json_schema = tool.input_schema
@@ -187,7 +149,8 @@ def _plain_tool(tool: ModelTool, adapter: Adapter, catalog: Catalog) -> Function
         arguments = _parse(text)
         if arguments is None:
             return "The arguments must be a JSON object."
-        return _content_of(await run_async(adapter.call(catalog, tool.name, arguments, context)))
+        invocation = Invocation(context, _origin_of(context))
+        return _content_of(await run_async(adapter.call(catalog, tool.name, arguments, invocation)))
 
     return FunctionTool(tool.name, tool.description, tool.input_schema, invoke, strict_json_schema=False)
 
@@ -215,18 +178,24 @@ def _stand_in(name: str) -> FunctionTool:
 
 
 class _Driver(Model):
-    def __init__(self, adapter: Adapter, catalog: Catalog) -> None:
+    def __init__(self, adapter: Adapter, catalog: Catalog, names: set[str]) -> None:
         self._adapter = adapter
         self._catalog = catalog
+        self._names = names
 
     async def get_response(
         self, system_instructions: str | None, input: str | list[TResponseInputItem], *args: Any, **kwargs: Any
     ) -> ModelResponse:
-        invocation = _invocation.get()
-        output = await self._advance(invocation, [] if isinstance(input, str) else cast(list[dict[str, Any]], input))
+        call = current.get()
+        pause, answers = _answered([] if isinstance(input, str) else cast(list[dict[str, Any]], input))
+        if answers:
+            output = await run_async(self._adapter.resume(self._catalog, pause, answers, call))
+        else:
+            output = await run_async(self._adapter.call(self._catalog, EXECUTE, call.arguments or {}, call))
         if output.pending:
-            return ModelResponse([self._ask(output.run_id, call) for call in output.pending], Usage(), None)
-        invocation.output = output
+            pause = self._adapter.pause_of(output)
+            return ModelResponse([self._ask(pause, asked) for asked in pause["pending"]], Usage(), None)
+        call.output = output
         text = ResponseOutputText(type="output_text", text=output.text, annotations=[])
         message = ResponseOutputMessage(id="done", type="message", role="assistant", status="completed", content=[text])
         return ModelResponse([message], Usage(), None)
@@ -234,127 +203,22 @@ class _Driver(Model):
     def stream_response(self, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
         raise NotImplementedError("The driver is never streamed")
 
-    async def _advance(self, invocation: _Invocation, history: list[dict[str, Any]]) -> ToolOutput:
-        run_id = None
-        decisions = []
-        for item in history:
-            if item.get("type") == "function_call_output":
-                run_id, _, index = item["call_id"].rpartition(":")
-                approve = item["output"] == _APPROVED
-                decisions.append(Decision(int(index), approve, None if approve else str(item["output"])))
-        cancellation = invocation.cancellation
-        if run_id:
-            operation = self._adapter.resume(self._catalog, run_id, decisions, invocation.context, cancellation)
-        else:
-            arguments, context = invocation.arguments, invocation.context
-            operation = self._adapter.call(self._catalog, EXECUTE, arguments, context, cancellation=cancellation)
-        try:
-            return await run_async(operation)
-        except Fault:
-            if invocation.fatal:
-                raise invocation.fatal from None
-            raise
-
-    def _ask(self, run_id: str | None, call: PendingCall) -> ResponseFunctionToolCall:
-        name, arguments = call.tool, arguments_of(call)
-        if call.provider != self._adapter.provider:
-            name, arguments = _DAEMON_TOOL, {"tool": self._adapter.name_of(call), "args": arguments}
-        text = encode(arguments).decode()
-        return ResponseFunctionToolCall(
-            type="function_call", call_id=f"{run_id}:{call.index}", name=name, arguments=text
-        )
+    def _ask(self, pause: Pause, asked: Asked) -> ResponseFunctionToolCall:
+        name, arguments = asked["tool"], asked["args"]
+        if name not in self._names:
+            name, arguments = _DAEMON_TOOL, {"tool": name, "args": arguments}
+        call_id, text = f"{pause['run_id']}:{asked['index']}", encode(arguments).decode()
+        return ResponseFunctionToolCall(type="function_call", call_id=call_id, name=name, arguments=text)
 
 
-def _declare(tool: FunctionTool) -> Tool:
-    # The SDK returns a failure or a timeout as text, which a program would take for the tool's value.
-    raising = copy.copy(tool)
-    raising.timeout_behavior = "raise_exception"
-    set_function_tool_failure_error_function(raising, functools.partial(_raise_failure, tool))
-    function = getattr(tool, "__wrapped__", None)
-    annotations = tool.mcp_annotations
-    return Tool(
-        tool.name,
-        functools.partial(_serve, raising),
-        tool.description,
-        _loosen(tool.params_json_schema) if tool.strict_json_schema else tool.params_json_schema,
-        tool.output_json_schema or (output_schema_of(function) if function else None),
-        read_only=bool(annotations and annotations.read_only_hint),
-    )
-
-
-def _loosen(schema: dict[str, Any]) -> dict[str, Any]:
-    """A strict schema requires every parameter, for the sake of the model's decoder. A program need not."""
-
-    def has_default(member: dict[str, Any]) -> bool:
-        return "default" in member or {"type": "null"} in member.get("anyOf", ())
-
-    properties = schema.get("properties", {})
-    return {**schema, "required": [name for name in schema.get("required", ()) if not has_default(properties[name])]}
-
-
-class _Described(Exception):
-    """An exception that a tool did not mean, in the words of its failure_error_function."""
-
-
-async def _raise_failure(tool: FunctionTool, context: RunContextWrapper[Any], error: Exception) -> str:
-    describe = resolve_function_tool_failure_error_function(tool, context)
-    if describe is None:
-        raise error
-    message = await _resolve(describe(context, error))
-    if isinstance(error, ToolError | ModelBehaviorError):  # the second is how the SDK refuses the arguments
-        raise ToolError(message, unknown=getattr(error, "unknown", False)) from error
-    raise _Described(message) from error
-
-
-async def _serve(tool: FunctionTool, *args: Any) -> Any:
-    invocation = _invocation.get()
-    text = encode(only_object(tool.name, args)).decode()
-    outer = invocation.context
-    context = ToolContext(
-        outer.context,
-        outer.usage,
-        tool.name,
-        current_call().key,
-        text,
-        agent=outer.agent,
-        run_config=invocation.run_config,
-    )
-    try:
-        return await _invoke(tool, context, text)
-    except (ToolError, NeedsApproval, _Described):
-        raise
-    except ToolTimeoutError as error:
-        raise ToolError(str(error), unknown=True) from error
-    except Exception as error:
-        invocation.fatal = error
-        invocation.cancellation.cancel()
-        raise
-
-
-async def _invoke(tool: FunctionTool, context: ToolContext[Any], text: str) -> Any:
-    """Takes the steps that the SDK takes when a model calls the tool."""
-    agent = cast(Agent[Any], context.agent)
-    if callable(tool.is_enabled) and not await _resolve(tool.is_enabled(context, agent)):
-        raise ToolError(f'Tool "{tool.name}" is not enabled')
-    if not current_call().approved:
-        approval = await evaluate_function_tool_approval(tool, context, text, context.tool_call_id)
-        if approval.outcome != "invoke":
-            raise NeedsApproval
-    for before in tool.tool_input_guardrails or ():
-        verdict = await before.run(ToolInputGuardrailData(context, agent))
-        if verdict.behavior["type"] == "raise_exception":
-            raise ToolInputGuardrailTripwireTriggered(before, verdict)
-        if verdict.behavior["type"] == "reject_content":
-            raise ToolError(verdict.behavior["message"])
-    reply = await invoke_function_tool(function_tool=tool, context=context, arguments=text)
-    for after in tool.tool_output_guardrails or ():
-        verdict = await after.run(ToolOutputGuardrailData(context, agent, reply))
-        if verdict.behavior["type"] == "raise_exception":
-            raise ToolOutputGuardrailTripwireTriggered(after, verdict)
-        if verdict.behavior["type"] == "reject_content":
-            raise ToolError(verdict.behavior["message"], unknown=True)  # the tool has acted
-    return reply
-
-
-async def _resolve(value: Any) -> Any:
-    return await value if inspect.isawaitable(value) else value
+def _answered(history: list[dict[str, Any]]) -> tuple[Pause, list[Answer]]:
+    """Reads the latest pause from the ids of the stand-ins' calls, and its answers from their outputs."""
+    pause, answers = Pause(run_id="", pending=[]), []
+    for item in reversed(history):
+        if item.get("type") != "function_call_output":
+            break
+        pause["run_id"], _, index = item["call_id"].rpartition(":")
+        pause["pending"].append(Asked(index=int(index), tool="", args={}))
+        approve = item["output"] == _APPROVED
+        answers.append(Answer(approve, None if approve else str(item["output"])))
+    return pause, answers

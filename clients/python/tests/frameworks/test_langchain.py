@@ -165,9 +165,9 @@ def test_a_tools_own_interrupts(form, tmp_path):
         await tools.nag();
     """
     agent = agent_of(tools, calling(code), checkpointer=InMemorySaver())
-    assert invoke(form, agent, {"messages": ["go"]}, THREAD)["__interrupt__"][0].value == "book where?"
-    assert invoke(form, agent, Command(resume="Oslo"), THREAD)["__interrupt__"][0].value == "pen where?"
-    assert invoke(form, agent, Command(resume="Rome"), THREAD)["__interrupt__"][0].value == "sure?"
+    asked = {one.value: one.id for one in invoke(form, agent, {"messages": ["go"]}, THREAD)["__interrupt__"]}
+    answers = {asked["book where?"]: "Oslo", asked["pen where?"]: "Rome"}
+    assert invoke(form, agent, Command(resume=answers), THREAD)["__interrupt__"][0].value == "sure?"
     assert "can pause only once" in outputs(invoke(form, agent, Command(resume="yes"), THREAD))[0]
     assert shop.ledger == ["first", "book to Oslo", "pen to Rome"]
 
@@ -190,8 +190,9 @@ def test_a_misspelt_tool_in_interrupt_on_is_reported():
 
 
 def test_only_a_deliberate_error_says_that_a_write_did_not_act():
-    agent = agent_of(code_tools([paying(ToolException)]), calling(OUTCOMES))
-    assert outputs(agent.invoke({"messages": ["go"]})) == ["success: error,unknown,unknown,error"]
+    node = ToolNode(code_tools([paying(ToolException)]), handle_tool_errors=True)
+    agent = StateGraph(MessagesState).add_node("tools", node).add_edge(START, "tools").compile()
+    assert outputs(agent.invoke({"messages": [calling(OUTCOMES)]})) == ["success: error,unknown,unknown,error"]
 
 
 @pytest.mark.parametrize("saver", [None, InMemorySaver()])

@@ -167,7 +167,11 @@ def test_a_history_without_its_metadata_needs_that_of_the_requests(tmp_path):
 
 
 def test_only_a_deliberate_error_says_that_a_write_did_not_act():
-    assert agent_of([paying(ModelRetry)]).run_sync(OUTCOMES).output == "success: error,unknown,unknown,error"
+    agent = agent_of([paying(ModelRetry)])
+    assert agent.run_sync(OUTCOMES.replace('"time out", ', "")).output == "success: error,unknown,error"
+    with pytest.raises(TimeoutError):
+        agent.run_sync(OUTCOMES, conversation_id="chat")
+    assert "repeatWrites" in agent.run_sync("tools.pay({how: 'time out'})", conversation_id="chat").output
 
 
 def test_a_repeat_is_stopped_in_its_own_chat_only(tmp_path):

@@ -1,0 +1,76 @@
+package toolkit
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/durable"
+	"github.com/codemode/codemode/internal/fault"
+	"github.com/codemode/codemode/internal/runstore"
+	"github.com/codemode/codemode/internal/toolkit/shape"
+)
+
+// Servers make a view of a toolkit for each request. None of these is for use outside this module.
+
+// On returns the same toolkit on another view of its executor.
+func (k *Toolkit) On(executor *durable.Executor) *Toolkit {
+	view := *k
+	view.executor, view.resumer = executor, executor
+	return &view
+}
+
+// Relayed returns the same toolkit, for a server whose calls without a conversation may each come from another client. It
+// must tell each function that onAnswer gets whether the output has arrived.
+func (k *Toolkit) Relayed(onAnswer func(settle func(delivered bool))) *Toolkit {
+	view := *k
+	view.hasStrangers = true
+	if local, isLocal := k.executor.(*durable.Executor); isLocal {
+		return view.On(local.Relaying(onAnswer))
+	}
+	return &view
+}
+
+// Within returns the same toolkit, for a caller that names no identity. Either name may be empty.
+func (k *Toolkit) Within(session, conversation string) *Toolkit {
+	view := *k
+	view.session, view.conversation = session, conversation
+	return &view
+}
+
+func (k *Toolkit) knownShapes(ctx context.Context) *shape.Known {
+	return k.shapes.For(k.shapesOwner(ctx))
+}
+
+// shapesOwner returns a context with the identity under which shapes are kept. A shape's keys may be a person's data.
+func (k *Toolkit) shapesOwner(ctx context.Context) context.Context {
+	scope := cmp.Or(k.session, k.conversation)
+	if scope == "" {
+		return ctx
+	}
+	return codemode.WithIdentity(ctx, fmt.Sprintf("%s\x1f%.16x", codemode.Identity(ctx), sha256.Sum256([]byte(scope))))
+}
+
+// checkOwnRuns has the runs of another session look like none.
+func (k *Toolkit) checkOwnRuns(ctx context.Context, ids ...string) error {
+	local, isLocal := k.executor.(*durable.Executor)
+	if k.session == "" || !isLocal {
+		return nil
+	}
+	for _, id := range ids {
+		run, err := runstore.GetRun(ctx, local.Store(), runstore.RunKey(codemode.Identity(ctx), id))
+		if fault.Is(err, codemode.FaultUnknownRun) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		if !strings.HasPrefix(run.Summary.Session+"/", k.session+"/") {
+			return runstore.UnknownRun(id)
+		}
+	}
+	return nil
+}
