@@ -113,3 +113,8 @@ clean:
 	rm -rf bin dist
 
 -include mk/*.mk
+
+.PHONY: bench-plans
+bench-plans: v8
+	$(TEST_ENV) go test -run '^$$' -bench Rehearsal -benchtime 31x ./proof/plans
+	$(TEST_ENV) go test -run '^$$' -bench LateApprovals -benchtime 3x ./proof/plans

@@ -88,6 +88,10 @@ type Request struct {
 	// and it cannot go on.
 	RepeatWrites string
 
+	// Plan rehearses the rest of the run at each pause, for [Result.Plan]. A rehearsal sends only read-only calls. It needs a
+	// [Resumer].
+	Plan bool
+
 	// Limits bound this run. A zero field takes the executor's setting.
 	Limits Limits
 

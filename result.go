@@ -39,6 +39,9 @@ type Result struct {
 
 	// Pending are the calls that await a decision, if the run has paused.
 	Pending []PendingCall `json:"pending,omitempty"`
+
+	// Plan comes with Pending, if [Request.Plan] asked for it and the rehearsal did not fail.
+	Plan *Plan `json:"plan,omitempty"`
 }
 
 // Decode stores the answer in the value that target points to, as [json.Unmarshal] does. If the program failed, it

@@ -27,6 +27,9 @@ type PendingCall struct {
 	Provider string            `json:"provider"`
 	Tool     string            `json:"tool"`
 	Args     []json.RawMessage `json:"args"`
+
+	// Rule, if not empty, is the one that has the call confirmed.
+	Rule string `json:"rule,omitempty"`
 }
 
 // A Decision approves or denies a pending call. An approval holds for exactly the arguments that were shown, or
@@ -45,6 +48,10 @@ type Decision struct {
 
 	// Args, with Approve, is a JSON array that is sent in place of the arguments that were shown.
 	Args json.RawMessage `json:"args,omitempty"`
+
+	// Plan, if not empty, is the id of the [Plan] that is decided, in place of one call. See [Plan.Approve].
+	Plan   string `json:"plan,omitempty"`
+	Except []int  `json:"except,omitempty"`
 }
 
 type identityKey struct{}

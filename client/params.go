@@ -15,7 +15,7 @@ func (c *connection) executeParams(req *codemode.Request, granted *settings) (pa
 		Code: &req.Code, RawDispatch: req.Dispatch != nil, Modules: req.Modules, Limits: daemonproto.Limits(req.Limits),
 		Outbound: daemonproto.Outbound{AllowHosts: req.Outbound.AllowHosts}, RichValues: req.RichValues, RetainHandles: req.RetainHandles,
 		RecordCalls: req.RecordCalls, RunID: req.RunID, Session: req.Session, RetryOf: req.RetryOf,
-		StopRepeats: req.StopRepeats, RepeatWrites: req.RepeatWrites,
+		StopRepeats: req.StopRepeats, RepeatWrites: req.RepeatWrites, Plan: req.Plan,
 	}
 	if req.Outbound.Native {
 		params.Outbound.Mode = daemonproto.OutboundNative

@@ -15,7 +15,9 @@ func (c *Client) Resume(ctx context.Context, req codemode.Request, decisions ...
 	req.Code, req.Modules, req.Inputs, req.Session, req.RetryOf, req.RepeatWrites = "", nil, nil, "", "", ""
 	return c.run(ctx, &req, func(params daemonproto.Execute) (string, any) {
 		params.Code = nil
-		return daemonproto.MethodResume, daemonproto.Resume{Execute: params, Decisions: daemonproto.DecisionsOf(decisions)}
+		sent, plan := daemonproto.DecisionsOf(decisions)
+		plan.IsWanted = req.Plan
+		return daemonproto.MethodResume, daemonproto.Resume{Execute: params, Decisions: sent, Plan: plan}
 	})
 }
 

@@ -34,7 +34,7 @@ func (r *run) request(ctx context.Context, params *daemonproto.Execute) (req cod
 		Code: *params.Code, Modules: params.Modules, Inputs: params.Inputs, Limits: codemode.Limits(params.Limits),
 		RetainHandles: params.RetainHandles, RichValues: params.RichValues, RecordCalls: params.RecordCalls,
 		RunID: params.RunID, Session: params.Session, RetryOf: params.RetryOf,
-		StopRepeats: params.StopRepeats, RepeatWrites: params.RepeatWrites,
+		StopRepeats: params.StopRepeats, RepeatWrites: params.RepeatWrites, Plan: params.Plan,
 	}
 	if err := limits.CheckCeilings(req.Limits, d.ceilings()); err != nil {
 		return req, err

@@ -49,11 +49,11 @@ func (r *run) resume(ctx context.Context, params *daemonproto.Resume) (codemode.
 		return codemode.Result{}, fault.Invalid("resume takes no code, modules, inputs, session, retryOf or repeatWrites, since the run has its own; " +
 			"to run mended code, use execute with retryOf")
 	}
-	decisions, err := daemonproto.NativeDecisions(params.Decisions)
+	decisions, err := daemonproto.NativeDecisions(params.Decisions, params.Plan)
 	if err != nil {
 		return codemode.Result{}, err
 	}
-	params.Code = new("")
+	params.Code, params.Execute.Plan = new(""), params.Plan.IsWanted
 	req, err := r.request(ctx, &params.Execute)
 	if err != nil {
 		return codemode.Result{}, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/codemode/codemode"
@@ -218,6 +219,9 @@ func (r *run) fit(ctx context.Context, result codemode.Result) codemode.Result {
 	if !fits() {
 		result.Calls, result.Fetches = withoutPreviews(result.Calls), withoutPreviews(result.Fetches)
 	}
+	if !fits() {
+		result.Plan = nil
+	}
 	for len(result.Pending) > 1 && !fits() { // the others come with the next pause
 		result.Pending = result.Pending[:len(result.Pending)-max(len(result.Pending)/4, 1)]
 	}
@@ -259,6 +263,9 @@ func withoutPreviews(calls []codemode.CallRecord) []codemode.CallRecord {
 func atMost(result codemode.Result) int64 {
 	const escaped = 6
 	n := int64(len(result.Value)) + 512 + escaped*int64(len(result.RunID))
+	if result.Plan != nil {
+		return math.MaxInt64
+	}
 	if e := result.Error; e != nil {
 		n += escaped * int64(len(e.Name)+len(e.Message)+len(e.Stack))
 	}
@@ -269,7 +276,7 @@ func atMost(result codemode.Result) int64 {
 		n += 256 + escaped*int64(len(call.Provider)+len(call.Tool)+len(call.Args)+len(call.Reply))
 	}
 	for _, call := range result.Pending {
-		n += 128 + escaped*int64(len(call.Provider)+len(call.Tool))
+		n += 128 + escaped*int64(len(call.Provider)+len(call.Tool)+len(call.Rule))
 		for _, arg := range call.Args {
 			n += int64(len(arg)) + 1
 		}

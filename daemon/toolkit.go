@@ -12,6 +12,7 @@ import (
 	"github.com/codemode/codemode/internal/daemonproto"
 	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/limits"
+	"github.com/codemode/codemode/internal/plan"
 	"github.com/codemode/codemode/internal/size"
 	"github.com/codemode/codemode/internal/toolkit/catalog"
 	"github.com/codemode/codemode/internal/toolset"
@@ -133,6 +134,7 @@ func (r *run) prepareToolkit(ctx context.Context, params *daemonproto.PrepareToo
 	config := toolkit.Config{
 		Sources:      []toolkit.Source{callers},
 		Policy:       toolkit.Policy(params.Policy),
+		NoPlans:      !isOn(params.Plan),
 		NoSessions:   !isOn(params.Sessions),
 		Limits:       request.Limits,
 		Outbound:     request.Outbound,
@@ -237,7 +239,7 @@ func (r *run) resumeToolkit(ctx context.Context, params *daemonproto.ResumeToolk
 	if err != nil {
 		return codemode.Result{}, err
 	}
-	decisions, err := daemonproto.NativeDecisions(params.Decisions)
+	decisions, err := daemonproto.NativeDecisions(params.Decisions, params.Plan)
 	if err != nil {
 		return codemode.Result{}, err
 	}
@@ -258,6 +260,9 @@ func (r *run) respond(output toolkit.Output, cancelled error) (_ codemode.Result
 	if len(output.Pending) > 0 {
 		response.Question = toolkit.Question(output.Pending)
 	}
+	if output.Plan != nil && int64(len(daemonproto.Marshal(output.Plan))) < r.daemon.config.MaxResponse/4 {
+		response.Plan = show(output.Plan)
+	}
 	if output.Fault != nil {
 		response.Fault = faultOf(output.Fault, 0)
 		err = output.Fault
@@ -272,4 +277,14 @@ func (r *run) respond(output toolkit.Output, cancelled error) (_ codemode.Result
 	}
 	r.response = json.RawMessage(text)
 	return measured, err
+}
+
+func show(made *codemode.Plan) *daemonproto.ShownPlan {
+	shown := &daemonproto.ShownPlan{Plan: made, Question: toolkit.PlanQuestion(made), Shown: map[int][]json.RawMessage{}}
+	for i := range made.Steps {
+		if made.Steps[i].Needs != nil {
+			shown.Shown[i] = plan.Shown(&made.Steps[i])
+		}
+	}
+	return shown
 }

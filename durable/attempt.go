@@ -30,6 +30,9 @@ type attempt struct {
 	before    runstore.State
 	pinBefore int64
 
+	// guest, if not empty, is the one that the pool has kept since the run paused.
+	guest string
+
 	// replaced is what a new run's claim has changed. mayRewind says that it mends a run which is part of its session.
 	replaced  replaced
 	mayRewind bool
@@ -88,6 +91,10 @@ func (a *attempt) claimStored(ctx context.Context, decisions []journal.Entry) er
 	run := a.run
 	a.before, a.pinBefore = run.State, run.Pin
 	run.State = runstore.StateRunning
+	run.Summary.Rehearses = run.Summary.Rehearses || a.request.Plan
+	if a.past.PlanDecision != nil {
+		run.Summary.PlansIgnored = 0
+	}
 	if run.Summary.Awaiting == 0 {
 		run.Pin = 0
 	}
@@ -120,9 +127,17 @@ func (a *attempt) execute(ctx context.Context) (result codemode.Result, err erro
 		}
 	}()
 	result, err = a.executeOnPool(ctx)
+	guest := ""
+	if isPaused(result, err) && a.session == nil {
+		guest, result.Execution = result.Execution, ""
+	}
+	if isPaused(result, err) && a.run.Summary.Rehearses && !a.recorder.isSuperseded {
+		result.Plan = a.makePlan(ctx, result.Pending)
+	}
 	returned = true
 
 	result, err = a.conclude(result, err)
+	a.executor.paused.keep(a, guest, isPaused(result, err))
 	if told, ok := errors.AsType[*codemode.Fault](err); ok {
 		own := *told // the store may have given the same fault to other runs
 		own.RunID = result.RunID
@@ -137,20 +152,37 @@ func (a *attempt) execute(ctx context.Context) (result codemode.Result, err erro
 
 func (a *attempt) executeOnPool(ctx context.Context) (codemode.Result, error) {
 	e := a.executor
-	mends, err := earlierClock(a.past)
+	mends, err := clockOf(a.past)
 	if err != nil {
 		return e.emptyResult(), runstore.Damaged("the journal of run %q cannot be read: %v", a.run.Name, err)
 	}
 	spec := runner.Spec{
-		Request: *a.request, Host: e.host, RunID: a.run.Name, Past: a.stored, Recorder: &a.recorder,
-		Lines: !e.inMemory, FinishWrites: a.watch != nil,
+		Request: *a.request, Host: e.host, RunID: a.run.Name, Past: a.stored, Fold: a.past, Mends: mends, Recorder: &a.recorder,
+		Totals: e.totals(), Lines: !e.inMemory, FinishWrites: a.watch != nil, KeepAtPause: a.start == nil, Paused: a.guest,
 	}
-	if !a.past.IsUnlent {
-		spec.Mends = mends
+	if a.start == nil && a.past.Size < maxPausedJournal {
+		a.recorder.whole = a.stored
 	}
 	a.stored, a.past = nil, nil
+	return a.runOnPool(ctx, spec)
+}
+
+func (a *attempt) runOnPool(ctx context.Context, spec runner.Spec) (codemode.Result, error) {
 	if a.session != nil {
 		return a.session.execute(ctx, spec, a.run.Summary.Rewind)
 	}
-	return e.pool.Run(ctx, spec)
+	return a.executor.pool.Run(ctx, spec)
+}
+
+// clockOf returns what lends a run its seed and its clock readings, or nil: the rehearsal of a plan that was approved, or the
+// run that it mends.
+func clockOf(past *journal.Run) (*journal.Run, error) {
+	if past.PlanDecision != nil && past.PlanDecision.Approve && past.Plan.Head != "" {
+		return &journal.Run{Trace: []byte(past.Plan.Head)}, nil
+	}
+	mended, err := earlierClock(past)
+	if past.IsUnlent {
+		return nil, err
+	}
+	return mended, err
 }

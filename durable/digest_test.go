@@ -1,6 +1,10 @@
 package durable
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/codemode/codemode/internal/jsonx"
+)
 
 func TestValueDigest(t *testing.T) {
 	for _, same := range [][2]string{
@@ -8,7 +12,7 @@ func TestValueDigest(t *testing.T) {
 		{`{"}":"\\","\"":",]"}`, `{"\"":",]","}":"\\"}`},
 		{`not JSON`, `not JSON`},
 	} {
-		if valueDigest([]byte(same[0])) != valueDigest([]byte(same[1])) {
+		if jsonx.Digest([]byte(same[0])) != jsonx.Digest([]byte(same[1])) {
 			t.Errorf("%s and %s differ", same[0], same[1])
 		}
 	}
@@ -18,7 +22,7 @@ func TestValueDigest(t *testing.T) {
 		`[9007199254740993]`, `[9007199254740992]`, `["\ud800"]`, `["\ud801"]`,
 		`{"a":1,"b":2}`, `{"a":2,"b":1}`, `{"a":{"b":2}}`, `{"a":1}`, `{"a":1,"b":null}`,
 	} {
-		digest := valueDigest([]byte(text))
+		digest := jsonx.Digest([]byte(text))
 		if other, taken := seen[digest]; taken {
 			t.Errorf("%s and %s are the same", text, other)
 		}

@@ -75,6 +75,7 @@ type keeper struct {
 	inMemory bool
 	leases   leases
 	sessions *sessions
+	paused   *pausedRuns
 	watches  watches
 
 	// unstored is the bytes of the journals that are held only by their runs.
@@ -103,7 +104,7 @@ func New(executor codemode.Executor, config Config) (*Executor, error) {
 	if config.Store != nil && !isOurs {
 		return nil, fault.Invalid("a %T is not a store: open one with package store/sqlite or store/postgres", config.Store)
 	}
-	e := &Executor{keeper: &keeper{pool: pool, config: config, sessions: &sessions{pool: executor}}}
+	e := &Executor{keeper: &keeper{pool: pool, config: config, sessions: &sessions{pool: executor}, paused: newPausedRuns(executor)}}
 	e.closing, e.beginClose = context.WithCancel(context.Background())
 	e.config.MaxJournal = cmp.Or(config.MaxJournal, defaultMaxJournal)
 	if config.Store == nil {
@@ -146,6 +147,14 @@ func (e *Executor) Relaying(onAnswer func(settle func(delivered bool))) *Executo
 // Store returns where the runs are kept: the Store of the Config, or the one in memory. It is not for use outside this
 // module.
 func (e *Executor) Store() runstore.Store { return e.store }
+
+// totals returns where the totals of rules are kept. In memory the pool keeps them, so that no run's journal can crowd them out.
+func (e *Executor) totals() runstore.Store {
+	if e.inMemory {
+		return nil
+	}
+	return e.store
+}
 
 // Packages returns the npm packages that the pool lets programs import.
 func (e *Executor) Packages() []string { return e.pool.Packages() }

@@ -86,6 +86,15 @@ func (w *earlierWrites) match(call *journal.Call) *journal.Entry {
 	return reply
 }
 
+// matchAll returns the match of each call of a run's earlier attempts, even of those that have their replies: the nth call gets
+// the nth match.
+func (w *earlierWrites) matchAll(calls []*journal.Call) (matches []*journal.Entry) {
+	for i := 0; w != nil && i < len(calls); i++ {
+		matches = append(matches, w.match(calls[i]))
+	}
+	return matches
+}
+
 // lookAlike returns the earlier write that a new one seems to repeat, or nil. One that has been matched is not repeated:
 // the program has made that very call, and means to make this one too.
 func (w *earlierWrites) lookAlike(made *alike.Write) *journal.Entry {

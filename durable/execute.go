@@ -14,6 +14,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
+	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/runner"
 	"github.com/codemode/codemode/internal/runstore"
 )
@@ -106,7 +107,8 @@ func (e *Executor) resume(ctx context.Context, request *codemode.Request, run *r
 	}
 
 	// The journal is read before anything is changed, so that a damaged one is left as it is.
-	stored, past, err := run.Journal(ctx, e.store)
+	stored, past, guest, err := e.paused.journal(ctx, run, e.store)
+	defer e.paused.release(guest) // unless the run has taken it
 	if err != nil {
 		return e.emptyResult(), err
 	}
@@ -123,7 +125,7 @@ func (e *Executor) resume(ctx context.Context, request *codemode.Request, run *r
 	if err := e.pool.Check(request, past); err != nil {
 		return e.emptyResult(), err
 	}
-	a := &attempt{executor: e, request: request, run: run, stored: stored, past: past}
+	a := &attempt{executor: e, request: request, run: run, stored: stored, past: past, guest: guest}
 	return a.perform(ctx, func(ctx context.Context) error { return a.claimStored(ctx, decided) })
 }
 
@@ -187,7 +189,7 @@ func digest(request *codemode.Request) string {
 		add("module", name, request.Modules[name])
 	}
 	for _, name := range slices.Sorted(maps.Keys(request.Inputs)) {
-		add("input", name, valueDigest(request.Inputs[name]))
+		add("input", name, jsonx.Digest(request.Inputs[name]))
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:16])
 }

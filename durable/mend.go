@@ -25,6 +25,7 @@ func (a *attempt) inherit(ctx context.Context) (runs []*runstore.Run, inherited 
 	if err != nil {
 		return nil, nil, err
 	}
+	totals := journal.Amounts{}
 	for i, run := range runs {
 		if run.Leased {
 			return nil, nil, runstore.InProgress(run.Name)
@@ -45,6 +46,10 @@ func (a *attempt) inherit(ctx context.Context) (runs []*runstore.Run, inherited 
 			inherited = []journal.Entry{{Kind: journal.KindEarlierClock, Body: clock}}
 		}
 		inherited = append(inherited, writes...)
+		totals.Add(past.Totals())
+	}
+	if len(totals) > 0 {
+		inherited = append(inherited, journal.Entry{Kind: journal.KindCharge, Body: jsonx.Marshal(totals)})
 	}
 	if a.start.isUnlent {
 		inherited[0].ID = 1

@@ -39,9 +39,12 @@ type recorder struct {
 	counted  int64           // the part of size that is in Executor.unstored
 	elapsed  time.Duration
 
-	appended   int // entries of this attempt
-	calls      int // calls and fetches of the whole run
-	sent       int // those that this attempt let through
+	appended int // entries of this attempt
+	calls    int // calls and fetches of the whole run
+	sent     int // those that this attempt let through
+	// whole, if not nil, is all of a short journal, for the next resume.
+	whole []journal.Entry
+
 	hasStarted bool
 	wrote      bool
 	isDropped  bool
@@ -62,11 +65,7 @@ func (r *recorder) open(a *attempt) {
 
 	r.earlier, r.isUnlent = newEarlierWrites(past.EarlierWrites), past.IsUnlent
 	a.watch.notePast(past, r.earlier)
-	if r.earlier != nil {
-		for _, call := range past.Calls { // even those that have their replies: the nth call gets the nth match
-			r.matches = append(r.matches, r.earlier.match(call))
-		}
-	}
+	r.matches = r.earlier.matchAll(past.Calls)
 }
 
 // add puts an entry in the journal, whatever its size.
@@ -78,6 +77,11 @@ func (r *recorder) add(entry journal.Entry) {
 		r.calls++
 	}
 	r.appended++
+	if r.whole != nil && r.size < maxPausedJournal {
+		r.whole = append(r.whole, entry)
+	} else {
+		r.whole = nil
+	}
 	r.attempt.watch.note(&entry)
 	if !r.isDropped {
 		r.buffer = append(r.buffer, entry)

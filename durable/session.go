@@ -8,6 +8,7 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/journal"
+	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/runner"
 	"github.com/codemode/codemode/internal/runstore"
 )
@@ -202,7 +203,7 @@ func endsAlike(replay, recorded *codemode.Result) bool {
 		return recorded.Error != nil
 	}
 	mayCompare := replay.Value != nil && recorded.Value != nil && replay.Stats.Engine == recorded.Stats.Engine
-	return !mayCompare || valueDigest(replay.Value) == valueDigest(recorded.Value)
+	return !mayCompare || jsonx.Digest(replay.Value) == jsonx.Digest(recorded.Value)
 }
 
 // finish returns the change that frees the session of a finished run. If the run counts, it becomes part of the

@@ -51,7 +51,7 @@ func (e *Executor) start(ctx context.Context, request *codemode.Request, id stri
 		}
 		run := &runstore.Run{}
 		run.Key = runstore.RunKey(codemode.Identity(ctx), id)
-		run.Summary = runstore.Summary{Title: runstore.Excerpt(request.Code), Session: request.Session, RetryOf: request.RetryOf, Turn: runstore.Excerpt(e.host.Turn)}
+		run.Summary = runstore.Summary{Title: runstore.Excerpt(request.Code), Session: request.Session, RetryOf: request.RetryOf, Turn: runstore.Excerpt(e.host.Turn), Rehearses: request.Plan}
 		a := &attempt{executor: e, request: request, run: run, start: how, past: &journal.Run{}}
 		result, err := a.perform(ctx, a.claimNew)
 		if !a.recorder.isSuperseded {

@@ -224,6 +224,9 @@ func (r *run) openPipeline() {
 		Tools: r.tools, Source: r.program.Code, Limits: r.limits, CanPause: r.recorder != nil, Remote: r.host.Remote,
 		Tracer: r.pool.tracer, OnCall: r.host.OnCall, Warn: r.warn, HoldClock: r.holdClock, Replies: &c.replies,
 	}
+	if r.meter != nil {
+		c.pipeline.Rules = r.meter
+	}
 }
 
 // warn adds a tool's warning to the logs. Together they get as much room as the console has.

@@ -30,6 +30,7 @@ type guest struct {
 
 	// Set while it has nothing to do until a reply or a timer comes.
 	waitingSince time.Time
+	hasTimer     bool
 	waitsLong    bool // its last wait was long, so the next most likely is
 
 	// Set while it is parked.
@@ -123,6 +124,7 @@ func (g *guest) takeFrames(w *worker) []outFrame {
 
 // startWaiting notes that the guest has nothing to do. Its first timer is due after that long, or it has none.
 func (g *guest) startWaiting(timer time.Duration) {
+	g.hasTimer = timer != 0
 	if g.isWaiting() {
 		return
 	}

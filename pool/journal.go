@@ -5,9 +5,12 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/capacity"
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/journal"
+	"github.com/codemode/codemode/internal/plan"
 	"github.com/codemode/codemode/internal/runner"
 	"github.com/codemode/codemode/internal/workerproto"
 )
@@ -42,6 +45,9 @@ type recording struct {
 	logsSeen   int                // of the guest's, which a replay does not write again
 	precedents journal.Precedents // of the decisions before this attempt
 
+	approval  *plan.Approval // nil unless a plan has been decided
+	rehearsal dispatch.Rehearsal
+
 	finishesWrites bool
 }
 
@@ -49,11 +55,14 @@ type recording struct {
 func newRecords() *journal.Run { return &journal.Run{Keep: journal.PreviewBytes + utf8.UTFMax} }
 
 // readPast folds the journal that a run goes on from. It returns nil if that has no program yet.
-func readPast(entries []journal.Entry) (*journal.Run, error) {
-	if len(entries) == 0 {
+func readPast(spec *runner.Spec) (past *journal.Run, err error) {
+	if len(spec.Past) == 0 {
 		return nil, nil
 	}
-	past, err := journal.Fold(entries)
+	if spec.Fold == nil {
+		spec.Fold, err = journal.Fold(spec.Past)
+	}
+	past = spec.Fold
 	if err == nil {
 		_, err = workerproto.ReadTrace(past.Trace)
 	}
@@ -74,7 +83,13 @@ func (r *run) isRecorded() bool { return r.recorder != nil || r.history != nil |
 // loadJournal readies the run to be recorded, and to go on from its past, which may be nil.
 func (r *run) loadJournal(spec *runner.Spec, past *journal.Run) error {
 	r.recorder, r.replayOnly, r.lines = spec.Recorder, spec.ReplayOnly, spec.Lines
-	r.finishesWrites = spec.FinishWrites
+	r.finishesWrites, r.rehearsal, r.keepsAtPause = spec.FinishWrites, spec.Rehearsal, spec.KeepAtPause
+	if r.meter != nil {
+		r.meter.Store, r.meter.Identity, r.meter.IsRehearsal = cmp.Or(spec.Totals, r.pool.totals), codemode.Identity(r.ctx), r.rehearsal != nil
+	}
+	if r.meter != nil && spec.Fold != nil {
+		r.meter.GoOnFrom(spec.Fold.Totals())
+	}
 	if spec.Mends != nil {
 		r.borrowed = spec.Mends.Trace
 		if _, err := workerproto.ReadTrace(r.borrowed); err != nil {

@@ -17,6 +17,7 @@ type keptGuest struct {
 	id       string
 	guest    *guest
 	settings *settings
+	isPaused bool
 	inUse    chan struct{} // holds a token while it has a run
 	ended    chan struct{}
 
@@ -33,27 +34,34 @@ type keptGuests struct {
 	mu       sync.Mutex
 	byID     map[string]*keptGuest
 	sessions int
+	paused   int
 }
 
 func newKeptGuests(p *Pool) *keptGuests { return &keptGuests{pool: p, byID: map[string]*keptGuest{}} }
 
 func (k *keptGuests) timeout(e *keptGuest) time.Duration {
-	if e.settings.session {
+	switch {
+	case e.settings.session:
 		return sessionTimeout
+	case e.isPaused:
+		return pausedTimeout
 	}
 	return k.pool.config.RetainTimeout
 }
 
 // add keeps a guest. At the cap on retained executions it ends the one that has been unused for longest. Sessions have no
 // cap, since the budget bounds them.
-func (k *keptGuests) add(g *guest, s *settings) string {
-	e := &keptGuest{id: newID(), guest: g, settings: s, inUse: make(chan struct{}, 1), ended: make(chan struct{}), lastUsed: time.Now()}
+func (k *keptGuests) add(g *guest, s *settings, isPaused bool) string {
+	e := &keptGuest{id: newID(), guest: g, settings: s, isPaused: isPaused, inUse: make(chan struct{}, 1), ended: make(chan struct{}), lastUsed: time.Now()}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if s.session {
+	switch {
+	case s.session:
 		k.sessions++
-	} else if len(k.byID)-k.sessions >= k.pool.config.MaxRetained {
-		k.endLocked(k.leastUsed(func(other *keptGuest) bool { return !other.settings.session }))
+	case isPaused:
+		k.paused++
+	case len(k.byID)-k.sessions-k.paused >= k.pool.config.MaxRetained:
+		k.endLocked(k.leastUsed(func(other *keptGuest) bool { return !other.canBeRebuilt() }))
 	}
 	k.byID[e.id] = e
 	e.idle = time.AfterFunc(k.timeout(e), func() {
@@ -64,6 +72,24 @@ func (k *keptGuests) add(g *guest, s *settings) string {
 		}
 	})
 	return e.id
+}
+
+func (e *keptGuest) canBeRebuilt() bool { return e.settings.session || e.isPaused }
+
+// take forgets the guest of a paused run, and returns it, or nil.
+func (k *keptGuests) take(id string) *guest {
+	if id == "" {
+		return nil
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	e := k.byID[id]
+	if e == nil || !e.isPaused {
+		return nil
+	}
+	e.active = true // so that it is not discarded
+	k.endLocked(e)
+	return e.guest
 }
 
 // leastUsed returns the one that has been unused for longest among those that match, or nil.
@@ -89,7 +115,7 @@ func (k *keptGuests) makeRoom(needsProcess bool) {
 		e := k.leastUsed(func(e *keptGuest) bool {
 			e.guest.mu.Lock()
 			defer e.guest.mu.Unlock()
-			return !e.active && e.settings.session == session && (!needsProcess || e.guest.worker != nil)
+			return !e.active && e.canBeRebuilt() == session && (!needsProcess || e.guest.worker != nil)
 		})
 		if e != nil {
 			k.endLocked(e)
@@ -106,6 +132,9 @@ func (k *keptGuests) endLocked(e *keptGuest) {
 	delete(k.byID, e.id)
 	if e.settings.session {
 		k.sessions--
+	}
+	if e.isPaused {
+		k.paused--
 	}
 	e.idle.Stop()
 	close(e.ended)
@@ -189,5 +218,5 @@ func (k *keptGuests) close() {
 func (k *keptGuests) counts() (retained, sessions int) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return len(k.byID) - k.sessions, k.sessions
+	return len(k.byID) - k.sessions - k.paused, k.sessions
 }

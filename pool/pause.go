@@ -29,12 +29,12 @@ func (r *run) awaitApproval(made *call, pause error) {
 		return
 	}
 	if !errors.Is(pause, dispatch.ErrBehindPause) {
-		made.Wrote, made.Shown = false, made.Args
+		made.Wrote, made.Shown, made.Decision, made.Rule = false, made.Args, nil, dispatch.RuleOf(pause)
 		if shown := made.ticket.Shown; shown != nil {
 			made.Shown = jsonArray(shown)
 		}
 		made.state = held // before the record, whose failure ends the run
-		r.record(&journal.Entry{Kind: journal.KindPending, ID: made.ID, Body: made.Shown})
+		r.record(&journal.Entry{Kind: journal.KindPending, ID: made.ID, Name: made.Rule, Body: made.Shown})
 	}
 	r.hold(made)
 }
@@ -67,6 +67,7 @@ func (r *run) holdTimers() {
 func (r *run) pauseIfStuck() {
 	c := &r.calls
 	if !r.isOver() && len(c.pending) > 0 && c.held >= len(c.inFlight) && r.guest.isWaiting() {
+		r.isSuspended = r.maySuspend()
 		r.pause()
 	}
 }
@@ -86,8 +87,40 @@ func (r *run) pause() {
 	if approved != nil {
 		message += ". Approved, and waiting for those to be decided, since writes keep their order: " + countNames(approved)
 	}
-	r.result.Pending, r.said.kept = pending, false
+	r.result.Pending, r.said.kept = pending, r.isSuspended
 	r.end(&codemode.Error{Kind: codemode.KindPaused, Name: "Error", Message: message}, nil)
+}
+
+// planned is the [dispatch.Planned] of one call.
+type planned struct {
+	run  *run
+	made *call
+}
+
+func (p planned) Claim(sent *codemode.Call) (isApproved bool, err error) {
+	r, made := p.run, p.made
+	r.guest.mu.Lock()
+	defer r.guest.mu.Unlock()
+	if r.isOver() {
+		return false, nil
+	}
+	made.Decision = r.approval.Claim(&made.Call, sent.Tool, sent.Args)
+	if made.Decision == nil {
+		return false, nil
+	}
+	made.Shown = jsonArray(sent.Args)
+	r.record(&journal.Entry{Kind: journal.KindPending, ID: made.ID, Body: made.Shown})
+	r.record(new(made.Decision.Entry(made.ID)))
+	if !made.Decision.Approve {
+		return false, dispatch.Denied(made.Denial().Failure().Message)
+	}
+	return true, nil
+}
+
+func (p planned) HasLapsed() bool {
+	p.run.guest.mu.Lock()
+	defer p.run.guest.mu.Unlock()
+	return p.run.approval.HasLapsed(p.made.Decision)
 }
 
 func jsonArray(items []json.RawMessage) []byte {

@@ -11,6 +11,7 @@ import (
 	"github.com/codemode/codemode/internal/capacity"
 	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/runner"
+	"github.com/codemode/codemode/internal/runstore"
 	_ "github.com/codemode/codemode/internal/sandbox/worker/embedded" // lets this executable be the QuickJS worker
 	"github.com/codemode/codemode/internal/telemetry/spans"
 	"github.com/codemode/codemode/internal/workerproto"
@@ -25,6 +26,7 @@ type Pool struct {
 	queue     *capacity.Queue
 	workers   *workerSet
 	kept      *keptGuests
+	totals    runstore.Store // of rules, for the runs that have no store
 	closing   chan struct{}
 	closeOnce sync.Once
 
@@ -48,6 +50,7 @@ func New(config Config) (*Pool, error) {
 	p.budget = capacity.NewBudget(config.MemoryBudget)
 	p.queue = capacity.NewQueue(p.queueConfig())
 	p.kept = newKeptGuests(p)
+	p.totals = runstore.NewMemory(maxTotalsBytes, func(int64) {})
 	p.workers = newWorkerSet(p)
 	p.budget.OnFree = func() {
 		p.queue.Reconsider()
@@ -103,3 +106,6 @@ func (p *Pool) Close() error {
 	p.workers.close()
 	return nil
 }
+
+// maxTotalsBytes is room for the totals of tens of thousands of identities. Past it, a call that a rule counts is refused.
+const maxTotalsBytes = 64 << 20

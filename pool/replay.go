@@ -6,6 +6,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/journal"
+	"github.com/codemode/codemode/internal/plan"
 	"github.com/codemode/codemode/internal/runner"
 	"github.com/codemode/codemode/internal/size"
 	"github.com/codemode/codemode/internal/workerproto"
@@ -42,6 +43,9 @@ func (r *run) resumeFrom(past *journal.Run) {
 		r.logsSeen = max(r.logsSeen, log.Number)
 	}
 	r.places, r.precedents = c.toolCalls, past.Precedents
+	if r.rehearsal == nil { // its plan has all that is still to be approved
+		r.approval = plan.NewApproval(past)
+	}
 	r.spent, r.waited = past.Elapsed, past.Waited
 	r.replay = newReplay(past)
 	r.replay.resumes = true
@@ -87,6 +91,11 @@ func (r *run) caughtUp() {
 		r.holdTimers() // the isolate that knew was dropped
 		return
 	}
+	r.startUnanswered()
+}
+
+// startUnanswered takes up the calls that an earlier attempt left without a reply.
+func (r *run) startUnanswered() {
 	r.clock.goOnFrom(r.spent)
 	if r.clock.expired() {
 		r.timeOut()

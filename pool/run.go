@@ -37,6 +37,8 @@ type run struct {
 	recording
 	replay *replay // what is left to catch up with, while it is replaying
 
+	pausing
+
 	said       workerSaid
 	warned     int64 // the bytes of its tools' warnings
 	waiting    bool  // the pool counts it among the runs that only wait for a tool or a timer
@@ -66,6 +68,7 @@ func (r *run) message() *workerproto.Run {
 	message.Memory = r.guest.memory
 	message.Spin = r.pool.workers.hasSpareCores()
 	message.Clock, message.Waited = time.Since(r.guest.born), r.waited
+	message.Hurries = r.rehearsal != nil
 	message.Lines = message.Lines || r.lines
 	message.Record, message.Borrowed = r.isRecorded(), string(r.borrowed)
 	if r.replay != nil {
@@ -104,8 +107,7 @@ func (r *run) startInKept(kind workerproto.Type, body []byte) bool {
 	return true
 }
 
-// begin starts the clocks, and queues the frame that starts the run. A nil body is the run's own message.
-func (r *run) begin(kind workerproto.Type, body []byte) {
+func (r *run) startClocks() {
 	r.pool.workers.inProgress.Add(1)
 	r.clock.start(r.limits.Timeout, r.limits.ComputeTimeout, r.ring)
 	if r.replay != nil {
@@ -114,6 +116,11 @@ func (r *run) begin(kind workerproto.Type, body []byte) {
 		r.moveTo(running)
 	}
 	r.startJournal()
+}
+
+// begin queues the frame that starts the run. A nil body is the run's own message.
+func (r *run) begin(kind workerproto.Type, body []byte) {
+	r.startClocks()
 	if r.isOver() {
 		return
 	}

@@ -33,7 +33,7 @@ func (p poolRunner) Run(ctx context.Context, spec runner.Spec) (result codemode.
 	if !spec.ReplayOnly { // rebuilding a session is no run of the caller's
 		defer r.trace("execute")(&result, &err)
 	}
-	past, err := readPast(spec.Past)
+	past, err := readPast(&spec)
 	if err != nil {
 		return r.result, err
 	}
@@ -70,8 +70,11 @@ func (p poolRunner) Run(ctx context.Context, spec runner.Spec) (result codemode.
 		return r.continueSession(spec.Execution, spec.Request.OnLog)
 	}
 
-	r.guest = &guest{pool: p.Pool, memory: r.limits.Memory}
-	for started := false; !started; { // a worker that has died since it was ready has run nothing
+	started := r.startInPaused(spec.Paused, past)
+	if !started {
+		r.guest = &guest{pool: p.Pool, memory: r.limits.Memory}
+	}
+	for !started { // a worker that has died since it was ready has run nothing
 		w, err := p.workers.take(r.ctx, &want{memory: r.limits.Memory, deadline: deadline})
 		if err != nil {
 			return r.result, err
@@ -81,7 +84,7 @@ func (p poolRunner) Run(ctx context.Context, spec runner.Spec) (result codemode.
 	slot.Started()
 	defer func() { // even if OnLog panics, or the guest would be kept for nobody
 		if r.isKept() {
-			result.Execution = p.kept.add(r.guest, r.settings)
+			result.Execution = p.kept.add(r.guest, r.settings, r.isSuspended)
 		}
 	}()
 	return r.wait(spec.Request.OnLog)

@@ -33,7 +33,7 @@ func (r *run) start(made *call, reading *worker) {
 		go r.guest.flush()
 		return
 	}
-	if made.AwaitsDecision() {
+	if made.AwaitsDecision() && r.rehearsal == nil {
 		r.hold(made)
 		return
 	}
@@ -72,10 +72,18 @@ func (r *run) replyOnRecord(made *call, reused *journal.Entry) *journal.Entry {
 // prepare gives a call all that it needs off the run's lock, and returns its context.
 func (r *run) prepare(made *call) context.Context {
 	ctx, ticket := r.calls.ctx, made.ticket
-	if made.Decision != nil {
-		ticket.Call.Approved = true
+	if made.Shown != nil {
 		ticket.Shown, _ = jsonx.Split(made.Shown, r.limits.Nesting)
-		ticket.IsEdited = made.Decision.Args != nil
+	}
+	if made.Decision != nil {
+		ticket.Call.Approved, ticket.IsEdited = true, made.Decision.Args != nil
+	}
+	ticket.Rehearsal = r.rehearsal
+	if r.approval != nil {
+		ticket.Plan = planned{r, made}
+	}
+	if r.meter != nil {
+		ticket.OnCharge = func(amounts journal.Amounts) { r.recordCharge(made, amounts) }
 	}
 	if ticket.IsEdited {
 		r.log("warn", fmt.Sprintf("The person changed the arguments of %s to %s.", &made.Call, display.Preview(made.Shown, journal.PreviewBytes)), 0)
@@ -126,6 +134,14 @@ func (r *run) failOn(ctx context.Context, err error) error {
 		r.fail(err)
 	}
 	return err
+}
+
+func (r *run) recordCharge(made *call, amounts journal.Amounts) {
+	r.guest.mu.Lock()
+	defer r.guest.mu.Unlock()
+	if r.state != ended {
+		r.record(&journal.Entry{Kind: journal.KindCharge, ID: made.ID, Body: jsonx.Marshal(amounts)})
+	}
 }
 
 // recordIntent reports whether the write may go on.
@@ -198,6 +214,9 @@ func (r *run) deliver(made *call, reply *journal.Entry) {
 	c.arguments.Release(made.bytes)
 	reply.ID, made.Reply, c.wroteLast = made.ID, reply, made.mayWrite()
 	r.record(reply)
+	if r.approval != nil {
+		r.approval.Settle(&made.Call)
+	}
 	if r.state == draining && c.wroteLast && !r.drainEnded {
 		r.clock.drain(r.limits.Drain)
 	}

@@ -26,6 +26,7 @@ type settings struct {
 	sourceBytes int64
 	limits      codemode.Limits // ComputeTimeout is zero if it cannot run out first
 	tools       *toolset.Set
+	meter       *policy.Meter // nil if there are no rules
 	outbound    codemode.Outbound
 	retain      bool
 	session     bool
@@ -48,7 +49,7 @@ func newSettings(spec *runner.Spec, past *journal.Run, config *Config) (_ *setti
 	if _, err := outbound.New(req.Outbound, s.limits.Payload); err != nil {
 		return nil, err
 	}
-	s.tools, err = toolset.New(req)
+	err = s.grant(req)
 	if err == nil && (spec.Recorder != nil || past != nil) && !spec.ReplayOnly {
 		err = s.keepGrants(*req, past)
 	}
@@ -131,8 +132,17 @@ func (s *settings) keepGrants(req codemode.Request, past *journal.Run) (err erro
 		return fault.Invalid("%v", err)
 	}
 	if recorded != nil {
-		s.tools, err = toolset.New(&req)
+		err = s.grant(&req)
 	}
+	return err
+}
+
+func (s *settings) grant(req *codemode.Request) (err error) {
+	s.meter, err = policy.NewMeter(req.Providers)
+	if err != nil {
+		return fault.Invalid("%v", err)
+	}
+	s.tools, err = toolset.New(req)
 	return err
 }
 

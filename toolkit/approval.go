@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/codemode/codemode"
@@ -12,6 +13,7 @@ import (
 	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
+	"github.com/codemode/codemode/internal/plan"
 	"github.com/codemode/codemode/internal/toolkit/excerpt"
 )
 
@@ -54,6 +56,16 @@ func (a *attempt) resume(ctx context.Context, runID string, decisions []Decision
 // Question words pending calls for the person who decides on them. It shows each input as it will be sent. A long one
 // keeps its shape, so that one value cannot push the others out of sight, and characters that do not show are spelt out.
 func Question(pending []codemode.PendingCall) string {
+	var rules []string
+	for _, call := range pending {
+		if rule := "\nRule: " + display.Visible(call.Rule) + "."; call.Rule != "" && !slices.Contains(rules, rule) {
+			rules = append(rules, rule)
+		}
+	}
+	return askAbout(pending) + strings.Join(rules, "")
+}
+
+func askAbout(pending []codemode.PendingCall) string {
 	const room, least = 4000, 400
 	if len(pending) == 1 {
 		call := pending[0]
@@ -65,6 +77,12 @@ func Question(pending []codemode.PendingCall) string {
 		fmt.Fprintf(&question, "\n%d. %s %s", i+1, names.Spell(call.Provider, call.Tool), showInput(call, max(2*room/len(pending), least), false))
 	}
 	return display.VisibleLines(question.String())
+}
+
+// PlanQuestion words a plan for the person who decides on it: by tool, with what the steps share, what differs, the totals of
+// numbers and the unusual steps. Give them a way to see every step too.
+func PlanQuestion(made *codemode.Plan) string {
+	return fmt.Sprintf("Allow these %d calls?\n%s", len(made.Steps), plan.Text(made))
 }
 
 // input returns a call's one argument, or the array of them.

@@ -10,6 +10,7 @@ import (
 	"github.com/codemode/codemode/internal/display"
 	"github.com/codemode/codemode/internal/httpx"
 	"github.com/codemode/codemode/internal/jsonx"
+	"github.com/codemode/codemode/internal/plan"
 	"github.com/codemode/codemode/internal/toolkit/excerpt"
 )
 
@@ -115,4 +116,16 @@ func (a *attempt) listPending(pending []codemode.PendingCall, room int) json.Raw
 		}
 	}
 	return excerpt.Fit(jsonx.Marshal(pending), room)
+}
+
+// outline tells the model what a person is asked about, or returns nil if that is only the pending calls.
+func outline(made *codemode.Plan) json.RawMessage {
+	if !plan.HasLaterSteps(made) {
+		return nil
+	}
+	var counts []string
+	for _, group := range plan.Summarize(made.Steps) {
+		counts = append(counts, fmt.Sprintf("%s × %d", group.Tool, len(group.Steps)))
+	}
+	return jsonx.Marshal(map[string]any{"id": made.ID, "complete": made.Complete, "steps": counts})
 }

@@ -84,6 +84,7 @@ func (k *Toolkit) Tools(ctx context.Context) []Tool {
 		{Name: searchName, Description: searchDescription, InputSchema: json.RawMessage(catalog.QuerySchema), ReadOnly: true},
 	}
 	needsApproval := slices.ContainsFunc(snapshot.Entries, func(e *catalog.Entry) bool { return e.NeedsApproval })
+	needsApproval = needsApproval || slices.ContainsFunc(k.config.Policy.Rules, func(rule Rule) bool { return rule.Else == "confirm" })
 	if k.CanWait() || k.resumer != nil && k.config.Approve == nil && needsApproval {
 		tools = append(tools, Tool{Name: resumeName, Description: resumeDescription, InputSchema: json.RawMessage(resumeSchema)})
 	}

@@ -23,8 +23,13 @@ func (c *Config) subjects() (subjects []policy.Subject) {
 	return subjects
 }
 
-// checkPatterns refuses a policy that most likely misspells a tool.
+// checkPatterns refuses a policy that most likely misspells a tool, or has a rule that cannot be enforced.
 func checkPatterns(config *Config) error {
+	for _, rule := range config.Policy.Rules {
+		if err := rule.Check(); err != nil {
+			return fault.Invalid("%v", err)
+		}
+	}
 	subjects := config.subjects()
 	for _, subject := range subjects {
 		if err := subject.Misspelt(subjects); err != nil {

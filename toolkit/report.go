@@ -29,6 +29,7 @@ type report struct {
 	Denied      json.RawMessage `json:"deniedCalls,omitempty"`
 	Unfinished  json.RawMessage `json:"callsOfUnknownOutcome,omitempty"`
 	Pending     json.RawMessage `json:"pending,omitempty"`
+	Plan        json.RawMessage `json:"plan,omitempty"`
 	ReplyShapes json.RawMessage `json:"replyShapes,omitempty"`
 	RunID       string          `json:"runId,omitempty"`
 	Session     string          `json:"session,omitempty"`
@@ -74,7 +75,7 @@ func (a *attempt) report(ctx context.Context, result codemode.Result, err error)
 			result.RunID = output.RunID
 		}
 	} else if isPaused(result) {
-		output.Pending = result.Pending
+		output.Pending, output.Plan = result.Pending, result.Plan
 	}
 	result.Calls = slices.DeleteFunc(slices.Clone(result.Calls), func(call codemode.CallRecord) bool {
 		return call.Provider == catalog.Builtin && a.snapshot.Group(catalog.Builtin) == nil
@@ -104,6 +105,7 @@ func (a *attempt) report(ctx context.Context, result codemode.Result, err error)
 		out.Error = b.fit("error", describeFailure(result.Error, a.run.source()), b.room/2)
 	}
 	out.Pending = b.fit("pending calls", a.listPending(output.Pending, b.room/2), b.room)
+	out.Plan = b.fit("plan", outline(output.Plan), b.room/4)
 	shapes := a.replyShapes(result.Calls, output.IsError && output.Pending == nil || looksEmpty(result.Value) && !output.IsError, b.room/4)
 	out.ReplyShapes = b.fit("shapes", shapes, b.room/2)
 	if output.IsError {

@@ -80,6 +80,7 @@ func (a *attempt) request(request codemode.Request) codemode.Request {
 	request.Limits, request.Outbound, request.Modules = config.Limits, config.Outbound, config.Modules
 	request.Stages = slices.Concat([]codemode.Stage{a.observe, a.refuseCutText}, config.Stages)
 	request.RecordCalls, request.StopRepeats = true, a.resumer != nil
+	request.Plan = a.resumer != nil && !config.NoPlans && (config.Approve == nil || config.ApprovePlan != nil)
 	a.catalog.Grant(&request, a.snapshot, a.known)
 	for _, option := range a.options {
 		option(&request)
@@ -138,7 +139,10 @@ func (a *attempt) conclude(ctx context.Context, result codemode.Result, err erro
 	for err == nil && isPaused(result) {
 		a.pause(ctx, &result)
 		var decisions []Decision
-		if a.config.Approve != nil {
+		if a.config.ApprovePlan != nil && result.Plan != nil {
+			decisions, approveErr = a.config.ApprovePlan(ctx, result.Plan)
+		}
+		if a.config.Approve != nil && len(decisions) == 0 && approveErr == nil {
 			decisions, approveErr = a.config.Approve(ctx, result.Pending)
 		}
 		if approveErr != nil || len(decisions) == 0 {

@@ -46,6 +46,13 @@ type Config struct {
 	// paused, [Output.Pending] has the calls, and [Toolkit.Resume] goes on.
 	Approve func(ctx context.Context, pending []codemode.PendingCall) ([]Decision, error)
 
+	// ApprovePlan, if not nil, is asked first about a pause that has a plan: see [PlanQuestion] and [codemode.Plan.Approve].
+	// With only Approve, no run is rehearsed.
+	ApprovePlan func(ctx context.Context, plan *codemode.Plan) ([]Decision, error)
+
+	// NoPlans keeps runs from being rehearsed when they pause.
+	NoPlans bool
+
 	// HowToApprove, if not nil, returns a sentence that tells the model how a person can decide on a paused run, for
 	// it to pass on.
 	HowToApprove func(runID string) string
@@ -93,10 +100,16 @@ type Policy struct {
 	// Confirm has the tools of which a person must approve each call. ConfirmWrites adds all that are not read-only.
 	Confirm       []string
 	ConfirmWrites bool
+
+	// Rules deny calls, or have them confirmed, by their arguments and their totals. All hold at once.
+	Rules []Rule
 }
 
+// A Rule bounds the calls of some tools. docs/plans.md has its fields.
+type Rule = policy.Rule
+
 func (p Policy) internal() policy.Policy {
-	return policy.Policy{Allow: p.Allow, Deny: p.Deny, ReadOnly: p.ReadOnly, Confirm: p.Confirm, ConfirmWrites: p.ConfirmWrites}
+	return policy.Policy{Allow: p.Allow, Deny: p.Deny, ReadOnly: p.ReadOnly, Confirm: p.Confirm, ConfirmWrites: p.ConfirmWrites, Rules: p.Rules}
 }
 
 // A Source has providers that change over time, as the MCP servers of package providers/mcp do. Its methods are called
@@ -235,6 +248,9 @@ type Output struct {
 
 	// Pending are the calls that await a decision, if the run has paused.
 	Pending []codemode.PendingCall
+
+	// Plan has those calls and the later ones that would need approval, unless the run was not rehearsed.
+	Plan *codemode.Plan
 
 	// Result is the executor's own, before it was cut to fit. It is zero if no program ran.
 	Result codemode.Result

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os/user"
 	"slices"
 	"strings"
@@ -11,17 +12,21 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/display"
 	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/journal"
+	"github.com/codemode/codemode/internal/plan"
 	"github.com/codemode/codemode/internal/runstore"
 )
 
 type approveFlags struct {
-	store    storeFlags
-	identity string
-	deny     bool
-	reason   string
-	indexes  []int
+	store      storeFlags
+	identity   string
+	deny       bool
+	reason     string
+	indexes    []int
+	plan, show bool
+	except     string
 }
 
 func newApproveCommand() *cobra.Command {
@@ -33,8 +38,12 @@ func newApproveCommand() *cobra.Command {
 
 It calls nothing. The run goes on when it is resumed: by 'codemode resume', or by the program or
 agent that started it. An approval holds for exactly the arguments that are printed. A denial is
-an error that the program can catch. A call can be decided only once.`,
+an error that the program can catch. A call can be decided only once.
+
+With --plan it decides on all that the run would go on to ask about, as its rehearsal found. Any
+other call pauses the run again. --show prints that plan with every step, and decides nothing.`,
 		Example: `  codemode approve 3f9c0a7be1d24c58a6b0 --store runs.db
+  codemode approve 3f9c0a7be1d24c58a6b0 --store runs.db --plan --except 3,7-9
   codemode approve 3f9c0a7be1d24c58a6b0 --store runs.db --index 4 --deny --reason 'refunded already'`,
 		Args: cobra.ExactArgs(1),
 		RunE: f.run,
@@ -45,12 +54,19 @@ an error that the program can catch. A call can be decided only once.`,
 	flags.BoolVar(&f.deny, "deny", false, "deny the calls")
 	flags.StringVar(&f.reason, "reason", "", "record this `text`; with --deny, the program's error has it")
 	flags.IntSliceVar(&f.indexes, "index", nil, "decide only the call with this `number` (repeatable; default: all that await a decision)")
+	flags.BoolVar(&f.plan, "plan", false, "decide on the run's whole plan")
+	flags.StringVar(&f.except, "except", "", "with --plan, deny these `STEPS`, such as 3,7-9")
+	flags.BoolVar(&f.show, "show", false, "print the plan with every step, and decide nothing")
+	command.MarkFlagsMutuallyExclusive("plan", "index")
 	flags.StringVar(&f.identity, "identity", "", "the `name` of the daemon's caller whose run it is, if several have a run with this id")
 	return command
 }
 
 func (f *approveFlags) run(command *cobra.Command, args []string) error {
 	ctx, id := command.Context(), args[0]
+	if command.Flags().Changed("except") && !f.plan {
+		return errors.New("--except needs --plan")
+	}
 	if err := f.store.checkExists(); err != nil {
 		return err
 	}
@@ -70,6 +86,9 @@ func (f *approveFlags) run(command *cobra.Command, args []string) error {
 		return err
 	}
 
+	if f.plan || f.show {
+		return f.decidePlan(command, store, run)
+	}
 	calls, indexes := run.Undecided(), f.indexes
 	if len(indexes) == 0 {
 		for _, call := range calls {
@@ -98,6 +117,37 @@ func (f *approveFlags) run(command *cobra.Command, args []string) error {
 		if slices.Contains(indexes, call.Index) {
 			fmt.Fprintln(command.OutOrStdout(), verdict, describePending(call))
 		}
+	}
+	return nil
+}
+
+func (f *approveFlags) decidePlan(command *cobra.Command, store runstore.Store, run *runstore.RunDetail) error {
+	out, made := command.OutOrStdout(), run.OpenPlan()
+	switch {
+	case made == nil && run.Undecided() == nil:
+		return errNothingToDecide(run)
+	case made == nil:
+		return fault.Invalid("run %q has no plan, since it was not rehearsed: decide on its pending calls without --plan", run.ID)
+	}
+	if f.show {
+		for i := range made.Steps {
+			fmt.Fprintln(out, plan.Line(&made.Steps[i], math.MaxInt32))
+		}
+		fmt.Fprintln(out, display.VisibleLines(strings.Join(plan.Notes(made), "\n")))
+		return nil
+	}
+	except, err := plan.ReadSteps(f.except, made)
+	if err != nil {
+		return fmt.Errorf("--except: %w", err)
+	}
+	decision := codemode.Decision{Plan: made.ID, Approve: !f.deny, Except: except, Reason: f.reason}
+	if err := runstore.Decide(command.Context(), store, f.identity, run.ID, userName(), decision); err != nil {
+		return err
+	}
+	verdict := map[bool]string{false: "Approved", true: "Denied"}[f.deny]
+	fmt.Fprintf(out, "%s the plan of %d steps:\n%s\n", verdict, len(made.Steps), plan.Text(made))
+	for _, step := range except {
+		fmt.Fprintln(out, "Denied", plan.Line(&made.Steps[step], 400))
 	}
 	return nil
 }

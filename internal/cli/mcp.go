@@ -29,6 +29,7 @@ type mcpFlags struct {
 	options   toolkit.Config
 	asking    mcptool.Options
 	page      pageFlags
+	plan      bool
 }
 
 func newMCPCommand() *cobra.Command {
@@ -58,6 +59,7 @@ over standard input and output, or with --listen over streamable HTTP.`,
 	flags.Var(duration(&f.asking.ConfirmTimeout), "confirm-timeout", "time that one run may wait for a person, beyond its timeout")
 	flags.Var(count(&f.options.OutputTokens), "max-output-tokens", "text of one answer to the model; the rest is cut")
 	flags.Var(count(&f.options.InlineTokens).orZero(), "max-inline-tokens", "declarations that are listed with execute; more must be searched for")
+	flags.BoolVar(&f.plan, "plan", true, "at a pause, rehearse the rest of the run, and ask about all of it at once")
 	f.page.addTo(command)
 	f.listening.addTo(command, "")
 	f.store.addTo(command)
@@ -79,7 +81,7 @@ func (f *mcpFlags) run(command *cobra.Command, _ []string) error {
 	case f.listening.address == "" && (f.listening.tokenFile != "" || f.listening.certificate != ""):
 		return errors.New("--token-file and --tls-cert need --listen")
 	}
-	f.options.Limits = config.Limits
+	f.options.Limits, f.options.NoPlans = config.Limits, !f.plan
 	f.options.InlineTokens = max(f.options.InlineTokens, 1) // zero would be the default
 	f.options.Outbound, err = f.outbound()
 	if err != nil {
@@ -160,5 +162,5 @@ func (f *mcpFlags) howToApprove(runID string) string {
 		store.path, _ = filepath.Abs(store.path) // it was opened, so there is a working directory
 	}
 	return fmt.Sprintf("Tell them what is pending, and that they can run `codemode approve %s --store %s`, with `--deny` to refuse. "+
-		"Never run that yourself.", display.ShellWord(runID), store.shown())
+		"With `--show` that prints all that the run plans, and `--plan` decides on all of it. Never run that yourself.", display.ShellWord(runID), store.shown())
 }

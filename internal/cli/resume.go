@@ -13,6 +13,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/display"
+	"github.com/codemode/codemode/internal/plan"
 	"github.com/codemode/codemode/pool"
 )
 
@@ -102,6 +103,11 @@ func printPause(out io.Writer, result codemode.Result, store *storeFlags, granti
 	}
 	run := display.ShellWord(result.RunID) + " --store " + store.shown()
 	fmt.Fprintf(out, "Decide with: codemode approve %s [--deny]\n", run)
+	if made := result.Plan; plan.HasLaterSteps(made) {
+		fmt.Fprintf(out, "\nIts plan has %d steps:\n%s\n\n", len(made.Steps), plan.Text(made))
+		fmt.Fprintf(out, "See every step: codemode approve %s --show\n", run)
+		fmt.Fprintf(out, "Decide on them all: codemode approve %s --plan [--except STEP,…] [--deny]\n", run)
+	}
 	fmt.Fprintf(out, "Then go on: codemode resume %s%s\n", run, granting)
 }
 
@@ -122,5 +128,9 @@ func describePending(call codemode.PendingCall) string {
 	for i, arg := range call.Args {
 		args[i] = string(arg)
 	}
-	return display.Visible(fmt.Sprintf("call %d: %s.%s(%s)", call.Index, call.Provider, call.Tool, strings.Join(args, ", ")))
+	text := fmt.Sprintf("call %d: %s.%s(%s)", call.Index, call.Provider, call.Tool, strings.Join(args, ", "))
+	if call.Rule != "" {
+		text += ", by the rule: " + call.Rule
+	}
+	return display.Visible(text)
 }

@@ -27,6 +27,7 @@ type runFlags struct {
 	json    bool
 	trace   bool
 	echo    bool
+	plan    bool
 
 	traced *inspector.Run // what --trace has recorded of a run that has no store
 }
@@ -65,6 +66,7 @@ func (f *runFlags) addSharedTo(command *cobra.Command) {
 	flags.BoolVar(&f.json, "json", false, "print one JSON object with the result, the logs and the error")
 	flags.BoolVar(&f.trace, "trace", false, "at the end, print the program with each call under its line, and the logs, on standard error")
 	flags.BoolVar(&f.echo, "echo", false, "declare tools.echo, which returns its first argument")
+	flags.BoolVar(&f.plan, "plan", true, "at a pause, rehearse the rest of the run, so that all of it can be approved at once")
 	f.store.addTo(command)
 	f.grants.addTo(command)
 	f.poolFlags.addTo(command)
@@ -114,6 +116,7 @@ func (f *runFlags) perform(command *cobra.Command, config pool.Config, req codem
 		return err
 	}
 	defer release()
+	req.Plan = f.plan
 	if f.echo {
 		ordered := echo
 		ordered.OrderWrites = true // so that a program gives the same output each time

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -73,7 +74,23 @@ func listenForPage(address string, store runstore.Store, flags *storeFlags) (*in
 		name = "postgres://…" // it may have a password
 	}
 	user := strings.TrimSpace(userName() + " (page)")
-	return inspector.Listen(inspector.Config{Store: store, StoreName: name, Address: address, User: user})
+	return inspector.Listen(inspector.Config{Store: store, StoreName: name, CheckStore: watchFile(flags.path), Address: address, User: user})
+}
+
+// watchFile returns what notices that a file was removed or replaced, after which SQLite goes on with the old one. It returns nil
+// for what is no file.
+func watchFile(path string) func() error {
+	opened, err := os.Stat(path)
+	if err != nil {
+		return nil
+	}
+	return func() error {
+		now, err := os.Stat(path)
+		if err != nil || !os.SameFile(opened, now) {
+			return fault.Invalid("the file %s was removed or replaced: start codemode again to see the new one", path)
+		}
+		return nil
+	}
 }
 
 // pageFlags let a command that runs programs serve the page too.

@@ -34,7 +34,7 @@ const (
 )
 
 // Features are what a [Description] lists. A daemon refuses parameters that it does not know, so a client may ask first.
-var Features = []string{"calls", "inputs", "recordCalls", "resume", "runId", "retryOf", "sessions", "toolkit", "outcomes", "owners", "repeats"}
+var Features = []string{"calls", "inputs", "recordCalls", "resume", "runId", "retryOf", "sessions", "toolkit", "outcomes", "owners", "repeats", "plans", "files", "cancel", "rateLimit"}
 
 // Initialize are the parameters of initialize.
 type Initialize struct {
@@ -94,6 +94,7 @@ type Execute struct {
 	RetryOf       string                     `json:"retryOf,omitempty"`
 	StopRepeats   bool                       `json:"stopRepeats,omitempty"`
 	RepeatWrites  string                     `json:"repeatWrites,omitempty"`
+	Plan          bool                       `json:"plan,omitempty"`
 	Delivery
 }
 

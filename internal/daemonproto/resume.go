@@ -1,7 +1,9 @@
 package daemonproto
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
@@ -19,7 +21,46 @@ const (
 // Resume are the parameters of resume: those of execute that are not the program, and the decisions.
 type Resume struct {
 	Execute
-	Decisions []Decision `json:"decisions,omitempty"`
+	Decisions []Decision   `json:"decisions,omitempty"`
+	Plan      PlanDecision `json:"plan,omitzero"`
+}
+
+// A PlanDecision decides a plan. In its place, true only asks for a plan at the next pause.
+type PlanDecision struct {
+	ID      string `json:"id"`
+	Approve *bool  `json:"approve"`
+	Except  []int  `json:"except,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+
+	// IsWanted is set for either form.
+	IsWanted bool `json:"-"`
+}
+
+// UnmarshalJSON refuses a key that it does not know, since a misspelt except would approve its steps.
+func (p *PlanDecision) UnmarshalJSON(data []byte) error {
+	type plain PlanDecision
+	if json.Unmarshal(data, &p.IsWanted) == nil {
+		return nil
+	}
+	p.IsWanted = true
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode((*plain)(p)); err != nil {
+		return err
+	}
+	if p.ID == "" || p.Approve == nil {
+		return errors.New(`the decision on a plan needs "id" and "approve"`)
+	}
+	return nil
+}
+
+// MarshalJSON writes what UnmarshalJSON reads.
+func (p PlanDecision) MarshalJSON() ([]byte, error) {
+	type plain PlanDecision
+	if p.ID == "" {
+		return json.Marshal(p.IsWanted)
+	}
+	return json.Marshal(plain(p))
 }
 
 // A Decision is a [codemode.Decision] in which a missing field shows. None may be taken for call 0, or for a denial.
@@ -32,21 +73,27 @@ type Decision struct {
 }
 
 // DecisionsOf returns decisions as they are sent.
-func DecisionsOf(decisions []codemode.Decision) []Decision {
-	sent := make([]Decision, len(decisions))
-	for i, decision := range decisions {
-		sent[i] = Decision{Index: &decision.Index, Approve: &decision.Approve, Reason: decision.Reason, ForRun: decision.ForRun, Args: decision.Args}
+func DecisionsOf(decisions []codemode.Decision) (sent []Decision, plan PlanDecision) {
+	for _, d := range decisions {
+		if d.Plan != "" {
+			plan = PlanDecision{ID: d.Plan, Approve: &d.Approve, Except: d.Except, Reason: d.Reason}
+		} else {
+			sent = append(sent, Decision{Index: &d.Index, Approve: &d.Approve, Reason: d.Reason, ForRun: d.ForRun, Args: d.Args})
+		}
 	}
-	return sent
+	return sent, plan
 }
 
 // NativeDecisions returns the decisions that were sent, or an INVALID_REQUEST.
-func NativeDecisions(sent []Decision) (decisions []codemode.Decision, err error) {
+func NativeDecisions(sent []Decision, plan PlanDecision) (decisions []codemode.Decision, err error) {
 	for _, d := range sent {
 		if d.Index == nil || d.Approve == nil {
 			return nil, fault.Invalid(`each decision needs "index" and "approve"`)
 		}
 		decisions = append(decisions, codemode.Decision{Index: *d.Index, Approve: *d.Approve, Reason: d.Reason, ForRun: d.ForRun, Args: d.Args})
+	}
+	if plan.ID != "" {
+		decisions = append(decisions, codemode.Decision{Plan: plan.ID, Approve: *plan.Approve, Except: plan.Except, Reason: plan.Reason})
 	}
 	return decisions, nil
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/toolkit/policy"
 )
 
 // The methods of the toolkit.
@@ -37,15 +38,17 @@ type PrepareToolkit struct {
 	// These are on unless they are false.
 	ResumeTool *bool `json:"resumeTool,omitempty"`
 	Sessions   *bool `json:"sessions,omitempty"`
+	Plan       *bool `json:"plan,omitempty"`
 }
 
 // A Policy is a toolkit's.
 type Policy struct {
-	Allow         []string `json:"allow,omitzero"`
-	Deny          []string `json:"deny,omitempty"`
-	ReadOnly      bool     `json:"readOnly,omitempty"`
-	Confirm       []string `json:"confirm,omitempty"`
-	ConfirmWrites bool     `json:"confirmWrites,omitempty"`
+	Allow         []string      `json:"allow,omitzero"`
+	Deny          []string      `json:"deny,omitempty"`
+	ReadOnly      bool          `json:"readOnly,omitempty"`
+	Confirm       []string      `json:"confirm,omitempty"`
+	ConfirmWrites bool          `json:"confirmWrites,omitempty"`
+	Rules         []policy.Rule `json:"rules,omitempty"`
 }
 
 // ToolkitID are the parameters of describeToolkit and releaseToolkit.
@@ -84,11 +87,12 @@ type CallToolkit struct {
 
 // ResumeToolkit are the parameters of resumeToolkit.
 type ResumeToolkit struct {
-	Toolkit   string     `json:"toolkit"`
-	RunID     string     `json:"runId"`
-	Session   string     `json:"session,omitempty"`
-	Decisions []Decision `json:"decisions,omitempty"`
-	Limits    Limits     `json:"limits,omitzero"`
+	Toolkit   string       `json:"toolkit"`
+	RunID     string       `json:"runId"`
+	Session   string       `json:"session,omitempty"`
+	Decisions []Decision   `json:"decisions,omitempty"`
+	Plan      PlanDecision `json:"plan,omitzero"`
+	Limits    Limits       `json:"limits,omitzero"`
 	Delivery
 }
 
@@ -101,6 +105,16 @@ type ToolkitOutput struct {
 	Pending  []codemode.PendingCall `json:"pending,omitempty"`
 	Question string                 `json:"question,omitempty"`
 	Fault    *codemode.Fault        `json:"fault,omitempty"`
+	Plan     *ShownPlan             `json:"plan,omitempty"`
+}
+
+// A ShownPlan is a plan with its words for a person.
+type ShownPlan struct {
+	*codemode.Plan
+	Question string `json:"question"`
+
+	// Shown has, by step, arguments with words at the places that an earlier reply will fill.
+	Shown map[int][]json.RawMessage `json:"shown,omitempty"`
 }
 
 // An Image has its data in base64.

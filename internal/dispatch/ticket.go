@@ -29,6 +29,13 @@ type Ticket struct {
 	// Vet, if not nil, is asked about a write before anybody is asked to approve it. The call goes on only if it returns nil.
 	Vet func(context.Context) error
 
+	// Plan is nil unless the run has one that was decided. OnCharge, if not nil, is told what the call adds to the run's totals.
+	Plan     Planned
+	OnCharge func(journal.Amounts)
+
+	// Rehearsal, if not nil, has the call rehearsed.
+	Rehearsal Rehearsal
+
 	// BeforeSend, if not nil, is the journal's step. The call is sent only if it returns nil.
 	BeforeSend func(ctx context.Context, readOnly bool) error
 
@@ -133,6 +140,9 @@ func (t *Ticket) resolveAndSend(ctx context.Context) (value json.RawMessage, err
 	if err := t.resolve(ctx, &call); err != nil {
 		return nil, err
 	}
+	if t.Rehearsal != nil {
+		return t.rehearse(ctx, call)
+	}
 	if len(t.pipeline.Tools.Stages) > 0 {
 		t.start.leave(false) // a stage may take any time
 	}
@@ -184,11 +194,16 @@ func (t *Ticket) send(ctx context.Context, call codemode.Call) (json.RawMessage,
 		return nil, err
 	}
 	ctx = &callContext{Context: ctx, ticket: t, call: &call}
-	release, err := t.awaitEarlierWrites(ctx, call)
+	release, err := t.awaitEarlierWrites(ctx, &call)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
+	settle, err := t.charge(ctx, &call)
+	if err != nil {
+		return nil, err
+	}
+	defer settle()
 	if err := t.recordIntent(ctx); err != nil {
 		return nil, err
 	}
@@ -212,7 +227,7 @@ func (t *Ticket) checkAndApprove(ctx context.Context, call *codemode.Call) (err 
 	}
 	call.Args, err = t.checkArguments(ctx, call)
 	if err != nil {
-		return fmt.Errorf("Invalid argument for %s, which was not called: %w", names.Spell(call.Provider, call.Tool), err)
+		return errInvalid(call, err)
 	}
 	if call.Approved && t.Shown != nil {
 		call.Args = t.Shown // whatever the stages have made of the arguments this time
@@ -221,10 +236,11 @@ func (t *Ticket) checkAndApprove(ctx context.Context, call *codemode.Call) (err 
 	if err := t.vet(ctx); err != nil {
 		return err
 	}
-	if t.tool != nil && t.tool.NeedsApproval && !call.Approved {
-		return codemode.ErrPause
-	}
-	return nil
+	return t.approve(ctx, call)
+}
+
+func errInvalid(call *codemode.Call, cause error) error {
+	return fmt.Errorf("Invalid argument for %s, which was not called: %w", names.Spell(call.Provider, call.Tool), cause)
 }
 
 func (t *Ticket) vet(ctx context.Context) error {
@@ -235,20 +251,12 @@ func (t *Ticket) vet(ctx context.Context) error {
 }
 
 // awaitEarlierWrites waits for those of this run, and then for whatever the tool shares with other runs.
-func (t *Ticket) awaitEarlierWrites(ctx context.Context, call codemode.Call) (release func(), err error) {
+func (t *Ticket) awaitEarlierWrites(ctx context.Context, call *codemode.Call) (release func(), err error) {
 	acquires := t.tool != nil && t.tool.Acquire != nil
 	if acquires || !t.write.isFirst() {
 		t.start.leave(false) // either may take any time
 	}
-	err = t.write.wait(ctx)
-	if errors.Is(err, ErrBehindPause) && !call.Approved {
-		switch t.pipeline.Forecast(ctx, call) { // so that calls which were made together are decided together
-		case WillAsk:
-			err = codemode.ErrPause
-		case AsksItself:
-			err = nil
-		}
-	}
+	err = t.reconsider(ctx, call, t.write.wait(ctx))
 	if err != nil || !acquires {
 		return func() {}, err
 	}

@@ -1,12 +1,14 @@
 package inspector
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -67,10 +69,13 @@ type listView struct {
 }
 
 func (s *Server) listRuns(r *http.Request) (any, error) {
+	if err := s.checkStore(); err != nil {
+		return nil, err
+	}
 	params := r.URL.Query()
 	query := runstore.Query{
 		Outcome: params.Get("outcome"), Session: params.Get("session"), Tool: params.Get("tool"),
-		AwaitingFirst: true, Limit: pageSize,
+		InPart: true, AwaitingFirst: true, Limit: pageSize,
 	}
 	if params.Has("before") {
 		before, err := wholeNumber(params, "before")
@@ -94,6 +99,13 @@ func (s *Server) listRuns(r *http.Request) (any, error) {
 		view.Older = runs[len(runs)-1].Seq
 	}
 	return view, nil
+}
+
+func (s *Server) checkStore() error {
+	if s.config.CheckStore == nil {
+		return nil
+	}
+	return s.config.CheckStore()
 }
 
 func wholeNumber(params url.Values, name string) (int64, error) {
@@ -193,6 +205,13 @@ type decisionRequest struct {
 	Indexes []int  `json:"indexes"`
 	Approve *bool  `json:"approve"`
 	Reason  string `json:"reason"`
+
+	// Reasons are those of single calls, by index.
+	Reasons map[int]string `json:"reasons"`
+
+	// Plan is the id of a plan, which is decided in place of Indexes. Except has the steps, or the indexes, that are denied.
+	Plan   string `json:"plan"`
+	Except []int  `json:"except"`
 }
 
 func (s *Server) decide(r *http.Request) (any, error) {
@@ -202,8 +221,11 @@ func (s *Server) decide(r *http.Request) (any, error) {
 	if err := decoder.Decode(&request); err != nil {
 		return nil, fault.Invalid("the decision cannot be read: %v", err)
 	}
-	if request.Approve == nil || len(request.Indexes) == 0 {
+	if request.Approve == nil || len(request.Indexes) == 0 && request.Plan == "" {
 		return nil, fault.Invalid("a decision needs indexes and approve")
+	}
+	if err := s.checkStore(); err != nil {
+		return nil, err
 	}
 	info, err := s.find(r.Context(), r.URL.Query())
 	if err != nil {
@@ -214,7 +236,10 @@ func (s *Server) decide(r *http.Request) (any, error) {
 	}
 	decisions := make([]codemode.Decision, len(request.Indexes))
 	for i, index := range request.Indexes {
-		decisions[i] = codemode.Decision{Index: index, Approve: *request.Approve, Reason: request.Reason}
+		decisions[i] = codemode.Decision{Index: index, Approve: *request.Approve && !slices.Contains(request.Except, index), Reason: cmp.Or(request.Reasons[index], request.Reason)}
+	}
+	if request.Plan != "" {
+		decisions = []codemode.Decision{{Plan: request.Plan, Approve: *request.Approve, Except: request.Except, Reason: request.Reason}}
 	}
 	return struct{}{}, runstore.Decide(r.Context(), s.config.Store, info.Identity, info.ID, s.config.User, decisions...)
 }

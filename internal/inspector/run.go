@@ -26,9 +26,10 @@ type Summary struct {
 	Outcome string `json:"outcome"`
 
 	// Title is the beginning of the program.
-	Title   string `json:"title"`
-	Session string `json:"session,omitempty"`
-	RetryOf string `json:"retryOf,omitempty"`
+	Title    string `json:"title"`
+	Session  string `json:"session,omitempty"`
+	RetryOf  string `json:"retryOf,omitempty"`
+	MendedBy string `json:"mendedBy,omitempty"`
 
 	Created    time.Time `json:"created"`
 	Updated    time.Time `json:"updated"`
@@ -55,7 +56,7 @@ func Summarize(runs []runstore.RunInfo) []Summary {
 func summaryOf(info *runstore.RunInfo) Summary {
 	return Summary{
 		RunID: info.ID, Identity: info.Identity, Seq: info.Seq, Outcome: info.Outcome,
-		Title: info.Title, Session: info.Session, RetryOf: info.RetryOf,
+		Title: info.Title, Session: info.Session, RetryOf: info.RetryOf, MendedBy: info.MendedBy,
 		Created: info.Created.UTC(), Updated: info.Updated.UTC(), DurationMs: millis(info.Elapsed),
 		CallCount: info.Calls, Awaiting: info.Awaiting, ErrorKind: info.ErrorKind, ErrorMessage: info.Message,
 	}
@@ -81,6 +82,7 @@ type Run struct {
 
 	// Pending are the calls that await a decision.
 	Pending   []codemode.PendingCall `json:"pending,omitempty"`
+	Plan      *codemode.Plan         `json:"plan,omitempty"`
 	Decisions []*journal.Decision    `json:"decisions,omitempty"`
 
 	// ReplyBytes is the size of all that tools and fetches returned, and OutputBytes that of what went to the model:
@@ -132,7 +134,7 @@ func (c *Call) Name() string {
 func NewRun(detail *runstore.RunDetail) *Run {
 	past := detail.Journal
 	run := &Run{
-		Summary: summaryOf(&detail.RunInfo), Code: detail.Title, Pending: detail.Undecided(), Decisions: past.Decisions,
+		Summary: summaryOf(&detail.RunInfo), Code: detail.Title, Pending: detail.Undecided(), Plan: detail.OpenPlan(), Decisions: past.Decisions,
 		Calls: make([]Call, len(past.Calls)), Logs: make([]Log, len(past.Logs)),
 	}
 	if program := past.Program; program != nil {

@@ -39,6 +39,9 @@ type Config struct {
 	// StoreName is what the page calls the store. It must have no credential.
 	StoreName string
 
+	// CheckStore, if not nil, says why the store is no longer the one of that name.
+	CheckStore func() error
+
 	// Address is HOST:PORT, on loopback.
 	Address string
 

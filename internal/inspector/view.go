@@ -39,6 +39,7 @@ type runView struct {
 	Result    string          `json:"result"`
 	Error     *codemode.Error `json:"error,omitempty"`
 	Approvals []approvalView  `json:"approvals"`
+	Plan      *planView       `json:"plan,omitempty"`
 
 	ReplyBytes  int64 `json:"replyBytes"`
 	OutputBytes int64 `json:"outputBytes"`
@@ -58,14 +59,21 @@ type callRow struct {
 	StartMs    float64           `json:"startMs"`
 	DurationMs float64           `json:"durationMs"`
 	Outcome    codemode.Outcome  `json:"outcome"`
+	Status     int               `json:"status,omitempty"`
+	Writes     bool              `json:"writes,omitempty"`
 	Decision   *journal.Decision `json:"decision,omitempty"`
 }
 
 // An approvalView is a call that the run is paused on, with its whole arguments. Decision is nil until one is made.
 type approvalView struct {
-	Index    int               `json:"index"`
-	Name     string            `json:"name"`
-	Args     []string          `json:"args"`
+	Index int      `json:"index"`
+	Name  string   `json:"name"`
+	Args  []string `json:"args"`
+	Rule  string   `json:"rule,omitempty"`
+
+	// WaitsFor, if not nil, is the index of an undecided call that an approved one may have to follow.
+	WaitsFor *int `json:"waitsFor,omitempty"`
+
 	Decision *journal.Decision `json:"decision,omitempty"`
 }
 
@@ -83,22 +91,34 @@ func newRunView(run *Run, detail *runstore.RunDetail) *runView {
 		view.Attachments = append(view.Attachments, attachment{"module", name, run.Modules[name]})
 	}
 
+	view.Plan = newPlanView(run)
+	undecided := map[string]*int{} // the first of each provider
 	for i, made := range detail.Journal.Calls {
 		call := &run.Calls[i]
 		view.Calls[i] = callRow{
 			Index: call.Index, Name: newPayload([]byte(call.Name()), false).Preview(rowBytes), Preview: rowPreview(call),
 			Line: call.Line, StartMs: call.StartMs, DurationMs: call.DurationMs, Outcome: call.Outcome, Decision: made.Decision,
+			Status: call.Status, Writes: made.Wrote || call.Outcome == codemode.OutcomeReused,
+		}
+		if made.Reply == nil && made.Shown == nil || made.Reply == nil && made.Wrote { // it took until the run's end, or takes until now
+			view.Calls[i].DurationMs = max(run.DurationMs-call.StartMs, 0)
+		}
+		if made.AwaitsDecision() && undecided[made.Provider] == nil {
+			undecided[made.Provider] = &made.Place
 		}
 		isPausedOn := made.Shown != nil && made.Reply == nil && run.Outcome == string(runstore.StatePaused)
 		if isPausedOn || made.AwaitsDecision() && run.Pending != nil {
-			view.Approvals = append(view.Approvals, newApprovalView(made))
+			view.Approvals = append(view.Approvals, newApprovalView(made, undecided[made.Provider]))
 		}
 	}
 	return view
 }
 
-func newApprovalView(call *journal.Call) approvalView {
-	approval := approvalView{Index: call.Place, Name: call.Provider + "." + call.Tool, Args: []string{}, Decision: call.Decision}
+func newApprovalView(call *journal.Call, undecidedBefore *int) approvalView {
+	approval := approvalView{Index: call.Place, Name: call.Provider + "." + call.Tool, Args: []string{}, Rule: call.Rule, Decision: call.Decision}
+	if call.Decision != nil && call.Decision.Approve {
+		approval.WaitsFor = undecidedBefore
+	}
 	for _, arg := range call.Pending().Args {
 		approval.Args = append(approval.Args, Indent(arg))
 	}

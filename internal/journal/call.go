@@ -39,6 +39,10 @@ type Call struct {
 	// the call is sent.
 	Shown    []byte
 	Decision *Decision
+
+	// Rule is the one that has it confirmed, and Charge what it adds to the run's totals.
+	Rule   string
+	Charge Amounts
 	// Wrote says that it may write and was sent, or may have been.
 	Wrote bool
 	// Reply is nil until it has one.
@@ -210,7 +214,7 @@ func (c *Call) Outcome(run Liveness) codemode.Outcome {
 // Pending returns the call as it is put to whoever decides.
 func (c *Call) Pending() codemode.PendingCall {
 	args, _ := jsonx.Split(c.Shown, jsonx.ValueDepth) // if a stage has left them unreadable, none are shown or sent
-	return codemode.PendingCall{Index: c.Place, Provider: c.Provider, Tool: c.Tool, Args: append([]json.RawMessage{}, args...)}
+	return codemode.PendingCall{Index: c.Place, Provider: c.Provider, Tool: c.Tool, Args: append([]json.RawMessage{}, args...), Rule: c.Rule}
 }
 
 // record returns a call that has a reply as a result has it.

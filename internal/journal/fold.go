@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -37,6 +38,15 @@ type Run struct {
 	EarlierClock  []byte
 	// IsUnlent says that the run did not take EarlierClock.
 	IsUnlent bool
+
+	// EarlierTotals are what those runs have added to the totals of rules.
+	EarlierTotals Amounts
+
+	// Plan is the latest [KindPlan], or nil. PlanDecision is nil until that is decided, and isPlanOpen says that the run
+	// has not gone on since.
+	Plan         *Entry
+	PlanDecision *Decision
+	isPlanOpen   bool
 
 	// Policy is the body of the last [KindPolicy], or nil.
 	Policy []byte
@@ -98,14 +108,24 @@ func (r *Run) Apply(entry Entry) error {
 		r.EarlierClock, r.IsUnlent = entry.Body, entry.ID != 0
 		return nil
 	}
+	if entry.Kind == KindCharge && entry.ID == 0 {
+		return json.Unmarshal(entry.Body, &r.EarlierTotals)
+	}
 	r.Elapsed = max(r.Elapsed, entry.At)
 	r.Size += entry.Size()
+	r.isPlanOpen = r.isPlanOpen && (entry.Kind == KindDecision || entry.Kind == KindLog || entry.Kind == KindPolicy)
 
 	switch entry.Kind {
 	case KindStart:
 		r.Program = entry.Program
 	case KindPolicy:
 		r.Policy = entry.Body
+	case KindPlan:
+		r.Plan, r.PlanDecision, r.isPlanOpen = new(entry), nil, true
+	case KindPlanDecision:
+		if err := json.Unmarshal(entry.Body, &r.PlanDecision); err != nil || r.Plan == nil {
+			return errors.New("the decision on a plan cannot be read")
+		}
 	case KindLog:
 		r.Logs = append(r.Logs, Log{codemode.Log{Level: entry.Name, Text: string(entry.Body)}, entry.At, entry.ID})
 	case KindTrace:
@@ -134,7 +154,11 @@ func (r *Run) applyToCall(call *Call, entry Entry) error {
 		call.Wrote = true
 	case KindUnsent:
 		call.Wrote = false
+	case KindCharge:
+		call.Charge = nil
+		return json.Unmarshal(entry.Body, &call.Charge)
 	case KindPending:
+		call.Decision, call.Rule = nil, entry.Name
 		call.Wrote, call.Shown, call.ArgsSize = false, r.cut(entry.Body), len(entry.Body)
 		if r.waitingSince == nil {
 			r.waitingSince = new(entry.At)
@@ -168,7 +192,7 @@ func (r *Run) applyDecision(call *Call, body []byte) error {
 		r.Precedents = Precedents{}
 	}
 	switch {
-	case call.Decision.Under != nil:
+	case call.Decision.Under != nil, call.Decision.Step != nil:
 	case !call.Decision.Approve:
 		r.Precedents[precedent{call.Provider, call.Tool, sha256.Sum256(call.Args)}] = call.Decision
 	case call.Decision.ForRun:
@@ -233,6 +257,22 @@ func (r *Run) Undecided() (calls []*Call) {
 		}
 	}
 	return calls
+}
+
+// LatestPlan returns nil if there is none.
+func (r *Run) LatestPlan() (plan *codemode.Plan) {
+	if r.Plan != nil {
+		_ = json.Unmarshal(r.Plan.Body, &plan) // we wrote it
+	}
+	return plan
+}
+
+// OpenPlan returns the plan that awaits a decision, or nil. One that the run has gone on from is of no more use.
+func (r *Run) OpenPlan() *codemode.Plan {
+	if !r.isPlanOpen {
+		return nil
+	}
+	return r.LatestPlan()
 }
 
 // Records returns the tool calls and the fetches that have replies, as a [codemode.Result] has them.

@@ -10,6 +10,7 @@ package journal
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/codemode/codemode"
@@ -37,7 +38,7 @@ const (
 	KindReply Kind = 4
 
 	// KindPending says that the call with that ID awaits a decision on the arguments in Body, and that its tool has not
-	// acted.
+	// acted. Name is the rule that has it confirmed, if one does. An earlier decision on the call no longer holds.
 	KindPending Kind = 5
 
 	// KindTrace has in Body what only the worker sees: which reply or timer began each turn, what the clocks read, and
@@ -65,13 +66,24 @@ const (
 
 	// KindPolicy has in Body all the restrictions that hold for the run from here on.
 	KindPolicy Kind = 37
+
+	// KindPlan has in Body the JSON of a [codemode.Plan]. Head, if not empty, is the rehearsal's trace, whose clock readings the
+	// run is lent once the plan is approved.
+	KindPlan Kind = 38
+
+	// KindPlanDecision has in Body the JSON of the [Decision] on the latest plan. Each call that it covers gets one of its own.
+	KindPlanDecision Kind = 39
+
+	// KindCharge has in Body the [Amounts] that the call with that ID adds to the run's totals, unless it does not act. If ID is
+	// zero, they are the totals of the runs that this one mends.
+	KindCharge Kind = 40
 )
 
 // IsCall reports whether entries of this kind are calls of tools or fetches.
 func (k Kind) IsCall() bool { return k == KindCall || k == KindFetch }
 
 // IsDecision reports whether entries of this kind record what a person has decided.
-func (k Kind) IsDecision() bool { return k == KindDecision }
+func (k Kind) IsDecision() bool { return k == KindDecision || k == KindPlanDecision }
 
 // An Entry is one event of a run. Nothing changes it, or its Body, once it is made.
 type Entry struct {
@@ -177,6 +189,9 @@ type Decision struct {
 	// Under, if not nil, says that nobody was asked: the decision on the call with that index allowed the tool for the
 	// run, or denied the very same call.
 	Under *int `json:"under,omitempty"`
+
+	// Step, if not nil, says that the call is that step of the plan which was decided.
+	Step *int `json:"step,omitempty"`
 }
 
 // Entry returns the event of a decision on the call with that ID.
@@ -187,6 +202,12 @@ func (d *Decision) Entry(id int) Entry {
 // Extend returns the same decision for a further call that it covers.
 func (d *Decision) Extend(to *Call) *Decision {
 	return &Decision{Decision: codemode.Decision{Index: to.Place, Approve: d.Approve, Reason: d.Reason}, By: d.By, At: d.At, Under: &d.Index}
+}
+
+// ForStep returns what a plan's decision makes of the call that is one of its steps.
+func (d *Decision) ForStep(step int, call *Call) *Decision {
+	approve := d.Approve && !slices.Contains(d.Except, step)
+	return &Decision{Decision: codemode.Decision{Index: call.Place, Approve: approve, Reason: d.Reason, Plan: d.Plan}, By: d.By, At: d.At, Step: &step}
 }
 
 // String says what was decided, by whom and when.
@@ -202,6 +223,8 @@ func (d *Decision) String() string {
 	switch {
 	case d.Under != nil:
 		text += fmt.Sprintf(", along with call %d", *d.Under)
+	case d.Step != nil:
+		text += fmt.Sprintf(", as step %d of a plan", *d.Step)
 	case d.ForRun:
 		text += ", with all later calls of its tool"
 	}

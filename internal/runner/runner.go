@@ -12,6 +12,7 @@ import (
 	"github.com/codemode/codemode/internal/capacity"
 	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/journal"
+	"github.com/codemode/codemode/internal/runstore"
 )
 
 // A Runner is a pool, as the rest of this module sees it.
@@ -57,10 +58,24 @@ type Spec struct {
 	// Past is the run's journal so far, or any beginning of it. If that has a program, the request's is ignored. Its logs
 	// are not written again, and the time that it took counts against the timeout.
 	Past []journal.Entry
+	// Fold, if not nil, is that of Past. The run may change it.
+	Fold *journal.Run
+
 	// Mends, if not nil, gives the run its seed and its clock readings.
 	Mends *journal.Run
 	// Recorder gets the entries that follow Past. Without one the run cannot pause.
 	Recorder Recorder
+	// Rehearsal, if not nil, answers every call that may write or needs approval. Timers then take no time.
+	Rehearsal dispatch.Rehearsal
+
+	// Totals has those of rules. Without it, the pool keeps them in memory.
+	Totals runstore.Store
+
+	// KeepAtPause lets the pool keep the guest of a run that pauses, and name it in Result.Execution. Given as Paused, that
+	// saves the next attempt its replay, if it is still there and fits.
+	KeepAtPause bool
+	Paused      string
+
 	// ReplayOnly has the run replay Past under the limits that it had, and end there. That is how a session's earlier runs
 	// rebuild its isolate.
 	ReplayOnly bool

@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/jsonx"
+	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/size"
 )
 
@@ -56,6 +58,14 @@ func (r *Run) AddDecisions(past *journal.Run, by string, decisions []codemode.De
 	}
 	var entries []journal.Entry
 	for _, decision := range decisions {
+		if decision.Plan != "" {
+			planned, err := r.decidePlan(past, byPlace, newDecision(decision, by), mayRepeat)
+			if err != nil {
+				return nil, err
+			}
+			entries = append(entries, planned...)
+			continue
+		}
 		call := byPlace[decision.Index]
 		if decision.Args != nil {
 			_, err := jsonx.Split(decision.Args, jsonx.ValueDepth)
@@ -75,9 +85,7 @@ func (r *Run) AddDecisions(past *journal.Run, by string, decisions []codemode.De
 		case len(decision.Reason) > maxReason:
 			return nil, fault.Invalid("the reason of a decision must be at most %s", size.Format(maxReason))
 		}
-		decision.ForRun = decision.ForRun && decision.Approve
-		recorded := journal.Decision{Decision: decision, By: by, At: time.Now().UTC().Truncate(time.Millisecond)}
-		entry := recorded.Entry(call.ID)
+		entry := newDecision(decision, by).Entry(call.ID)
 		entry.At = past.Elapsed
 		if err := past.Apply(entry); err != nil {
 			return nil, err
@@ -85,5 +93,50 @@ func (r *Run) AddDecisions(past *journal.Run, by string, decisions []codemode.De
 		entries = append(entries, entry)
 	}
 	r.Summary.Awaiting = len(past.Undecided())
+	return entries, nil
+}
+
+func newDecision(decision codemode.Decision, by string) *journal.Decision {
+	decision.ForRun = decision.ForRun && decision.Approve
+	decision.Except = slices.Compact(slices.Sorted(slices.Values(decision.Except)))
+	return &journal.Decision{Decision: decision, By: by, At: time.Now().UTC().Truncate(time.Millisecond)}
+}
+
+// decidePlan also decides the pending calls, but for those that have a decision of their own.
+func (r *Run) decidePlan(past *journal.Run, byPlace map[int]*journal.Call, decision *journal.Decision, mayRepeat bool) ([]journal.Entry, error) {
+	isOfPlan := func(other *journal.Decision) bool { return other != nil && other.Plan == decision.Plan }
+	earlier, plan := past.PlanDecision, past.OpenPlan()
+	switch {
+	case isOfPlan(earlier) && mayRepeat && earlier.Approve == decision.Approve && slices.Equal(earlier.Except, decision.Except):
+		return nil, nil
+	case isOfPlan(earlier):
+		return nil, fault.Invalid("the plan of run %q was already %v", r.Name, earlier)
+	case mayRepeat && slices.ContainsFunc(past.Decisions, isOfPlan): // the run has come to another pause since
+		return nil, nil
+	case plan == nil || plan.ID != decision.Plan || r.IsFinished():
+		return nil, fault.Invalid("run %q has no plan %q that awaits a decision", r.Name, names.Shorten(decision.Plan))
+	case len(decision.Reason) > maxReason:
+		return nil, fault.Invalid("the reason of a decision must be at most %s", size.Format(maxReason))
+	case decision.ForRun || decision.Args != nil:
+		return nil, fault.Invalid("the decision on a plan takes neither forRun nor args")
+	}
+	for _, step := range decision.Except {
+		if step < 0 || step >= len(plan.Steps) {
+			return nil, fault.Invalid("the plan has the steps 0 to %d, and no step %d", len(plan.Steps)-1, step)
+		}
+	}
+	entries := []journal.Entry{{Kind: journal.KindPlanDecision, Body: jsonx.Marshal(decision)}}
+	for _, step := range plan.Steps {
+		if step.Index != nil && byPlace[*step.Index] != nil && byPlace[*step.Index].AwaitsDecision() {
+			call := byPlace[*step.Index]
+			entries = append(entries, decision.ForStep(step.Step, call).Entry(call.ID))
+		}
+	}
+	for i := range entries {
+		entries[i].At = past.Elapsed
+		if err := past.Apply(entries[i]); err != nil {
+			return nil, err
+		}
+	}
 	return entries, nil
 }

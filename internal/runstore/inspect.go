@@ -28,6 +28,9 @@ type Query struct {
 	// Tool is a tool's own name, PROVIDER.NAME, or "fetch".
 	Tool string
 
+	// InPart lets Session and Tool be any part of a name.
+	InPart bool
+
 	// AwaitingFirst puts the paused runs before the others, those that await a decision first. They all come on the
 	// first page, up to the limit, and the others follow up to the limit again.
 	AwaitingFirst bool
@@ -69,9 +72,14 @@ func (q *Query) filter() Filter {
 	if q.Identity != nil {
 		filter.Identity = new(Owner(*q.Identity))
 	}
-	if q.Session != "" {
-		filter.Tags = append(filter.Tags, SessionTag(q.Session))
+	addTag := func(tagOf func(string) string, name string) {
+		if name != "" && q.InPart {
+			filter.TagParts = append(filter.TagParts, [2]string{tagOf(""), Excerpt(name)})
+		} else if name != "" {
+			filter.Tags = append(filter.Tags, tagOf(name))
+		}
 	}
+	addTag(SessionTag, q.Session)
 	switch State(q.Outcome) {
 	case "", StatePaused, StateOK, StateFailed:
 		filter.State = State(q.Outcome)
@@ -80,9 +88,7 @@ func (q *Query) filter() Filter {
 	default:
 		filter.Tags = append(filter.Tags, ErrorTag(codemode.Kind(q.Outcome)))
 	}
-	if q.Tool != "" {
-		filter.Tags = append(filter.Tags, ToolTag(q.Tool))
-	}
+	addTag(ToolTag, q.Tool)
 	return filter
 }
 
@@ -129,10 +135,12 @@ func pausedFirst(ctx context.Context, store Store, filter Filter, page []Record)
 	if filter.Before != 0 {
 		return others, nil
 	}
-	filter.State = StatePaused
+	const mostScanned = 2000 // so that runs which only await their resume hide none that awaits a decision
+	limit := filter.Limit
+	filter.State, filter.Limit = StatePaused, max(limit, mostScanned)
 	paused, err := store.List(ctx, filter)
 	slices.SortStableFunc(paused, func(a, b Record) int { return min(b.Summary.Awaiting, 1) - min(a.Summary.Awaiting, 1) })
-	return append(paused, others...), err
+	return append(paused[:min(len(paused), limit)], others...), err
 }
 
 // A RunDetail is all that is kept of a run.
@@ -163,6 +171,14 @@ func (d *RunDetail) Undecided() (pending []codemode.PendingCall) {
 		pending = append(pending, call.Pending())
 	}
 	return pending
+}
+
+// OpenPlan returns the plan on which a decision can be made now, or nil.
+func (d *RunDetail) OpenPlan() *codemode.Plan {
+	if d.Undecided() == nil {
+		return nil
+	}
+	return d.Journal.OpenPlan()
 }
 
 // Inspect reads a run, which may be in progress. If there is none, the error is an UNKNOWN_RUN.

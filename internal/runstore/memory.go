@@ -7,6 +7,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -148,6 +149,15 @@ func (r *memoryRecord) matches(f *Filter, now time.Time) bool {
 		f.Leased != nil && now.Before(r.leaseUntil) != *f.Leased,
 		f.Before != 0 && r.Seq >= f.Before:
 		return false
+	}
+	for _, part := range f.TagParts {
+		hasPart := func(tag string) bool {
+			rest, isOfKind := strings.CutPrefix(tag, part[0])
+			return isOfKind && strings.Contains(strings.ToLower(rest), strings.ToLower(part[1]))
+		}
+		if !slices.ContainsFunc(r.tags, hasPart) {
+			return false
+		}
 	}
 	for _, tag := range f.Tags {
 		if !slices.Contains(r.tags, tag) {

@@ -136,19 +136,31 @@ func (r *Run) Journal(ctx context.Context, store Store) ([]journal.Entry, *journ
 	return r.readJournal(ctx, store, false)
 }
 
-func (r *Run) readJournal(ctx context.Context, store Store, prefix bool) ([]journal.Entry, *journal.Run, error) {
+// Entries is Journal without the fold.
+func (r *Run) Entries(ctx context.Context, store Store) ([]journal.Entry, error) {
+	return r.readEntries(ctx, store, false)
+}
+
+func (r *Run) readEntries(ctx context.Context, store Store, prefix bool) ([]journal.Entry, error) {
 	chunks, err := readChunks(ctx, store, &r.Record, prefix)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	var entries []journal.Entry
 	for i, content := range chunks {
 		entries, err = DecodeEntries(entries, content)
 		if err != nil {
-			return nil, nil, Damaged("part %d of the journal of run %q cannot be read: %v", i+1, r.Name, err)
+			return nil, Damaged("part %d of the journal of run %q cannot be read: %v", i+1, r.Name, err)
 		}
 	}
-	entries = withV1Decisions(entries, r.V1Decisions)
+	return withV1Decisions(entries, r.V1Decisions), nil
+}
+
+func (r *Run) readJournal(ctx context.Context, store Store, prefix bool) ([]journal.Entry, *journal.Run, error) {
+	entries, err := r.readEntries(ctx, store, prefix)
+	if err != nil {
+		return nil, nil, err
+	}
 	folded, err := journal.Fold(entries)
 	if err != nil {
 		return nil, nil, Damaged("the journal of run %q is damaged: %v", r.Name, err)

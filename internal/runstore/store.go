@@ -55,6 +55,7 @@ const (
 	KindRun     Kind = "run"
 	KindSession Kind = "session"
 	KindNotes   Kind = "notes"
+	KindTotal   Kind = "total"
 )
 
 // A Key names a record.
@@ -118,6 +119,10 @@ type Summary struct {
 	Title   string `json:"title,omitempty"`
 	Session string `json:"session,omitempty"`
 	RetryOf string `json:"retryOf,omitempty"`
+
+	// Rehearses says that it makes a plan at each pause. PlansIgnored counts the latest that were decided call by call.
+	Rehearses    bool `json:"rehearses,omitempty"`
+	PlansIgnored int  `json:"plansIgnored,omitempty"`
 
 	// Turn is that of the host that began it.
 	Turn string `json:"turn,omitempty"`
@@ -230,6 +235,9 @@ type Filter struct {
 
 	// Tags must all be the record's. The first should be the rarest.
 	Tags []string
+	// TagParts each have the beginning of a tag of the record's, and some more of it in any case.
+	TagParts [][2]string
+
 	// AnyTag, in place of Tags, finds the records with one of these, in any order. One that has two is listed twice.
 	AnyTag []string
 

@@ -35,6 +35,7 @@ const (
 	TypeRestore                    // a [Run], and what followed the [Parked] of that run's guest; the id is the run's
 	TypeEndDrain                   // empty: the run with this id is to end at its next wait, and keep its isolate
 	TypeHoldTimers                 // empty: the run with this id awaits a decision, so its timers stand still from here on
+	TypeFreeTimers                 // empty: that has been decided
 )
 
 // Frames from a worker.

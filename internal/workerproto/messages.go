@@ -99,6 +99,9 @@ type Run struct {
 	// Clock is what the guest's steady clock reads by now. Waited is the part of it that its timers do not count.
 	Clock, Waited time.Duration
 
+	// Hurries has a timer fire at once when no call is in flight.
+	Hurries bool
+
 	// Seed, if not empty, is 32 bytes from which all of the guest's random numbers follow.
 	Seed string
 
@@ -136,6 +139,7 @@ func (m *Run) fields(c *codec) {
 	c.flag(&m.Session)
 	number(c, &m.Clock)
 	number(c, &m.Waited)
+	c.flag(&m.Hurries)
 	c.text(&m.Seed)
 	c.flag(&m.Record)
 	c.text(&m.Borrowed)

@@ -31,7 +31,7 @@ def test_with_go_it_works_and_without_it_says_so(way, tmp_path):
     install, use = WAYS[way]
     (tmp_path / "package.json").write_text("{}")
     (tmp_path / "path").mkdir()
-    for name in ("sh", "git", "env"):
+    for name in ("sh", "git", "env", "basename", "sed", "uname"):
         (tmp_path / "path" / name).symlink_to(shutil.which(name))
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
     ours = ("CODEMODE_", "PYTHONPATH")

@@ -124,7 +124,7 @@ func TestOverPOST(t *testing.T) {
 		{"resume", `{"runId": "r", "code": "1"}`, 400, "retryOf"},
 		{"resume", `{"runId": "r", "decisions": [{"approve": true}]}`, 400, "needs"},
 		{"resume", `{"runId": "r", "decisions": [{"index": 0}]}`, 400, "needs"},
-		{"resume", `{"runId": "r", "decisions": [{"index": 0, "approve": true, "args": [9]}]}`, 400, "args"},
+		{"resume", `{"runId": "r", "decisions": [{"index": 0, "approve": true, "args": 9}]}`, 400, "args"},
 		{"resume", `{"runId": "r", "limits": {"timeoutMs": 1e9}, "decisions": [{"index": 0, "approve": false}]}`, 400, "timeout"},
 		{"resume", `{"runId": "r", "decisions": [{"index": 0, "approve": true}]}`, 200, `"runId":"r"`},
 		{"execute", `{"code": "id", "session": "s"}`, 200, `"result":1`},

@@ -117,6 +117,64 @@ describe("with a gateway", () => {
     assert.deepEqual(agent.refunds().slice(1), [{ order: "B" }, { order: "D" }]);
   });
 
+  test("a plan of 300 steps is one decision, and steps can be opened and struck out", async () => {
+    const before = agent.refunds().length;
+    const paused = await agent.execute(`let denied = 0;
+      for (let i = 0; i < 300; i++) await shop.refund({ order: "P-" + i, shop: "<b>acme", amount: i == 211 ? 9000 : 10 + (i % 9) }).catch(() => denied++);
+      denied`);
+    await page.goto(linkIn(paused));
+    const plan = region("Plan");
+    for (const text of ["Plan of 300 steps", "shop.refund × 300", 'shop: "<b>acme"', /amount: from 10 to 9000, in total 13\d{3}/]) {
+      await see(text, plan);
+    }
+    await plan.locator("summary").first().click();
+    assert.match(await plan.locator(".step").first().innerText(), /step 211 +Unusual.*"order": "P-211"/s);
+    await plan.getByLabel("Allow step 211").uncheck();
+    await plan.getByLabel("Filter steps").fill("P-29");
+    await press("Strike these out");
+    await press("Approve 288 of 300");
+    await see("Every call is decided");
+    assert.equal((await agent.resume(paused.runId)).result, 12);
+    assert.equal(agent.refunds().length, before + 288);
+    await page.getByText("Every call is decided").waitFor({ state: "detached" });
+  });
+
+  test("many pending calls are grouped, and what is approved of them is sent", async () => {
+    const before = agent.refunds().length;
+    const paused = await agent.execute(`await Promise.all(Array.from({ length: 60 }, (_, i) => shop.refund({ order: "M-" + i })))`);
+    await page.goto(linkIn(paused));
+    await page.getByLabel("Allow call 0", { exact: true }).uncheck();
+    await page.getByLabel("Allow call 30").uncheck();
+    await press("Approve 58 of 60");
+    await see("Every call is decided");
+    await agent.resume(paused.runId);
+    assert.equal(agent.refunds().length, before + 58);
+
+    const mended = await agent.execute(`await shop.refund({ order: "M-1" }); "a mend"`, { retryOf: paused.runId });
+    assert.equal(mended.result, "a mend");
+    await page.locator(".facts li", { hasText: "mended by" }).getByRole("link").click();
+    await page.getByRole("option", { name: /write shop.refund.*reused/ }).waitFor();
+    await see(`retry of ${paused.runId}`);
+  });
+
+  test("an approved call says what it waits for, and each denial keeps its reason", async () => {
+    const paused = await agent.execute(`(await Promise.allSettled(["X", "Y", "Z"].map((order) => shop.refund({ order })))).map((r) => r.reason?.message)`);
+    await page.goto(linkIn(paused));
+    await press("Approve", region("Pending call 2"));
+    await see("It waits until call 0 is decided");
+    await region("Pending call 1").getByLabel("Reason").fill("its own reason");
+    await press("Deny all 2");
+    await see("Every call is decided");
+    assert.match((await agent.resume(paused.runId)).result[1], /its own reason/);
+  });
+
+  test("a slow call's bar grows while it is in flight", async () => {
+    const running = agent.execute(`await shop.wait({ ms: 6000 })`);
+    await rows.filter({ hasText: "ms: 6000" }).click();
+    await page.waitForFunction(() => Number.parseFloat(document.querySelector(".waterfall .bar")?.style.width) > 50 && document.querySelector(".run-header").innerText.includes("Running"));
+    await running;
+  });
+
   test("an answer that was cut counts as what the model got", async () => {
     await agent.execute(`"long".repeat(100000)`);
     await rows.filter({ hasText: '"long"' }).click();
@@ -148,10 +206,13 @@ describe("with codemode ui", () => {
     await page.getByLabel("Outcome").selectOption("failed");
     await see("No run matches");
     await page.getByLabel("Session").fill("");
-    await page.getByLabel("Tool").fill("fetch");
+    await page.getByLabel("Tool").fill("FETC");
+    await rows.filter({ hasText: "failedRun" }).click();
+    await page.goBack();
+    await page.reload();
     await rows.filter({ hasText: "failedRun" }).waitFor();
     assert.equal(await rows.count(), 1);
-    await page.reload();
+    await page.goto(ui.link);
   });
 
   test("markup in every field stays text", async () => {

@@ -31,7 +31,8 @@ const program = `
 	const errors = [];
 	for (const call of given.toolCalls ?? all) {
 		try {
-			const value = await server[call.name](call.arguments);
+			// A write is refused a null that its schema does not allow, and told to leave the key out.
+			const value = await server[call.name](Object.fromEntries(Object.entries(call.arguments).filter(([, value]) => value !== null)));
 			if (call.name === "list_resources" && value.resources.length) await server.read_resource(value.resources[0]);
 		} catch (error) {
 			errors.push(error.message);

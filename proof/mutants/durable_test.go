@@ -13,7 +13,7 @@ func init() {
 		family("./durable", "TestAMismatchCallsNoTool/%s"), "want an error of kind mismatch",
 	}, mutant{
 		"a mended run that compares no arguments",
-		[]change{{"durable/digest.go", "valueDigest(call.Args)", `""`}},
+		[]change{{"durable/digest.go", "jsonx.Digest(call.Args)", `""`}},
 		family("./durable", "TestWhatAMendedRunReuses/%s"), `got \[1,2,3,`,
 	}, mutant{
 		"a dropped lease",

@@ -85,10 +85,11 @@ type job struct {
 	wasCutOff  bool // a write may have been stopped on its way
 	approvalMu sync.Mutex
 	approved   map[int]bool
+	made       map[int]bool // of those, the ones that the program had made, and not only planned
 }
 
 func newJob(w *town, number int) *job {
-	j := &job{town: w, Rand: rand.New(rand.NewPCG(*seed, uint64(number))), name: fmt.Sprint("job", number), approved: map[int]bool{}}
+	j := &job{town: w, Rand: rand.New(rand.NewPCG(*seed, uint64(number))), name: fmt.Sprint("job", number), approved: map[int]bool{}, made: map[int]bool{}}
 	j.batch = 1 + j.IntN(4)
 	for range 2 + j.IntN(6) {
 		j.tools = append(j.tools, []string{"add", "add", "mail", "pay", "pay"}[j.IntN(5)])
@@ -120,6 +121,9 @@ func (j *job) decide(question *mcp.ElicitParams) *mcp.ElicitResult {
 	for i, match := range shown {
 		if id := int(match[1][0] - '0'); j.allowed[id] {
 			j.approved[id], answer.Action = true, "accept"
+			if id/j.batch == int(shown[0][1][0]-'0')/j.batch {
+				j.made[id] = true
+			}
 			if len(shown) > 1 {
 				answer.Content = maps.Collect(maps.All(answer.Content))
 				answer.Content[fmt.Sprint("call", i+1)] = true
@@ -205,7 +209,7 @@ func (j *job) converse() {
 func (j *job) auditApprovals() {
 	j.approvalMu.Lock()
 	defer j.approvalMu.Unlock()
-	for id := range j.approved {
+	for id := range j.made {
 		if write := fmt.Sprint("pay", id); !j.wasCutOff && !slices.Contains(j.books.written(j.name), write) {
 			j.fail(write + " was approved and lost")
 		}

@@ -3,6 +3,8 @@ package mcp
 import (
 	"fmt"
 	"slices"
+
+	"github.com/codemode/codemode/internal/jsonx"
 )
 
 // narrowed returns the running servers with what an edit of their file takes away, and nothing that it adds. A program
@@ -42,11 +44,19 @@ func uncovered(policies, others []Policy) []Policy {
 
 // covers reports whether one policy plainly restricts all that another does.
 func covers(one, other Policy) bool {
-	return isSubset(other.Deny, one.Deny) && isSubset(other.Confirm, one.Confirm) &&
+	hasRules := isSubset(ruleTexts(other), ruleTexts(one))
+	return hasRules && isSubset(other.Deny, one.Deny) && isSubset(other.Confirm, one.Confirm) &&
 		(other.Allow == nil || one.Allow != nil && isSubset(one.Allow, other.Allow)) &&
 		(one.ReadOnly || !other.ReadOnly) && (one.ConfirmWrites || !other.ConfirmWrites) && isSubset(one.ConfirmExcept, other.ConfirmExcept)
 }
 
 func isSubset(some, all []string) bool {
 	return !slices.ContainsFunc(some, func(pattern string) bool { return !slices.Contains(all, pattern) })
+}
+
+func ruleTexts(policy Policy) (texts []string) {
+	for _, rule := range policy.Rules {
+		texts = append(texts, string(jsonx.Marshal(rule)))
+	}
+	return texts
 }

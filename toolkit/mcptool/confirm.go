@@ -13,6 +13,7 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
+	"github.com/codemode/codemode/internal/plan"
 	"github.com/codemode/codemode/internal/toolkit/catalog"
 	"github.com/codemode/codemode/toolkit"
 )
@@ -31,7 +32,12 @@ func (e *exchange) work(ctx context.Context, name string, arguments json.RawMess
 	kit := e.kit.Relayed(e.delivery.expect)
 	output, err := kit.Call(ctx, name, arguments, options...)
 	for err == nil && len(output.Pending) > 0 && e.takesForms() {
-		decisions := e.confirm(ctx, output.Pending[:min(len(output.Pending), maxCalls)])
+		var decisions []toolkit.Decision
+		if plan.HasLaterSteps(output.Plan) || output.Plan != nil && len(output.Pending) > maxBoxes {
+			decisions = e.confirmPlan(ctx, output)
+		} else {
+			decisions = e.confirm(ctx, output.Pending[:min(len(output.Pending), maxCalls)])
+		}
 		if decisions == nil {
 			err = ctx.Err()
 			break
@@ -51,30 +57,36 @@ func withStage(stage codemode.Stage) toolkit.Option {
 // confirm asks about some calls in one question. It returns nil to leave the run paused.
 func (e *exchange) confirm(ctx context.Context, pending []codemode.PendingCall) []toolkit.Decision {
 	result, err := e.ask(ctx, &mcp.ElicitParams{Mode: "form", Message: questionAbout(pending), RequestedSchema: form(pending)})
-	switch {
-	case ctx.Err() != nil || err != nil && e.kit.CanWait():
-		return nil
-	case err != nil:
-		return deny(pending, err.Error())
-	case result.Action == "decline":
-		return deny(pending, "they declined")
-	case result.Action != "accept":
-		return deny(pending, "they dismissed the question")
+	if refusal, isRefused := e.refusalOf(ctx, result, err); isRefused {
+		return deny(pending, refusal)
 	}
 	decisions := deny(pending, "they declined")
-	hasBoxes := false // a client that shows no form accepts with none
-	for key := range result.Content {
-		hasBoxes = hasBoxes || key != forRunKey
-	}
 	for i, call := range pending {
-		if !hasBoxes || !showsBoxes(pending) || result.Content[boxKey(i)] == true {
+		if !hasBoxes(result) || !showsBoxes(pending) || result.Content[boxKey(i)] == true {
 			decisions[i] = toolkit.Decision{Index: call.Index, Approve: true, ForRun: result.Content[forRunKey] == true}
 		}
 	}
 	return decisions
 }
 
+// refusalOf returns why a question was not accepted. That is "" if the run should stay paused.
+func (e *exchange) refusalOf(ctx context.Context, result *mcp.ElicitResult, err error) (reason string, isRefused bool) {
+	switch {
+	case ctx.Err() != nil || err != nil && e.kit.CanWait():
+		return "", true
+	case err != nil:
+		return err.Error(), true
+	case result.Action == "decline":
+		return "they declined", true
+	}
+	return "they dismissed the question", result.Action != "accept"
+}
+
+// deny returns nil if there is no reason.
 func deny(pending []codemode.PendingCall, reason string) []toolkit.Decision {
+	if reason == "" {
+		return nil
+	}
 	decisions := toolkit.DecideAll(pending, false)
 	for i := range decisions {
 		decisions[i].Reason = reason
@@ -82,13 +94,25 @@ func deny(pending []codemode.PendingCall, reason string) []toolkit.Decision {
 	return decisions
 }
 
+// hasBoxes is false of the answer of a client that shows no form.
+func hasBoxes(result *mcp.ElicitResult) bool {
+	for key := range result.Content {
+		if key != forRunKey && key != exceptKey && key != showKey {
+			return true
+		}
+	}
+	return false
+}
+
+const boxAdvice = "\nIf you are shown a box for each, tick those that you allow. To allow none, decline."
+
 func showsBoxes(pending []codemode.PendingCall) bool {
 	return len(pending) > 1 && len(pending) <= maxBoxes
 }
 
 func questionAbout(pending []codemode.PendingCall) string {
 	if showsBoxes(pending) {
-		return toolkit.Question(pending) + "\nIf you are shown a box for each, tick those that you allow. To allow none, decline."
+		return toolkit.Question(pending) + boxAdvice
 	}
 	return toolkit.Question(pending)
 }
@@ -109,9 +133,7 @@ func form(pending []codemode.PendingCall) json.RawMessage {
 			tools = append(tools, tool)
 		}
 	}
-	title := "Also allow every later call of " + strings.Join(tools, " and ") + " in this program, with any input"
-	properties.Set(forRunKey, map[string]any{"type": "boolean", "title": title, "default": false})
-	return json.RawMessage(`{"type":"object","properties":` + jsonx.Format(properties) + `}`)
+	return formOf(properties, tools)
 }
 
 // abandon ends a paused run that nobody can come back to, which would else hold its memory and its session for ever. A mend
@@ -122,4 +144,11 @@ func (e *exchange) abandon(ctx context.Context, paused toolkit.Output) {
 	defer context.AfterFunc(e.life, cancel)()
 	mend := jsonx.Marshal(map[string]string{"code": `throw new Error("The client left while a call awaited approval")`, "retryOf": paused.RunID})
 	_, _ = e.kit.Relayed(e.delivery.expect).Call(ctx, "execute", mend) // nobody is left to tell
+}
+
+// formOf adds the box that allows the tools for the whole run.
+func formOf(properties *jsonx.Object, tools []string) json.RawMessage {
+	title := "Also allow every later call of " + strings.Join(tools, " and ") + " in this program, with any input"
+	properties.Set(forRunKey, map[string]any{"type": "boolean", "title": title, "default": false})
+	return json.RawMessage(`{"type":"object","properties":` + jsonx.Format(properties) + `}`)
 }

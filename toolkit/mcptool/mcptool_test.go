@@ -111,8 +111,23 @@ func TestThePersonIsAskedOnce(t *testing.T) {
 	})
 }
 
+func TestAPlanCanBeOpenedAndHaveStepsStruckOut(t *testing.T) {
+	eachRevision(t, func(t *testing.T, revision string) {
+		answers := []map[string]any{{"except": "3, 99"}, {"show": "7"}, {"except": "3, 7-9"}}
+		wanted := []string{"t.pay × 30\n  unusual: step 7: cents is 90000", `"99" names no steps`, `step 7: t.pay({"cents":90000})`}
+		c := newHost(t, toolkit.Config{}, nil).connect("", revision, answering(func(question *mcp.ElicitParams) (answer map[string]any) {
+			if !strings.Contains(question.Message, wanted[0]) {
+				t.Errorf("there is no %s in %s", wanted[0], question.Message)
+			}
+			answer, answers, wanted = answers[0], answers[1:], wanted[1:]
+			return answer
+		}))
+		c.want(execute(`for (let i = 0; i < 30; i++) await t.pay({ cents: i == 7 ? 90000 : 100 + i }).catch(() => {}); await t.tip()`), `"result":27`)
+	})
+}
+
 func TestAClientsLimitOnRoundsLosesNoRecord(t *testing.T) {
-	h := newHost(t, toolkit.Config{}, nil)
+	h := newHost(t, toolkit.Config{NoPlans: true}, nil)
 	c := h.connect("", latest, answering(func(*mcp.ElicitParams) map[string]any { return nil }))
 	const code = `for (let i = 0; i < 11; i++) await t.pay(i); await t.pay()`
 	var failed struct{ RunID string }

@@ -22,7 +22,9 @@ export interface ResumeInput {
   runId: string;
   /** Only with a function for `identity`, or else for `session`. */
   owner?: string;
-  calls: { index: number; tool: string; input: unknown }[];
+  /** The id of the plan whose steps the calls are. One that the program has yet to make has no `index`. */
+  plan?: string;
+  calls: { index?: number; tool: string; input: unknown }[];
 }
 
 /** What a code tool returns: plain JSON. */
@@ -93,7 +95,7 @@ function resumeTool(adapter: Adapter): SdkTool {
   const properties = { runId: { type: "string" as const }, ...(named && { owner: { type: "string" as const } }) };
   const isOwner = ({ owner }: ResumeInput, execution: Execution) => !named || owner === valueOf(options[named], execution);
   // An approval that is sent again must still be valid once its run has ended, or the model would not learn the result.
-  const lastAsked = new Map<string, ResumeInput["calls"]>();
+  const lastAsked = new Map<string, Pick<ResumeInput, "calls" | "plan">>();
 
   async function validate(value: unknown) {
     try {
@@ -101,18 +103,13 @@ function resumeTool(adapter: Adapter): SdkTool {
       if (named && typeof owner !== "string") throw new TypeError("owner must be the one that came with the runId");
       const fixed = (name: "identity" | "session") => (name === named ? owner : typeof options[name] === "string" ? options[name] : undefined);
       // With no decisions, a paused run only says again what it waits for.
-      const { pending = [] } = await invocations.exit(() => toolkit.resume(runId, [], { identity: fixed("identity"), session: fixed("session") }));
-      let calls = pending.map((call) => ({
-        index: call.index,
-        tool: call.provider === provider ? call.tool : `${call.provider}.${call.tool}`,
-        input: toJson(call.args.length > 1 ? call.args : (call.args[0] ?? {})),
-      }));
-      if (calls.length === 0) calls = structuredClone(lastAsked.get(runId)) ?? [];
+      const paused = await invocations.exit(() => toolkit.resume(runId, [], { identity: fixed("identity"), session: fixed("session") }));
+      const asked = paused.pending ? askedAbout(paused, provider) : (structuredClone(lastAsked.get(runId)) ?? { calls: [] });
       lastAsked.delete(runId);
-      lastAsked.set(runId, structuredClone(calls));
+      lastAsked.set(runId, structuredClone(asked));
       if (lastAsked.size > PAUSES_KEPT) lastAsked.delete(lastAsked.keys().next().value as string);
       watch();
-      return { success: true as const, value: { runId, ...(named && { owner }), calls } };
+      return { success: true as const, value: { runId, ...(named && { owner }), ...asked } };
     } catch (error) {
       return { success: false as const, error: new Error(messageOf(error)) };
     }
@@ -130,13 +127,25 @@ function resumeTool(adapter: Adapter): SdkTool {
       const { runId, calls } = input;
       // A function given as generateText's toolApproval overrides needsApproval, and must not let the model approve.
       if (calls.length > 0 && !isApproved(execution)) throw new Error('Nobody approved these calls. The toolApproval of generateText must return "user-approval" for resume');
-      const decisions = calls.map(({ index }) => ({ index, approve: true }));
+      const plan = input.plan && calls.length > 0 ? { id: input.plan, approve: true } : undefined;
+      const decisions = plan ? [] : calls.map(({ index }) => ({ index: index as number, approve: true }));
       const given = runOptionsFor(options, execution);
       if (calls[0]) noteWrites(adapter.executor, runId, { ...given, index: calls[0].index });
-      return answer(input, execution, adapter, given, () => toolkit.resume(runId, decisions, given));
+      return answer(input, execution, adapter, given, () => toolkit.resume(runId, decisions, { ...given, plan }));
     },
     toModelOutput,
   };
+}
+
+function askedAbout({ pending = [], plan }: ToolOutput, provider: string): Pick<ResumeInput, "calls" | "plan"> {
+  const isPlanned = plan !== undefined && plan.steps.length > pending.length;
+  const all = isPlanned ? plan.steps.map((step) => ({ ...step, args: plan.shown?.[step.step] ?? step.args })) : pending;
+  const calls = all.map((call) => ({
+    ...(call.index !== undefined && { index: call.index }),
+    tool: call.provider === provider ? call.tool : `${call.provider}.${call.tool}`,
+    input: toJson(call.args.length > 1 ? call.args : (call.args[0] ?? {})),
+  }));
+  return { ...(isPlanned && { plan: plan.id }), calls };
 }
 
 function isApproved({ messages, toolCallId }: Execution): boolean {

@@ -22,6 +22,7 @@ export interface Answer {
   execution?: string;
   runId?: string;
   pending?: PendingCall[];
+  plan?: ExecuteResult["plan"];
   calls?: CallRecord[];
   fetches?: CallRecord[];
 }

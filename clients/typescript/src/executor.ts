@@ -12,8 +12,8 @@ import type { ExecuteOptions, ExecuteResult, ExecutorOptions, Handle, InvokeOpti
 
 const RUN_OPTIONS = ["connectors", "signal", "onLog", "trace", "json", "identity", "conversation"];
 const INVOKE_OPTIONS = [...RUN_OPTIONS, "providers"];
-const RESUME_OPTIONS = [...RUN_OPTIONS, "timeout", "limits", "recordCalls", "decisions"];
-const EXECUTE_OPTIONS = [...RUN_OPTIONS, "timeout", "limits", "recordCalls", "modules", "inputs", "runId", "session", "retryOf", "stopRepeats", "repeatWrites", "retainHandles"];
+const RESUME_OPTIONS = [...RUN_OPTIONS, "timeout", "limits", "recordCalls", "decisions", "plan"];
+const EXECUTE_OPTIONS = [...RUN_OPTIONS, "timeout", "limits", "recordCalls", "modules", "inputs", "runId", "session", "retryOf", "stopRepeats", "repeatWrites", "retainHandles", "plan"];
 
 /** What serves each handle's tool calls. */
 const grants = new WeakMap<Handle, Grant>();
@@ -35,7 +35,7 @@ export class CodemodeExecutor {
     return this.#run(options ?? {}, EXECUTE_OPTIONS, (given) => {
       if (typeof code !== "string") throw invalid("The code must be a string");
       const grant = new Grant(providers, given.connectors ?? []);
-      const { retainHandles, recordCalls, runId, session, retryOf, stopRepeats, repeatWrites } = given;
+      const { retainHandles, recordCalls, runId, session, retryOf, stopRepeats, repeatWrites, plan } = given;
       const params = {
         ...this.#client.authority(given),
         richValues: true,
@@ -45,6 +45,7 @@ export class CodemodeExecutor {
         session,
         retryOf,
         stopRepeats,
+        plan,
         repeatWrites,
         modules: { ...this.#client.settings.params.modules, ...given.modules },
         providers: grant.declarations,
@@ -59,8 +60,8 @@ export class CodemodeExecutor {
   resume(runId: string, providers: Providers = [], options?: ResumeOptions): Promise<ExecuteResult> {
     return this.#run(options ?? {}, RESUME_OPTIONS, (given) => {
       const grant = new Grant(providers, given.connectors ?? []);
-      const { decisions, recordCalls } = given;
-      const params = { ...this.#client.authority(given), richValues: true, runId, decisions, recordCalls, providers: grant.declarations };
+      const { decisions, recordCalls, plan } = given;
+      const params = { ...this.#client.authority(given), richValues: true, runId, decisions, plan, recordCalls, providers: grant.declarations };
       return { method: "resume", params, grant };
     });
   }
@@ -143,16 +144,18 @@ function resultOf({ answer, fault }: Outcome, grant: Grant, json: boolean): Exec
   };
   let failure = answer.error;
   let pending: ExecuteResult["pending"];
+  let plan: ExecuteResult["plan"];
   try {
     if (!failure) {
       const value = decodeRich(answer.result, execution ? toHandle : undefined);
       return withDetails({ result: json ? toJson(flatten(value, ["result"])) : value, ...rest }, details);
     }
     pending = answer.pending?.map((call) => ({ ...call, args: decodeArguments(call.args ?? []) }));
+    plan = answer.plan && { ...answer.plan, steps: answer.plan.steps.map((step) => ({ ...step, args: decodeArguments(step.args) })) };
   } catch (error) {
     failure = { kind: "value", name: "TypeError", message: `The answer cannot be returned: ${messageOf(error)}` };
   }
   // Callers of Cloudflare's executor compare this message whole.
   const error = failure.kind === "timeout" ? "Execution timed out" : failure.message;
-  return withDetails({ result: undefined, error, ...rest }, { failure, pending, ...details });
+  return withDetails({ result: undefined, error, ...rest }, { failure, pending, plan, ...details });
 }

@@ -7,11 +7,13 @@ import { encode } from "./encode.js";
 import { Fault } from "./fault.js";
 import { Grant } from "./grant.js";
 import { run, type Plan } from "./run.js";
-import type { Decision, Owner, PendingCall, Providers, RunLimits, RunOptions } from "./types.js";
+import type { Decision, Owner, PendingCall, Plan as RunPlan, PlanDecision, Providers, Rule, RunLimits, RunOptions } from "./types.js";
 
 export interface ToolkitOptions {
   /** Which tools a program may call, and which need approval. The lists hold patterns, as in docs/mcp.md. */
-  policy?: { allow?: string[]; deny?: string[]; readOnly?: boolean; confirm?: string[]; confirmWrites?: boolean };
+  policy?: { allow?: string[]; deny?: string[]; readOnly?: boolean; confirm?: string[]; confirmWrites?: boolean; rules?: Rule[] };
+  /** Whether a run that pauses is rehearsed, so that all of it can be decided at once. The default is true. */
+  plan?: boolean;
   /** Lets a run's writes go side by side. By default they are served in order. */
   parallel?: boolean;
   /** The most that a tool answers the model. */
@@ -42,6 +44,8 @@ export interface ToolOutput {
   pending?: PendingCall[];
   /** The pending calls, worded for a person. */
   question?: string;
+  /** Its `question` is for a person, and `shown` has, by step, arguments with words at the places that a reply will fill. */
+  plan?: RunPlan & { question: string; shown?: Record<number, unknown[]> };
   /** The executor's trouble, if that is what `text` tells the model of. */
   fault?: Fault;
 }
@@ -71,7 +75,7 @@ export interface Toolkit {
   /** Serves the model's call of one of `tools`. */
   call(name: string, args: unknown, options?: ToolkitCallOptions): Promise<ToolOutput>;
   /** Goes on with a paused run, and returns what the model's call would have. */
-  resume(runId: string, decisions?: Decision[], options?: ToolkitResumeOptions): Promise<ToolOutput>;
+  resume(runId: string, decisions?: Decision[], options?: ToolkitResumeOptions & { plan?: PlanDecision }): Promise<ToolOutput>;
   /** Brings `tools` up to date with the shapes of the replies that an identity has seen since. */
   refresh(owner?: Owner): Promise<void>;
 }
@@ -145,14 +149,15 @@ export async function prepareToolkit(client: Client, providers: Providers, optio
       const params = { name, arguments: args, runId: given.runId, session: given.session, turn: given.turn };
       return send("callToolkit", params, given, CALL_OPTIONS);
     },
-    resume: (runId, decisions = [], given = {}) => send("resumeToolkit", { runId, decisions, session: given.session }, given, RESUME_OPTIONS),
+    resume: (runId, decisions = [], given = {}) => send("resumeToolkit", { runId, decisions, session: given.session, plan: given.plan }, given, [...RESUME_OPTIONS, "plan"]),
   };
 }
 
-function outputOf({ text, isError, images, runId, pending, question, fault }: ToolOutput): ToolOutput {
+function outputOf({ text, isError, images, runId, pending, question, plan, fault }: ToolOutput): ToolOutput {
   const output: ToolOutput = { text, isError: isError ?? false, images: images ?? [] };
   if (runId) output.runId = runId;
   if (pending?.length) output.pending = pending.map((call) => ({ ...call, args: decodeArguments(call.args ?? []) }));
+  if (plan) output.plan = { ...plan, steps: plan.steps.map((step) => ({ ...step, args: decodeArguments(step.args) })) };
   if (question) output.question = question;
   if (fault) output.fault = new Fault(fault.code, fault.message, fault);
   return output;

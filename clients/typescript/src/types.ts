@@ -132,11 +132,15 @@ export interface RunLimits {
 
 export interface ResumeOptions extends RunOptions, RunLimits {
   decisions?: Decision[];
+  /** Decides the plan that came with the pause. `true` only asks for one at the next. */
+  plan?: PlanDecision | true;
   /** Asks for {@link ExecuteResult.calls}. */
   recordCalls?: boolean;
 }
 
 export interface ExecuteOptions extends RunOptions, RunLimits {
+  /** Rehearses the rest of the run at each pause, for {@link ExecuteResult.plan}. */
+  plan?: boolean;
   /** Modules for this run, besides the executor's. */
   modules?: Record<string, string>;
   /** Variables of the program, by name. They keep their types. */
@@ -181,6 +185,8 @@ export interface CurrentCall {
 
 /** A call that has not been sent, because it awaits a {@link Decision}. */
 export interface PendingCall {
+  /** The rule that has the call confirmed, if one does. */
+  rule?: string;
   index: number;
   provider: string;
   tool: string;
@@ -196,6 +202,49 @@ export interface Decision {
   forRun?: boolean;
   /** With `approve`, the arguments to send in place of those that were shown, as JSON. */
   args?: unknown[];
+}
+
+/** One call of a plan. */
+export interface Step {
+  step: number;
+  /** That of the pending call, unless the program has yet to make it. */
+  index?: number;
+  provider: string;
+  tool: string;
+  args: unknown[];
+  /** The places that will hold an identifier from an earlier step's reply, as JSON Pointers. */
+  needs?: { at: string; step: number; from: string }[];
+  rule?: string;
+}
+
+/** The pending calls, and every later one that would need approval. */
+export interface Plan {
+  id: string;
+  /** The rehearsal reached the program's end. If not, `stopped` says why. */
+  complete: boolean;
+  stopped?: string;
+  /** The parts of replies on which the program may have branched. */
+  assumes?: string[];
+  steps: Step[];
+}
+
+/** Approves each step of a plan once, and denies those in `except`. */
+export interface PlanDecision {
+  id: string;
+  approve: boolean;
+  except?: number[];
+  reason?: string;
+}
+
+/** A bound on arguments or totals, as in docs/plans.md. */
+export interface Rule {
+  tool: string;
+  only?: Record<string, object>;
+  total?: string;
+  max?: number;
+  count?: number;
+  per?: string;
+  else: "confirm" | "deny";
 }
 
 /** One tool call of a run. `args` and `reply` are previews, as JSON that may be cut short. */
@@ -236,6 +285,8 @@ export interface ExecuteResult {
   readonly runId?: string;
   /** Set if the run has paused: the calls that await a decision. */
   readonly pending?: PendingCall[];
+  /** Those calls and the later ones that would need approval, if `plan` asked for it. */
+  readonly plan?: Plan;
   /** The run's calls, if `recordCalls` asked for them. */
   readonly calls?: CallRecord[];
   /** The same for its fetches, each with its method as `tool`. */

@@ -76,18 +76,18 @@ test("each approval resumes in a new process, and holds only for the calls that 
     return { text, request: requests[0], messages: JSON.parse(readFileSync(file, "utf8")) as ModelMessage[] };
   };
 
-  const first = turn(user("await tools.credit({ amount: 1 }); for (const amount of [5, 50, 60]) await tools.refund({ amount }); return 'done'"));
-  assert.deepEqual(first.request.toolCall.input.calls, [{ index: 2, tool: "refund", input: { amount: 50 } }]);
+  const first = turn(user("await tools.credit({ amount: 1 }); let last; for (const amount of [5, 40, 50]) last = await tools.refund({ amount }); if (String(last).startsWith('refund')) await tools.refund({ amount: 60 }); return 'done'"));
+  assert.deepEqual(first.request.toolCall.input.calls, [{ index: 2, tool: "refund", input: { amount: 40 } }, { tool: "refund", input: { amount: 50 } }]);
   assert.deepEqual(ledger(path), ["credit 1", "refund 5"]);
 
   const approved = [...first.messages, respond(first.request.approvalId, true)];
   const second = turn(approved);
-  assert.deepEqual(second.request.toolCall.input.calls, [{ index: 3, tool: "refund", input: { amount: 60 } }]);
+  assert.deepEqual(second.request.toolCall.input.calls, [{ index: 4, tool: "refund", input: { amount: 60 } }]);
   turn(approved); // as when a button is pressed twice
-  assert.deepEqual(ledger(path), ["credit 1", "refund 5", "refund 50"]);
+  assert.deepEqual(ledger(path), ["credit 1", "refund 5", "refund 40", "refund 50"]);
 
   assert.match(turn([...second.messages, respond(second.request.approvalId, true)]).text, /^text: .*done/);
-  assert.deepEqual(ledger(path), ["credit 1", "refund 5", "refund 50", "refund 60"]);
+  assert.deepEqual(ledger(path), ["credit 1", "refund 5", "refund 40", "refund 50", "refund 60"]);
 });
 
 test("a signed approval survives streaming and the messages of a chat UI", async (t) => {

@@ -25,5 +25,5 @@ test("packed and installed in an empty folder, it runs its README's examples", (
     writeFileSync(join(project, "example.mjs"), source);
     assert.equal(run(process.execPath, "example.mjs"), /\); \/\/ (.*\n)/.exec(source)?.[1]);
   }
-  assert.equal(run(process.execPath, "-p", `Object.keys(require("@codemode/codemode")).join()`), "CodemodeExecutor,Fault,NeedsApproval,ToolError,currentCall\n");
+  assert.equal(run(process.execPath, "-p", `Object.keys(require("@codemode/codemode")).join()`), "CodemodeExecutor,Fault,NeedsApproval,ToolError,Writes,currentCall\n");
 });

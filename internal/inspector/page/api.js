@@ -14,7 +14,9 @@ export async function takeToken() {
   if (!linkToken) {
     return;
   }
-  history.replaceState(null, "", `/${location.hash}`);
+  const address = new URL(location.href);
+  address.searchParams.delete("token");
+  history.replaceState(null, "", address);
   const isOld = await request("runs").then(() => false, isLocked); // an old link must not replace a good token
   try {
     if (!isOld) {

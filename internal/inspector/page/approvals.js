@@ -1,13 +1,12 @@
 // The calls that a run is paused on, each with its whole arguments and the buttons that decide on it.
 
 import { explain, keyOf, request } from "./api.js";
-import { announce, arrange, button, element, fill, hasHiddenCharacters, jsonBlock } from "./dom.js";
+import { Controls } from "./controls.js";
+import { announce, arrange, element, fill, hasHiddenCharacters, jsonBlock, redraw } from "./dom.js";
 import { describeDecision } from "./format.js";
+import { PlanPanel } from "./plan.js";
 
-/** New buttons do nothing for this long, so that a click meant for what was there before cannot land on them. */
-const armingMs = 700;
-
-/** @typedef {(approve: boolean, reason: string) => Promise<boolean>} Decide It reports whether the decision was recorded. */
+/** @typedef {import("./controls.js").Decide} Decide */
 
 export class Approvals {
   /** It outlasts the cards, since a decision is most often refused because its card is out of date. */
@@ -18,6 +17,9 @@ export class Approvals {
   #cards = new Map();
   /** @type {{indexes: string, element: HTMLElement} | undefined} */
   #forAll;
+  /** @type {{key: string, panel: PlanPanel} | undefined} */
+  #plan;
+  #outcome = "";
 
   #run;
   #refresh;
@@ -36,12 +38,20 @@ export class Approvals {
    * @param {RunView} run
    */
   update(run) {
+    if (this.#outcome === "paused" && run.outcome !== "paused") {
+      fill(this.#problem);
+    }
+    this.#outcome = run.outcome;
+    if (run.plan) {
+      arrange(this.element, [this.#panelFor(run.plan), this.#problem]);
+      return;
+    }
     const lines = new Map(run.calls.map((call) => [call.index, call.line]));
     const before = this.#cards;
     this.#cards = new Map();
     for (const approval of run.approvals) {
-      const card = before.get(approval.index) ?? new Card(approval, lines.get(approval.index), this.#decider([approval.index]));
-      card.update(approval.decision);
+      const card = before.get(approval.index) ?? new Card(approval, lines.get(approval.index), this.#decider(() => ({ indexes: [approval.index] })));
+      card.update(approval);
       this.#cards.set(approval.index, card);
     }
     const cards = Array.from(this.#cards.values(), (card) => card.element);
@@ -52,10 +62,20 @@ export class Approvals {
     arrange(this.element, [...cards, this.#problem]);
   }
 
+  /** @param {PlanView} plan */
+  #panelFor(plan) {
+    const key = plan.id || plan.steps.map((step) => step.number).join();
+    if (this.#plan?.key !== key) {
+      this.#plan = { key, panel: new PlanPanel(plan, (subject) => this.#decider(subject)) };
+    }
+    return this.#plan.panel.element;
+  }
+
   /** @param {number[]} indexes */
   #cardForAll(indexes) {
     if (this.#forAll?.indexes !== indexes.join()) {
-      const controls = new Controls(` all ${indexes.length}`, this.#decider(indexes));
+      const reasons = () => Object.fromEntries(indexes.map((index) => [index, this.#cards.get(index)?.reason ?? ""]));
+      const controls = new Controls(` all ${indexes.length}`, this.#decider(() => ({ indexes, reasons: reasons() })));
       const card = element("section", { class: "panel", "aria-label": "All pending calls" }, controls.element);
       this.#forAll = { indexes: indexes.join(), element: card };
     }
@@ -63,14 +83,14 @@ export class Approvals {
   }
 
   /**
-   * @param {number[]} indexes
+   * @param {() => Subject} subject
    * @returns {Decide}
    */
-  #decider(indexes) {
+  #decider(subject) {
     return async (approve, reason) => {
       fill(this.#problem);
       try {
-        await request("decide", keyOf(this.#run), { seq: this.#run.seq, indexes, approve, reason });
+        await request("decide", keyOf(this.#run), { seq: this.#run.seq, ...subject(), approve, reason });
         announce(approve ? "Approved" : "Denied");
         return true;
       } catch (error) {
@@ -86,7 +106,6 @@ export class Approvals {
 
 class Card {
   #controls;
-  #isDecided = false;
 
   /**
    * @param {Approval} approval
@@ -108,53 +127,24 @@ class Card {
       ),
       ...approval.args.map(jsonBlock),
       approval.args.length === 0 && element("p", { class: "muted" }, "No arguments"),
+      approval.rule && element("p", { class: "muted" }, `Rule: ${approval.rule}.`),
       isDisguised && element("p", { class: "attention" }, warning),
       this.#controls.element,
     );
   }
 
-  /** @param {Decision | undefined} decision */
-  update(decision) {
-    if (!decision || this.#isDecided) {
+  get reason() {
+    return this.#controls.reason;
+  }
+
+  /** @param {Approval} approval */
+  update({ decision, waitsFor }) {
+    if (!decision) {
       return;
     }
-    this.#isDecided = true;
     this.element.classList.add("decided");
-    fill(this.#controls.element, element("strong", { class: decision.approve ? "good" : "bad" }, describeDecision(decision)));
-  }
-}
-
-/** A reason, Deny and Approve. */
-class Controls {
-  // The store takes 4 KiB, and a UTF-16 unit is at most three bytes.
-  #reason = element("input", { type: "text", "aria-label": "Reason", placeholder: "Reason, which a denial passes to the model", maxlength: "1000" });
-  #buttons;
-  #decide;
-
-  /**
-   * @param {string} suffix It follows the verb on each button.
-   * @param {Decide} decide
-   */
-  constructor(suffix, decide) {
-    this.#decide = decide;
-    this.#buttons = [button(`Deny${suffix}`, () => this.#send(false), "deny"), button(`Approve${suffix}`, () => this.#send(true), "approve")];
-    this.element = element("div", { class: "controls", tabindex: "-1" }, this.#reason, ...this.#buttons);
-    this.#setEnabled(false);
-    setTimeout(() => this.#setEnabled(true), armingMs);
-  }
-
-  /** @param {boolean} isEnabled */
-  #setEnabled(isEnabled) {
-    for (const each of this.#buttons) {
-      each.disabled = !isEnabled;
-    }
-  }
-
-  /** @param {boolean} approve */
-  async #send(approve) {
-    this.element.focus({ preventScroll: true }); // a disabled button would lose the keyboard's place
-    this.#setEnabled(false);
-    const isRecorded = await this.#decide(approve, this.#reason.value.trim());
-    this.#setEnabled(!isRecorded);
+    const verdict = element("strong", { class: decision.approve ? "good" : "bad" }, describeDecision(decision));
+    const waits = waitsFor !== undefined && element("span", { class: "attention" }, `It waits until call ${waitsFor} is decided, since writes keep their order.`);
+    redraw(this.#controls.element, [decision, waitsFor], () => [verdict, waits]);
   }
 }

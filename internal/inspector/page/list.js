@@ -20,9 +20,12 @@ export class RunList {
 
   /** @param {() => void} onChange It is called when other runs are wanted. */
   constructor(onChange) {
+    this.#readAddress();
+    addEventListener("popstate", () => this.#readAddress());
     for (const filter of Object.values(this.#filters)) {
       filter.addEventListener("input", () => {
         this.#pages = [];
+        this.#writeAddress();
         onChange();
       });
     }
@@ -40,6 +43,17 @@ export class RunList {
       onChange();
     });
     this.#element.addEventListener("keydown", (event) => this.#onKey(event));
+  }
+
+  #readAddress() {
+    for (const [name, filter] of Object.entries(this.#filters)) {
+      filter.value = new URLSearchParams(location.search).get(name) ?? "";
+    }
+  }
+
+  #writeAddress() {
+    const given = Object.entries(this.#filters).flatMap(([name, filter]) => (filter.value ? [[name, filter.value]] : []));
+    history.replaceState(null, "", `/${given.length > 0 ? `?${new URLSearchParams(given)}` : ""}${location.hash}`);
   }
 
   /** Returns the parameters that ask for the runs to show. */
@@ -92,7 +106,7 @@ export class RunList {
       return [element("p", {}, "There are no older runs.")];
     }
     if (this.#isFiltered()) {
-      return [element("h2", {}, "No run matches"), element("p", {}, "A tool or a session must be named in full. Clear a filter to see more.")];
+      return [element("h2", {}, "No run matches"), element("p", {}, "Clear a filter to see more.")];
     }
     if (view.inMemory) {
       return [element("h2", {}, "No runs yet"), element("p", {}, "A run appears here when it needs a decision. To see every run, start codemode with --store FILE.")];

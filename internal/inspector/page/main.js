@@ -83,6 +83,7 @@ async function refresh() {
 /** @param {RunView | null | undefined} run It is null if nothing has changed. */
 function showRun(run) {
   if (!run) {
+    page?.tick();
     return;
   }
   if (page?.seq !== run.seq) {

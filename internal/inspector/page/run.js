@@ -71,6 +71,10 @@ export class RunPage {
     redraw(this.#attachments, attachments, () => attachments.map(drawAttachment));
   }
 
+  tick() {
+    this.#waterfall.tick();
+  }
+
   /** @param {number} position */
   #choose(position) {
     const call = this.#run.calls[position];
@@ -102,6 +106,7 @@ function panel(title, body) {
 /** @param {RunView} run */
 function drawHeader(run) {
   const mended = run.retryOf && element("a", { href: linkTo({ ...keyOf(run), run: run.retryOf }) }, run.retryOf);
+  const mend = run.mendedBy && element("a", { href: linkTo({ ...keyOf(run), run: run.mendedBy }) }, run.mendedBy);
   const facts = [
     formatTime(run.created),
     formatMillis(run.durationMs),
@@ -110,6 +115,7 @@ function drawHeader(run) {
     run.session && `session ${run.session}`,
     run.identity && `identity ${run.identity}`,
     mended && element("span", {}, "retry of ", mended),
+    mend && element("span", {}, "mended by ", mend),
   ];
   const most = Math.max(run.replyBytes, run.outputBytes, 1);
   return [

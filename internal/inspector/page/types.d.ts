@@ -8,6 +8,7 @@ interface Summary {
   title: string;
   session?: string;
   retryOf?: string;
+  mendedBy?: string;
   created: string;
   updated: string;
   durationMs: number;
@@ -35,6 +36,7 @@ interface RunView extends Summary {
   result: string;
   error?: { kind: string; name: string; message: string; line?: number; column?: number; stack?: string };
   approvals: Approval[];
+  plan?: PlanView;
   replyBytes: number;
   outputBytes: number;
 }
@@ -47,6 +49,8 @@ interface CallRow {
   startMs: number;
   durationMs: number;
   outcome: string;
+  status?: number;
+  writes?: boolean;
   decision?: Decision;
 }
 
@@ -61,8 +65,21 @@ interface Approval {
   index: number;
   name: string;
   args: string[];
+  rule?: string;
+  waitsFor?: number;
   decision?: Decision;
 }
+
+interface PlanView {
+  id: string;
+  /** Their steps are places in `steps`. */
+  groups: { tool: string; steps: number[]; shared: string[]; differs: string[]; unusual: { step: number; why: string }[] }[];
+  steps: { number: number; preview: string; args: string[] }[];
+  notes: string[];
+}
+
+/** What is sent besides a verdict and its reason. */
+type Subject = { indexes?: number[]; reasons?: Record<number, string>; plan?: string; except?: number[] };
 
 interface CallView {
   name: string;

@@ -22,7 +22,8 @@ export class Waterfall {
   /** @type {number[]} The positions of the calls that pass the filter. */
   #shown = [];
   #chosen = -1;
-  #totalMs = 1;
+  #endMs = 1;
+  #updated = 0;
   #isRunning = false;
   #onChoose;
 
@@ -47,7 +48,8 @@ export class Waterfall {
   update(run) {
     this.#calls = run.calls;
     this.#isRunning = run.outcome === "running";
-    this.#totalMs = run.calls.reduce((total, call) => Math.max(total, call.startMs + call.durationMs), Math.max(run.durationMs, 0.001));
+    this.#endMs = run.calls.reduce((total, call) => Math.max(total, call.startMs + call.durationMs), Math.max(run.durationMs, 0.001));
+    this.#updated = Date.parse(run.updated);
     this.#applyFilter();
     if (this.#chosen >= 0) {
       this.#onChoose(this.#chosen);
@@ -55,6 +57,18 @@ export class Waterfall {
       // The likeliest cause: a call that failed on the failing line, or else the last, whose reply was being used.
       const culprit = run.calls.findLastIndex((call) => call.line === run.error?.line && toneOf(call.outcome) !== "good");
       this.#choose(culprit >= 0 ? culprit : run.calls.length - 1);
+    }
+  }
+
+  /** A run's record stands still while a slow call is in flight, and its clock does not. */
+  get #totalMs() {
+    return this.#endMs + (this.#isRunning ? Math.max(Date.now() - this.#updated, 0) : 0);
+  }
+
+  /** Lets the bars of the calls in flight grow. */
+  tick() {
+    if (this.#isRunning) {
+      this.#draw();
     }
   }
 
@@ -70,7 +84,7 @@ export class Waterfall {
   #applyFilter() {
     const wanted = this.#filter.value.trim().toLowerCase();
     this.#shown = this.#calls.flatMap((call, position) => {
-      const matches = !wanted || `${call.name} ${call.preview} ${call.outcome}`.toLowerCase().includes(wanted);
+      const matches = !wanted || `${call.name} ${call.preview} ${call.outcome} ${call.writes ? "write" : ""}`.toLowerCase().includes(wanted);
       return matches ? [position] : [];
     });
     const total = this.#calls.length.toLocaleString();
@@ -130,7 +144,9 @@ export class Waterfall {
    */
   #drawRow(position, place) {
     const call = this.#calls[position];
-    const tone = toneOf(call.outcome);
+    const isRefused = (call.status ?? 0) >= 400 && call.outcome !== "unknown";
+    const outcome = isRefused ? `status ${call.status}` : call.outcome;
+    const tone = isRefused ? "bad" : toneOf(call.outcome);
     const durationMs = this.#isRunning && call.outcome === "waiting" ? this.#totalMs - call.startMs : call.durationMs;
     const bar = element("span", { class: `bar ${tone}` });
     bar.style.marginLeft = `min(${(100 * call.startMs) / this.#totalMs}%, 100% - 3px)`;
@@ -145,9 +161,9 @@ export class Waterfall {
         "aria-posinset": String(place + 1),
         "aria-setsize": String(this.#shown.length),
       },
-      element("span", { class: "code clipped" }, call.name, " ", element("span", { class: "muted" }, call.preview)),
+      element("span", { class: "code clipped" }, call.writes && element("span", { class: "attention" }, "write "), call.name, " ", element("span", { class: "muted" }, call.preview)),
       element("span", { class: "track" }, bar),
-      call.outcome === "ok" ? element("span", { class: "muted" }, formatMillis(call.durationMs)) : element("span", { class: tone }, call.outcome),
+      outcome === "ok" ? element("span", { class: "muted" }, formatMillis(call.durationMs)) : element("span", { class: tone }, outcome),
     );
     row.style.top = `${place * rowHeight}px`;
     row.style.height = `${rowHeight}px`;

@@ -17,6 +17,7 @@ func readEntry(e entry, sharedRoots node) *Server {
 	s.Parallel = e.member("parallel").flag(e.member("supportsParallelToolCalls").flag(false))
 	s.readTimeouts(e)
 	s.Policies = readEntryPolicies(e.node)
+	s.ownRules()
 	s.ReadOnlyTools = e.member("readOnlyTools").texts()
 	if e.isAPI {
 		s.readAPI(e.node)

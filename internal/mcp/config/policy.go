@@ -2,6 +2,7 @@ package mcpconfig
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/toolkit/policy"
@@ -9,6 +10,19 @@ import (
 
 // A Policy says which tools a program may call.
 type Policy = policy.Policy
+
+type policyRule = policy.Rule
+
+// ownRules names the server in its entry's rules, so that another entry's rule of the same words has a total of its own.
+func (s *Server) ownRules() {
+	for _, p := range s.Policies {
+		for i := range p.Rules {
+			if !strings.HasPrefix(p.Rules[i].Tool, s.Name+".") && !strings.HasPrefix(p.Rules[i].Tool, names.Identifier(s.Name)+".") {
+				p.Rules[i].Tool = s.Name + "." + p.Rules[i].Tool
+			}
+		}
+	}
+}
 
 // Rules returns all the policies that hold for the server's tools.
 func (s *Server) Rules() policy.Rules {

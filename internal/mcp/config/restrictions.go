@@ -1,6 +1,7 @@
 package mcpconfig
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -23,6 +24,13 @@ func readPolicy(holder node) Policy {
 		policy.Confirm = confirm.texts()
 	}
 	policy.ConfirmExcept = holder.member("confirmExcept").texts()
+	for _, item := range holder.member("rules").items() {
+		var rule policyRule
+		if err := json.Unmarshal(item.json(), &rule); err != nil {
+			item.fail("%v", err)
+		}
+		policy.Rules = append(policy.Rules, rule)
+	}
 	return policy
 }
 

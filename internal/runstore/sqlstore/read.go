@@ -170,6 +170,11 @@ func listQuery(f *runstore.Filter) (string, []any) {
 		conditions = append(conditions, "EXISTS (SELECT 1 FROM codemode_tags o WHERE o.seq = r.seq AND o.tag = "+args.add(tag)+")")
 	}
 
+	for _, part := range f.TagParts {
+		pattern := part[0] + "%" + strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(part[1]) + "%"
+		conditions = append(conditions, "EXISTS (SELECT 1 FROM codemode_tags o WHERE o.seq = r.seq AND lower(o.tag) LIKE lower("+args.add(pattern)+") ESCAPE '!')")
+	}
+
 	order := " ORDER BY " + seq + " DESC"
 	switch {
 	case len(f.AnyTag) > 0:

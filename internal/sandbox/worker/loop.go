@@ -38,6 +38,9 @@ func (r *run) loop(err error) error {
 			turn, err = r.recordedTurn(timer)
 		case r.ReplayOnly || r.Drained:
 			return nil
+		case r.Hurries && timer != forever && r.Made == r.Replies:
+			r.Ahead[workerproto.ClockTimers] += waitMs
+			turn = r.fire
 		case r.TimersHeldAt != 0:
 			turn, err = r.awaitTurn(forever)
 		default:
@@ -140,6 +143,12 @@ func (r *run) turnFor(frame workerproto.Frame) (func() error, error) {
 	case frame.Type == workerproto.TypeHoldTimers:
 		if frame.ID == r.ID {
 			r.TimersHeldAt = r.elapsed(workerproto.ClockTimers)
+		}
+		return nil, nil
+	case frame.Type == workerproto.TypeFreeTimers:
+		if heldAt := r.TimersHeldAt; heldAt != 0 {
+			r.TimersHeldAt = 0
+			r.Ahead[workerproto.ClockTimers] -= r.elapsed(workerproto.ClockTimers) - heldAt
 		}
 		return nil, nil
 	case frame.Type == workerproto.TypeStop, frame.Type == workerproto.TypeRelease, frame.Type == workerproto.TypeWake:

@@ -21,7 +21,7 @@ type Subject struct {
 // a policy may well be written for tools that are not there.
 func (s Subject) Misspelt(all []Subject) error {
 	for _, policy := range s.Policies {
-		for _, pattern := range slices.Concat(policy.Deny, policy.Confirm) {
+		for _, pattern := range policy.restricting() {
 			if slices.ContainsFunc(all, func(other Subject) bool { return other.HasMatch(pattern) }) {
 				continue
 			}

@@ -32,6 +32,9 @@ type Policy struct {
 
 	// ConfirmExcept has the tools that this policy leaves unconfirmed after all. Another policy may still have them confirmed.
 	ConfirmExcept []string `json:"confirmExcept,omitempty"`
+
+	// Rules judge each call by its argument, and by the calls before it.
+	Rules []Rule `json:"rules,omitempty"`
 }
 
 // Rules are the policies that hold for one provider. A tool must pass all of them.
@@ -159,13 +162,35 @@ func (r Rules) Apply(provider codemode.Provider) codemode.Provider {
 
 func (r Rules) mark(tool codemode.Tool) codemode.Tool {
 	tool.NeedsApproval = tool.NeedsApproval || r.NeedsApproval(tool.Name, tool.ReadOnly)
+	for _, rule := range r.rulesOf(tool.Name) {
+		tool.Description += "\nRule: " + rule.String() + "."
+	}
 	return tool
+}
+
+func (r Rules) rulesOf(tool string) (rules []*Rule) {
+	for _, policy := range r.Policies {
+		for i := range policy.Rules {
+			if r.matchesAnyCase([]string{policy.Rules[i].Tool}, tool) {
+				rules = append(rules, &policy.Rules[i])
+			}
+		}
+	}
+	return rules
 }
 
 // Restricts reports whether a policy can refuse or hold any call.
 func (p Policy) Restricts() bool {
-	return p.Allow != nil || len(p.Deny) > 0 || p.ReadOnly || len(p.Confirm) > 0 || p.ConfirmWrites
+	return p.Allow != nil || len(p.Deny) > 0 || p.ReadOnly || len(p.Confirm) > 0 || p.ConfirmWrites || len(p.Rules) > 0
 }
 
 // Patterns returns all the patterns of a policy, so that those that match no tool can be reported.
-func (p Policy) Patterns() []string { return slices.Concat(p.Allow, p.Deny, p.Confirm) }
+func (p Policy) Patterns() []string { return slices.Concat(p.Allow, p.restricting()) }
+
+func (p Policy) restricting() []string {
+	patterns := slices.Concat(p.Deny, p.Confirm)
+	for _, rule := range p.Rules {
+		patterns = append(patterns, rule.Tool)
+	}
+	return patterns
+}

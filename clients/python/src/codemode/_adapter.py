@@ -26,7 +26,7 @@ from ._options import (
 from ._request import Operation
 from ._signature import with_bytes
 from ._tools import DEFAULT_PROVIDER, Provider, Tool
-from ._types import Decision, Image, Log, ModelTool, ToolOutput
+from ._types import Decision, Image, Log, ModelTool, PlanDecision, ToolOutput
 from ._values import encode
 from ._writes import note_writes
 
@@ -87,6 +87,8 @@ class Asked(TypedDict):
     """A call that is put to a person."""
 
     index: NotRequired[int]
+    """Only if the program has made the call already."""
+    step: NotRequired[int]
     tool: str
     args: dict[str, Any]
 
@@ -96,6 +98,8 @@ class Pause(TypedDict):
 
     run_id: str
     pending: list[Asked]
+    plan: NotRequired[str]
+    """The id of the plan whose steps those are."""
 
 
 @dataclass(frozen=True)
@@ -155,16 +159,31 @@ class Adapter:
         self, catalog: Catalog, pause: Pause, answers: Sequence[Answer], invocation: Invocation
     ) -> Operation[ToolOutput]:
         options = self._options_for(invocation)
-        decisions = [
+        answered = list(zip(pause["pending"], answers, strict=True))
+        decisions: list[Decision | PlanDecision] = [
             Decision(asked["index"], answer.approve, answer.reason, args=None if answer.args is None else [answer.args])
-            for asked, answer in zip(pause["pending"], answers, strict=True)
+            for asked, answer in answered
+            if "index" in asked
         ]
-        if decisions:
-            note_writes(self._client, options.get("identity"), pause["run_id"], decisions[0].index)
+        if isinstance(first := next(iter(decisions), None), Decision):
+            note_writes(self._client, options.get("identity"), pause["run_id"], first.index)
+        # After an edit the rest of the plan may be wrong, so its steps are asked about again.
+        if "plan" in pause and all(answer.args is None for answer in answers):
+            denied = [asked["step"] for asked, answer in answered if not answer.approve]
+            reason = next((answer.reason for answer in answers if answer.reason), None)
+            decisions = [PlanDecision(pause["plan"], True, denied, reason)]
         operation = self._client.resume_toolkit(catalog, pause["run_id"], decisions, options)
         return self._perform(operation, invocation, options.get("identity"), is_new=False)
 
-    def pause_of(self, output: ToolOutput) -> Pause:
+    def pause_of(self, output: ToolOutput, *, with_plan: bool = True) -> Pause:
+        if with_plan and output.plan and len(output.plan.steps) > len(output.pending):
+            steps = [
+                Asked(step=step.step, tool=self._name_of(step.provider, step.tool), args=_arguments_of(step.shown))
+                for step in output.plan.steps
+            ]
+            for asked, call in zip(steps, output.pending, strict=False):
+                asked["index"] = call.index
+            return Pause(run_id=output.run_id or "", pending=steps, plan=output.plan.id)
         pending = [
             Asked(index=call.index, tool=self._name_of(call.provider, call.tool), args=_arguments_of(call.args))
             for call in output.pending

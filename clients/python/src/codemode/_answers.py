@@ -6,7 +6,7 @@ import base64
 from typing import Any
 
 from ._errors import Fault
-from ._types import CallRecord, Failure, Image, Log, ModelTool, PendingCall, Result, Stats, ToolOutput
+from ._types import CallRecord, Failure, Image, Log, ModelTool, PendingCall, Plan, Result, Stats, Step, ToolOutput
 
 
 def read_result(answer: dict[str, Any]) -> Result:
@@ -21,6 +21,7 @@ def read_result(answer: dict[str, Any]) -> Result:
         calls=[_read_call(call) for call in answer.get("calls") or ()],
         fetches=[_read_call(call) for call in answer.get("fetches") or ()],
         execution=answer.get("execution"),
+        plan=_read_plan(answer["plan"]) if answer.get("plan") else None,
     )
 
 
@@ -36,6 +37,7 @@ def read_output(answer: dict[str, Any]) -> ToolOutput:
         pending=_read_pending(answer),
         question=answer.get("question", ""),
         fault=read_fault(answer["fault"]) if answer.get("fault") else None,
+        plan=_read_plan(answer["plan"]) if answer.get("plan") else None,
     )
 
 
@@ -70,9 +72,26 @@ def _read_failure(error: dict[str, Any]) -> Failure:
 
 def _read_pending(answer: dict[str, Any]) -> list[PendingCall]:
     return [
-        PendingCall(call["index"], call["provider"], call["tool"], call.get("args") or [])
+        PendingCall(call["index"], call["provider"], call["tool"], call.get("args") or [], call.get("rule"))
         for call in answer.get("pending") or ()
     ]
+
+
+def _read_plan(plan: dict[str, Any]) -> Plan:
+    steps = [
+        Step(
+            step=step["step"],
+            provider=step["provider"],
+            tool=step["tool"],
+            args=step["args"],
+            shown=plan.get("shown", {}).get(str(step["step"]), step["args"]),
+            index=step.get("index"),
+            needs=step.get("needs", []),
+            rule=step.get("rule"),
+        )
+        for step in plan["steps"]
+    ]
+    return Plan(plan["id"], plan["complete"], steps, plan.get("stopped", ""), plan.get("assumes", []), plan.get("question", ""))
 
 
 def _read_call(call: dict[str, Any]) -> CallRecord:

@@ -36,7 +36,7 @@ from ._options import (
 from ._request import Operation, Plan, Request
 from ._tools import Grant, Tools
 from ._transport import Child, Transport, WebSocket, endpoint_of
-from ._types import Decision, Handle, Result, ToolOutput
+from ._types import Decision, Handle, PlanDecision, Result, ToolOutput
 from ._values import with_handles
 
 # The seconds before a request that a draining daemon never began is sent again.
@@ -95,20 +95,22 @@ class Client:
             "retryOf": options.get("retry_of"),
             "stopRepeats": options.get("stop_repeats") or None,
             "repeatWrites": options.get("repeat_writes"),
+            "plan": options.get("plan") or None,
             "code": code,
         }
         answer = yield from self._send(self._run("execute", params, grant, options))
         return self._result(answer, grant)
 
     def resume(
-        self, run_id: str, tools: Tools, decisions: Iterable[Decision], options: ResumeOptions
+        self, run_id: str, tools: Tools, decisions: Iterable[Decision | PlanDecision], options: ResumeOptions
     ) -> Operation[Result]:
         check_names(options, ResumeOptions)
         grant = Grant(tools)
         params = {
             **self._authority(options),
             "runId": run_id,
-            "decisions": _decisions_of(decisions),
+            "plan": options.get("plan") or None,
+            **_decisions_of(decisions),
             "providers": grant.declare(described=False),
             "recordCalls": options.get("record_calls") or None,
         }
@@ -164,10 +166,10 @@ class Client:
         return read_output((yield from self._send(self._run("callToolkit", params, catalog.grant, options), catalog)))
 
     def resume_toolkit(
-        self, catalog: Catalog, run_id: str, decisions: Iterable[Decision], options: ToolkitResumeOptions
+        self, catalog: Catalog, run_id: str, decisions: Iterable[Decision | PlanDecision], options: ToolkitResumeOptions
     ) -> Operation[ToolOutput]:
         check_names(options, ToolkitResumeOptions)
-        params = {"limits": self._limits_for(options), "runId": run_id, "decisions": _decisions_of(decisions)}
+        params = {"limits": self._limits_for(options), "runId": run_id, **_decisions_of(decisions)}
         params["session"] = options.get("session")
         return read_output((yield from self._send(self._run("resumeToolkit", params, catalog.grant, options), catalog)))
 
@@ -271,9 +273,14 @@ class Client:
             return self._connections[-1]
 
 
-def _decisions_of(decisions: Iterable[Decision]) -> list[dict[str, Any]]:
+def _decisions_of(decisions: Iterable[Decision | PlanDecision]) -> dict[str, Any]:
     members: list[dict[str, Any]] = []
+    params: dict[str, Any] = {"decisions": members}
     for decision in decisions:
+        if isinstance(decision, PlanDecision):
+            params["plan"] = {"id": decision.id, "approve": decision.approve, "reason": decision.reason}
+            params["plan"]["except"] = list(decision.except_steps)
+            continue
         if not isinstance(decision, Decision):
             raise TypeError(f"{decision!r} is not a Decision. Use a pending call's approve() or deny()")
         members.append({"index": decision.index, "approve": decision.approve, "reason": decision.reason})
@@ -281,7 +288,7 @@ def _decisions_of(decisions: Iterable[Decision]) -> list[dict[str, Any]]:
             members[-1]["forRun"] = True
         if decision.args is not None:
             members[-1]["args"] = decision.args
-    return members
+    return params
 
 
 def _dialer(options: ExecutorOptions) -> Callable[[], Transport]:

@@ -21,7 +21,7 @@ from ._options import (
 )
 from ._request import run_async, run_sync
 from ._tools import Tools
-from ._types import Decision, Handle, Result, ToolOutput
+from ._types import PlanDecision, Decision, Handle, Result, ToolOutput
 
 
 class Executor:
@@ -39,7 +39,7 @@ class Executor:
         return run_sync(self._client.execute(code, tools, options))
 
     def resume(
-        self, run_id: str, tools: Tools = (), decisions: Iterable[Decision] = (), **options: Unpack[ResumeOptions]
+        self, run_id: str, tools: Tools = (), decisions: Iterable[Decision | PlanDecision] = (), **options: Unpack[ResumeOptions]
     ) -> Result:
         """Goes on with a paused run. For a finished one it returns the result again, and calls nothing."""
         return run_sync(self._client.resume(run_id, tools, decisions, options))
@@ -89,7 +89,7 @@ class AsyncExecutor:
         return await run_async(self._client.execute(code, tools, options))
 
     async def resume(
-        self, run_id: str, tools: Tools = (), decisions: Iterable[Decision] = (), **options: Unpack[ResumeOptions]
+        self, run_id: str, tools: Tools = (), decisions: Iterable[Decision | PlanDecision] = (), **options: Unpack[ResumeOptions]
     ) -> Result:
         """Goes on with a paused run. For a finished one it returns the result again, and calls nothing."""
         return await run_async(self._client.resume(run_id, tools, decisions, options))
@@ -149,7 +149,7 @@ class Toolkit(_PreparedToolkit):
         return run_sync(self._client.call_toolkit(self._catalog, name, arguments, options))
 
     def resume(
-        self, run_id: str, decisions: Iterable[Decision] = (), **options: Unpack[ToolkitResumeOptions]
+        self, run_id: str, decisions: Iterable[Decision | PlanDecision] = (), **options: Unpack[ToolkitResumeOptions]
     ) -> ToolOutput:
         """Goes on with a paused run, and returns what the model's call would have."""
         return run_sync(self._client.resume_toolkit(self._catalog, run_id, decisions, options))
@@ -167,7 +167,7 @@ class AsyncToolkit(_PreparedToolkit):
         return await run_async(self._client.call_toolkit(self._catalog, name, arguments, options))
 
     async def resume(
-        self, run_id: str, decisions: Iterable[Decision] = (), **options: Unpack[ToolkitResumeOptions]
+        self, run_id: str, decisions: Iterable[Decision | PlanDecision] = (), **options: Unpack[ToolkitResumeOptions]
     ) -> ToolOutput:
         """Goes on with a paused run, and returns what the model's call would have."""
         return await run_async(self._client.resume_toolkit(self._catalog, run_id, decisions, options))

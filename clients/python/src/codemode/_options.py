@@ -136,6 +136,8 @@ class LimitedOptions(RunOptions, total=False):
 class ResumeOptions(LimitedOptions, total=False):
     record_calls: bool
     """Asks for `Result.calls`."""
+    plan: bool
+    """Rehearses the rest of the run at each pause, for `Result.plan`."""
 
 
 class ExecuteOptions(ResumeOptions, total=False):
@@ -179,10 +181,14 @@ class Policy(TypedDict, total=False):
     read_only: bool
     confirm: Sequence[str]
     confirm_writes: bool
+    rules: Sequence[Mapping[str, Any]]
+    """Bounds on arguments and totals, as in docs/plans.md."""
 
 
 class SharedToolkitOptions(TypedDict, total=False):
     policy: Policy
+    plan: bool
+    """Whether a run that pauses is rehearsed, so that all of it can be decided at once. The default is True."""
     parallel: bool
     """Lets a run's writes go side by side. By default they are served in order."""
     output_tokens: int

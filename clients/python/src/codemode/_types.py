@@ -80,6 +80,8 @@ class PendingCall:
     provider: str
     tool: str
     args: list[Any]
+    rule: str | None = None
+    """The rule that has the call confirmed, if one does."""
 
     def approve(self) -> Decision:
         """Returns the decision that approves this call, with exactly these arguments."""
@@ -88,6 +90,62 @@ class PendingCall:
     def deny(self, reason: str | None = None) -> Decision:
         """Returns the decision that denies this call."""
         return Decision(self.index, False, reason)
+
+
+@dataclass(frozen=True)
+class PlanDecision:
+    """Approves or denies a whole plan. Pass it among the decisions."""
+
+    id: str
+    approve: bool
+    except_steps: Sequence[int] = ()
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    """One call of a plan.
+
+    Attributes:
+        index: That of the pending call, or None if the program has yet to make it.
+        needs: Each place that will hold an identifier from an earlier step's reply: `at`, `step` and `from`.
+        shown: The arguments for a person, with words at those places if a toolkit gave the plan.
+    """
+
+    step: int
+    provider: str
+    tool: str
+    args: list[Any]
+    shown: list[Any]
+    index: int | None = None
+    needs: list[dict[str, Any]] = field(default_factory=list)
+    rule: str | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The pending calls, and every later one that would need approval.
+
+    Attributes:
+        complete: The rehearsal reached the program's end. If not, `stopped` says why.
+        assumes: The parts of replies on which the program may have branched.
+        question: The plan, worded for a person, if a toolkit gave it.
+    """
+
+    id: str
+    complete: bool
+    steps: list[Step]
+    stopped: str = ""
+    assumes: list[str] = field(default_factory=list)
+    question: str = ""
+
+    def approve(self, except_steps: Sequence[int] = ()) -> PlanDecision:
+        """Returns the decision that approves each step once, and denies those that are named."""
+        return PlanDecision(self.id, True, except_steps)
+
+    def deny(self, reason: str | None = None) -> PlanDecision:
+        """Returns the decision that denies every step."""
+        return PlanDecision(self.id, False, reason=reason)
 
 
 @dataclass(frozen=True)
@@ -121,6 +179,7 @@ class Result:
     calls: list[CallRecord] = field(default_factory=list)
     execution: str | None = None
     fetches: list[CallRecord] = field(default_factory=list)
+    plan: Plan | None = None
 
     @property
     def paused(self) -> bool:
@@ -188,3 +247,4 @@ class ToolOutput:
     pending: list[PendingCall] = field(default_factory=list)
     question: str = ""
     fault: Fault | None = None
+    plan: Plan | None = None

@@ -175,9 +175,10 @@ class _Driver:
 
     def _questions(self, task: Task, output: ToolOutput) -> tuple[Questions, RunnableConfig]:
         """Each pause is asked about in a subgraph of its own, so that an answer to one is never taken for another's."""
-        pause = self._adapter.pause_of(output)
         pending = [call.index for call in output.pending]
         interrupts = sorted((one for one in task.interrupts if one["index"] in pending), key=lambda one: one["index"])
+        # An interrupt is no approval, and only its tool can say what the later ones ask.
+        pause = self._adapter.pause_of(output, with_plan=not interrupts)
         described = [_describe(task, asked) for asked in _to_approve(pause, interrupts)]
         questions = Questions(
             invocation=task.id,

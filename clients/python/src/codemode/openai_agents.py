@@ -207,7 +207,9 @@ class _Driver(Model):
         name, arguments = asked["tool"], asked["args"]
         if name not in self._names:
             name, arguments = _DAEMON_TOOL, {"tool": name, "args": arguments}
-        call_id, text = f"{pause['run_id']}:{asked['index']}", encode(arguments).decode()
+        call_id, text = f"{pause['run_id']}:{asked.get('index', '')}", encode(arguments).decode()
+        if "plan" in pause:
+            call_id += f".{asked['step']}.{pause['plan']}"
         return ResponseFunctionToolCall(type="function_call", call_id=call_id, name=name, arguments=text)
 
 
@@ -217,8 +219,14 @@ def _answered(history: list[dict[str, Any]]) -> tuple[Pause, list[Answer]]:
     for item in reversed(history):
         if item.get("type") != "function_call_output":
             break
-        pause["run_id"], _, index = item["call_id"].rpartition(":")
-        pause["pending"].append(Asked(index=int(index), tool="", args={}))
+        pause["run_id"], _, place = item["call_id"].rpartition(":")
+        index, *of_plan = place.split(".")
+        asked = Asked(tool="", args={})
+        if index:
+            asked["index"] = int(index)
+        if of_plan:
+            asked["step"], pause["plan"] = int(of_plan[0]), of_plan[1]
+        pause["pending"].append(asked)
         approve = item["output"] == _APPROVED
         answers.append(Answer(approve, None if approve else str(item["output"])))
     return pause, answers

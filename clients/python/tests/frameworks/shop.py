@@ -8,9 +8,18 @@ from pydantic import BaseModel
 
 import codemode
 
-TWO_REFUNDS = """
+PLANNED_REFUNDS = """
 await tools.credit({amount: 1});
 for (const amount of [5, 50, 60]) await tools.refund({amount});
+return "done";
+"""
+
+# Each amount comes of the reply before it, which no rehearsal can know.
+TWO_REFUNDS = """
+let reply = await tools.credit({amount: 1});
+for (const amount of [5, 50, 60]) {
+  reply = await tools.refund({amount: /^(credit|refund)/.test(reply) ? amount : NaN});
+}
 return "done";
 """
 

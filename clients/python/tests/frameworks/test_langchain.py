@@ -13,7 +13,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import InjectedState, ToolNode
 from langgraph.types import Command, interrupt
-from shop import CAUGHT_REFUND, FAILS, MENDED, OUTCOMES, TWO_REFUNDS, Shop, paying
+from shop import CAUGHT_REFUND, FAILS, MENDED, OUTCOMES, PLANNED_REFUNDS, TWO_REFUNDS, Shop, paying
 
 from codemode.langchain import code_tools
 
@@ -177,8 +177,9 @@ def test_calls_that_share_a_tool_node_neither_repeat_nor_swap_answers(tmp_path):
     graph = StateGraph(MessagesState).add_node("tools", ToolNode(tools_of(shop))).add_edge(START, "tools")
     agent = graph.compile(InMemorySaver())
     programs = ["tools.refund({amount: 1})", "tools.credit({amount: 2})", "tools.refund({amount: 3})"]
-    agent.invoke({"messages": [calling(*programs)]}, THREAD)
-    first, second, third = outputs(agent.invoke(APPROVE, THREAD))
+    in_turn = {**THREAD, "max_concurrency": 1}  # or one refund would be stopped as a repeat of the other
+    agent.invoke({"messages": [calling(*programs)]}, in_turn)
+    first, second, third = outputs(agent.invoke(APPROVE, in_turn))
     assert (first, second) == ("success: refund 1", "success: credit 2")
     assert "Nobody can be asked" in third
     assert shop.ledger == ["credit 2", "refund 1"]
@@ -207,3 +208,12 @@ def test_a_repeat_is_stopped_in_its_own_chat_only(tmp_path, saver):
     assert "repeatWrites" in chat("1", FAILS, MENDED)[1]
     assert chat("2", MENDED) == ["success: done"]
     assert len(shop.ledger) == 2
+
+
+def test_a_plan_is_one_interrupt_whose_steps_are_decided_each(tmp_path):
+    shop = Shop(tmp_path)
+    agent = agent_of(tools_of(shop), calling(PLANNED_REFUNDS), checkpointer=InMemorySaver())
+    asked = agent.invoke({"messages": ["go"]}, THREAD)["__interrupt__"][0].value["action_requests"]
+    assert [call["args"]["amount"] for call in asked] == [5, 50, 60]
+    agent.invoke(Command(resume={"decisions": [{"type": kind} for kind in ("approve", "approve", "reject")]}), THREAD)
+    assert shop.ledger == ["credit 1", "refund 5", "refund 50"]

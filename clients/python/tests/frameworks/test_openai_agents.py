@@ -16,7 +16,7 @@ from agents import (
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 from conftest import plain
 from pydantic import BaseModel
-from shop import CAUGHT_REFUND, FAILS, MENDED, OUTCOMES, TWO_REFUNDS, Shop, paying
+from shop import CAUGHT_REFUND, FAILS, MENDED, OUTCOMES, PLANNED_REFUNDS, TWO_REFUNDS, Shop, paying
 
 from codemode import ToolError
 from codemode.openai_agents import code_tools
@@ -178,3 +178,10 @@ def test_a_repeat_is_stopped_in_its_own_chat_only(tmp_path):
     assert "repeatWrites" in chat(history, c=MENDED)[-2]["output"]
     assert plain(chat([], d=MENDED)[-2]["output"]) == "done"
     assert len(shop.ledger) == 2
+
+
+def test_a_plan_is_approved_at_once(tmp_path):
+    shop = Shop(tmp_path)
+    assert turn(shop, PLANNED_REFUNDS) == [["refund", {"amount": 50}], ["refund", {"amount": 60}]]
+    assert shop.in_new_process(__file__, "approve") == "done"
+    assert shop.ledger == ["credit 1", "refund 5", "refund 50", "refund 60"]

@@ -18,7 +18,7 @@ from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.messages import ModelMessagesTypeAdapter, ModelResponse, TextPart, ToolCallPart, UserPromptPart
 from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.toolsets import FunctionToolset
-from shop import CAUGHT_REFUND, FAILS, MENDED, OUTCOMES, TWO_REFUNDS, Shop, paying
+from shop import CAUGHT_REFUND, FAILS, MENDED, OUTCOMES, PLANNED_REFUNDS, TWO_REFUNDS, Shop, paying
 
 from codemode.pydantic_ai import code_toolset
 
@@ -190,3 +190,10 @@ def test_nothing_crosses_identities():
     assert agent.run_sync("salary", deps="bob").output.startswith("failed: ")
     with pytest.raises(ValueError, match="identity"):
         agent.run_sync("salary", deps=None)
+
+
+def test_a_plan_is_approved_at_once(tmp_path):
+    shop = Shop(tmp_path)
+    assert [call["args"]["amount"] for call in turn(shop, PLANNED_REFUNDS)] == [50, 60]
+    assert shop.in_new_process(__file__, "approve") == "success: done"
+    assert shop.ledger == ["credit 1", "refund 5", "refund 50", "refund 60"]
