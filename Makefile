@@ -33,7 +33,7 @@ TEST_ENV = CODEMODE_VERIFY=1 CODEMODE_COMMAND=$(BIN)/codemode CODEMODE_V8_WORKER
 	CODEMODE_NODE=$(LIBNODE_PREFIX)/bin/node $(WITH_NODE)
 
 # The packages whose goroutines share something. The rest only drive a pool.
-RACE_PACKAGES = . ./pool ./daemon ./client ./cmd/... ./internal/... ./proof/contract ./proof/outbound
+RACE_PACKAGES = . ./pool ./daemon ./client ./cmd/... ./internal/... ./proof/contract ./proof/outbound ./proof/jobs
 
 .PHONY: all v8 peers lint cross test race guard verify nightly fuzz mutants bench bench-peers clean
 
@@ -90,6 +90,7 @@ verify: all v8 peers
 
 nightly: all v8 peers
 	$(TEST_ENV) go test -count=1 -v -p 1 -timeout 60m -tags nightly ./proof/fault ./proof/soak ./proof/capacity
+	$(TEST_ENV) CODEMODE_JOBS=full go test -count=1 -v -timeout 20m -run LongJobs ./proof/gateway
 	$(TEST_ENV) $(PYTHON_VENV)/bin/python -m pytest -q -p no:cacheprovider packaging/nightly
 	$(MAKE) fuzz
 	$(MAKE) mutants

@@ -56,6 +56,9 @@ type Request struct {
 	// Outbound says what the guest's fetch does. By default it rejects.
 	Outbound Outbound
 
+	// Files gives the program codemode.save and codemode.load, unless a provider of the caller's has that name.
+	Files Files
+
 	// RetainHandles turns each function in the answer into a [Handle]. If there are any, the isolate stays, and with
 	// it a worker, until it is released or has idled too long.
 	RetainHandles bool

@@ -34,6 +34,9 @@ type Result struct {
 	// before the body of its Reply. Index counts the fetches from zero.
 	Fetches []CallRecord `json:"fetches,omitempty"`
 
+	// Files are those that the run has saved, however it ended.
+	Files []File `json:"files,omitempty"`
+
 	// RunID is the id under which a [Resumer] keeps the run, or "" if it is not kept.
 	RunID string `json:"runId,omitempty"`
 

@@ -20,6 +20,13 @@ type Resumer interface {
 	CloseSession(ctx context.Context, session string) error
 }
 
+// A Canceller is a [Resumer] that can also end a kept run. Package durable's executor and a daemon's client are.
+type Canceller interface {
+	// Cancel ends a run that is paused or interrupted with [KindAbandoned], and returns its calls so far. Its writes are not undone,
+	// and it can still be mended. For a finished run it returns the result again. A run in progress ends with its context.
+	Cancel(ctx context.Context, runID string) (Result, error)
+}
+
 // A PendingCall is a call that has not been sent, because it awaits a [Decision].
 type PendingCall struct {
 	// Index is the [Call.Place].

@@ -30,6 +30,10 @@ type Provider struct {
 	// program made them. Without it, calls run side by side and may begin in any order.
 	OrderWrites bool
 
+	// RateLimit, such as "5/s" or "100/m", spaces the calls of all the runs on a pool that have a provider of this name. A call that is
+	// refused with the status 429 in its [ToolError.Data] is then sent again.
+	RateLimit string
+
 	// Find, if not nil, returns the tool that a program means by a name, for a provider whose tools can change during
 	// a run. Tools then only says which names the program can list. Find may block, and its error is the call's.
 	Find func(ctx context.Context, name string) (Tool, error)
@@ -62,6 +66,9 @@ type Tool struct {
 	// NeedsApproval holds each call until the caller has approved it. On a [Resumer] the run pauses. Any other
 	// executor refuses the call.
 	NeedsApproval bool
+
+	// Direct has a toolkit also offer it to the model as an ordinary tool.
+	Direct bool
 
 	// Acquire, if not nil, waits for what a call needs before it can be sent, such as a lock that all runs share. It
 	// must change nothing: if it fails, or the run ends meanwhile, the call counts as never sent. release is called

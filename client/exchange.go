@@ -93,6 +93,8 @@ func (c *connection) exchange(ctx context.Context, method string, params any, gr
 
 	var err error
 	switch {
+	case answered && granted.response != nil && response.Error == nil:
+		err = json.Unmarshal(response.Result, granted.response)
 	case answered:
 		err = c.decode(ctx, response, &result)
 	case ctx.Err() != nil:

@@ -17,6 +17,9 @@ import (
 
 // settings are what this process serves to a run. They are checked here, whatever the daemon has checked.
 type settings struct {
+	// response, if not nil, takes one that is no run's result.
+	response any
+
 	tools  *toolset.Set
 	fetch  func(context.Context, codemode.FetchRequest) (codemode.FetchResponse, error)
 	native bool
@@ -29,7 +32,7 @@ func newSettings(req *codemode.Request) (*settings, error) {
 		return nil, fault.Invalid("outbound is either served by the caller or native, not both")
 	}
 	tools, err := toolset.New(req)
-	return &settings{tools, req.Outbound.Fetch, req.Outbound.Native, req.Limits, req.Code}, err
+	return &settings{tools: tools, fetch: req.Outbound.Fetch, native: req.Outbound.Native, asked: req.Limits, source: req.Code}, err
 }
 
 // limits returns those that the client itself acts on.
@@ -70,6 +73,9 @@ func (c *Client) run(ctx context.Context, req *codemode.Request, message func(da
 		}
 		return err
 	})
+	if len(result.Files) > 0 && req.Files.Dir != "" {
+		c.copyFiles(ctx, req, &result)
+	}
 	return result, err
 }
 

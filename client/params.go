@@ -22,6 +22,10 @@ func (c *connection) executeParams(req *codemode.Request, granted *settings) (pa
 	} else if req.Outbound.Fetch != nil {
 		params.Outbound.Mode = daemonproto.OutboundCaller
 	}
+	params.Files, err = withData(req.Files.Given)
+	if err != nil {
+		return params, 0, err
+	}
 	params.Inputs, err = toolset.Inputs(req, granted.limits(c).Nesting)
 	source = int64(len(req.Code))
 	for _, provider := range req.Providers {
@@ -44,7 +48,7 @@ func (c *connection) executeParams(req *codemode.Request, granted *settings) (pa
 func declare(provider *codemode.Provider, hasStages bool) daemonproto.Provider {
 	declared := daemonproto.Provider{Name: provider.Name, Prelude: provider.Prelude, Tools: make([]daemonproto.Tool, len(provider.Tools))}
 	declared.OrderWrites, declared.Dynamic = provider.OrderWrites, provider.Find != nil
-	declared.Restrictions = policy.RestrictionsOf(provider)
+	declared.Restrictions, declared.RateLimit = policy.RestrictionsOf(provider), provider.RateLimit
 	for i := range provider.Tools {
 		tool, told := &provider.Tools[i], &declared.Tools[i]
 		told.Name = tool.Name

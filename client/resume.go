@@ -28,3 +28,11 @@ func (c *Client) CloseSession(ctx context.Context, session string) error {
 		return err
 	})
 }
+
+// Cancel ends a run that the daemon keeps. See [codemode.Canceller].
+func (c *Client) Cancel(ctx context.Context, runID string) (codemode.Result, error) {
+	return c.run(ctx, &codemode.Request{RunID: runID}, func(params daemonproto.Execute) (string, any) {
+		params.Code = nil
+		return daemonproto.MethodResume, daemonproto.Resume{Execute: params, Cancel: true}
+	})
+}

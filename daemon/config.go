@@ -29,6 +29,9 @@ type Config struct {
 	// sets its Store closes that, after the daemon.
 	Durable durable.Config
 
+	// Files says where runs save, and what all of them can load. With the zero Files, only a request that gives files has any.
+	Files codemode.Files
+
 	// Grant, if not nil, gives each run providers that the daemon serves itself. It gets a request with nothing but the
 	// caller's Providers, and appends to those. It may set Stages, which see all calls, and may not set Dispatch. No other
 	// field that it sets has an effect. [codemode.Identity] works on ctx, and on that of the calls. Grant is also called

@@ -181,7 +181,7 @@ func (c *connection) request(message daemonproto.Message) error {
 			return fault.Invalid("this daemon speaks only version %d of the protocol", daemonproto.Version)
 		}
 		c.send(daemonproto.Response(message.ID, c.describe()))
-	case daemonproto.MethodExecute, daemonproto.MethodResume, daemonproto.MethodCloseSession, daemonproto.MethodUndone:
+	case daemonproto.MethodExecute, daemonproto.MethodResume, daemonproto.MethodCloseSession, daemonproto.MethodUndone, daemonproto.MethodReadFile:
 		work, _, err := r.decodeJob("params", message.Params)
 		if err != nil {
 			return err

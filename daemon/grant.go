@@ -43,6 +43,10 @@ func (r *run) request(ctx context.Context, params *daemonproto.Execute) (req cod
 	if err != nil {
 		return req, err
 	}
+	req.Files, err = r.files(params.Files)
+	if err != nil {
+		return req, err
+	}
 	for _, declared := range params.Providers {
 		req.Providers = append(req.Providers, remoteProvider(declared))
 	}
@@ -88,7 +92,7 @@ func (d *Daemon) grant(ctx context.Context, callers []codemode.Provider) codemod
 // remoteProvider returns a provider whose calls are sent to the caller of the run that makes them.
 func remoteProvider(declared daemonproto.Provider) codemode.Provider {
 	provider := codemode.Provider{Name: declared.Name, Description: declared.Description, Prelude: declared.Prelude, OrderWrites: declared.OrderWrites}
-	provider.Restrictions = declared.Restrictions
+	provider.Restrictions, provider.RateLimit = declared.Restrictions, declared.RateLimit
 	provider.Tools = make([]codemode.Tool, len(declared.Tools))
 	for i := range declared.Tools {
 		provider.Tools[i] = declared.Tools[i].Native()

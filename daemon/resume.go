@@ -27,6 +27,11 @@ func (r *run) decodeJob(what string, data []byte) (job, *daemonproto.Execute, er
 		return func(ctx context.Context) (codemode.Result, error) {
 			return codemode.Result{}, r.daemon.executor.Undone(ctx, params.RunID, params.Index)
 		}, &daemonproto.Execute{}, err
+	case daemonproto.MethodReadFile:
+		var params daemonproto.ReadFile
+		err := daemonproto.Decode(what, data, &params)
+		r.delivery.Owner, r.waitsForSession, r.runsNothing = params.Owner, true, true
+		return func(ctx context.Context) (codemode.Result, error) { return codemode.Result{}, r.readFile(ctx, &params) }, &daemonproto.Execute{}, err
 	case daemonproto.MethodCloseSession:
 		var params daemonproto.CloseSession
 		err := daemonproto.Decode(what, data, &params)
@@ -48,6 +53,8 @@ func (r *run) resume(ctx context.Context, params *daemonproto.Resume) (codemode.
 	case params.Code != nil || len(params.Modules) > 0 || len(params.Inputs) > 0 || params.Session != "" || params.RetryOf != "" || params.RepeatWrites != "":
 		return codemode.Result{}, fault.Invalid("resume takes no code, modules, inputs, session, retryOf or repeatWrites, since the run has its own; " +
 			"to run mended code, use execute with retryOf")
+	case params.Cancel:
+		return r.daemon.executor.Cancel(ctx, params.RunID)
 	}
 	decisions, err := daemonproto.NativeDecisions(params.Decisions, params.Plan)
 	if err != nil {

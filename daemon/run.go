@@ -83,6 +83,7 @@ func (r *run) perform(ctx context.Context, work func(context.Context) (codemode.
 	if r.delivery.StreamLogs {
 		result.Logs = []codemode.Log{}
 	}
+	result.Files = r.shown(result.Files)
 	o := outcome{result: r.fit(ctx, result)}
 	if err != nil {
 		o.failure = daemonproto.Failure{Fault: faultOf(err, result.Stats.ToolCalls), Logs: o.result.Logs, Stats: result.Stats}
@@ -268,6 +269,9 @@ func atMost(result codemode.Result) int64 {
 	}
 	if e := result.Error; e != nil {
 		n += escaped * int64(len(e.Name)+len(e.Message)+len(e.Stack))
+	}
+	for _, file := range result.Files {
+		n += 64 + escaped*int64(len(file.Name)+len(file.Path)+len(file.ID))
 	}
 	for _, log := range result.Logs {
 		n += 32 + escaped*int64(len(log.Text))

@@ -139,6 +139,8 @@ func (r *run) prepareToolkit(ctx context.Context, params *daemonproto.PrepareToo
 		Limits:       request.Limits,
 		Outbound:     request.Outbound,
 		Modules:      params.Modules,
+		Files:        request.Files,
+		Direct:       params.Direct,
 		OutputTokens: params.OutputTokens,
 		InlineTokens: params.InlineTokens,
 	}
@@ -196,7 +198,7 @@ func (grantedSource) Changed() <-chan struct{} {
 }
 
 // useToolkit returns a prepared toolkit that runs programs for this run's caller, and the option that lowers their limits.
-func (r *run) useToolkit(ctx context.Context, id, session string, lowered codemode.Limits) (*toolkit.Toolkit, toolkit.Option, error) {
+func (r *run) useToolkit(ctx context.Context, id, session string, lowered codemode.Limits, given map[string]codemode.GivenFile) (*toolkit.Toolkit, toolkit.Option, error) {
 	d := r.daemon
 	kit, err := r.caller.connection.toolkits.find(id)
 	if err == nil {
@@ -205,10 +207,17 @@ func (r *run) useToolkit(ctx context.Context, id, session string, lowered codemo
 	if err != nil {
 		return nil, nil, err
 	}
+	files, err := r.files(given)
+	if err != nil {
+		return nil, nil, err
+	}
 	r.scope = func(provider string) bool { return slices.Contains(kit.callers, provider) }
 	granted := d.grant(ctx, nil)
 	r.answersChecks = kit.answersChecks
 	view := kit.On(r.executor())
+	if !r.isLocal() {
+		view = view.WithoutPaths()
+	}
 	if r.delivery.Identity == "" { // then a session or a conversation is all that tells one person from another
 		view = view.Within(session, r.delivery.Conversation)
 	}
@@ -218,14 +227,14 @@ func (r *run) useToolkit(ctx context.Context, id, session string, lowered codemo
 				limit.Set(&request.Limits, asked)
 			}
 		}
-		request.OnLog = r.onLog()
+		request.OnLog, request.Files = r.onLog(), files
 		request.Stages = append(request.Stages, granted.Stages...)
 	}, nil
 }
 
 func (r *run) callToolkit(ctx context.Context, params *daemonproto.CallToolkit) (codemode.Result, error) {
 	r.turn = params.Turn
-	kit, ofRun, err := r.useToolkit(ctx, params.Toolkit, params.Session, codemode.Limits(params.Limits))
+	kit, ofRun, err := r.useToolkit(ctx, params.Toolkit, params.Session, codemode.Limits(params.Limits), params.Files)
 	if err != nil {
 		return codemode.Result{}, err
 	}
@@ -235,13 +244,16 @@ func (r *run) callToolkit(ctx context.Context, params *daemonproto.CallToolkit) 
 }
 
 func (r *run) resumeToolkit(ctx context.Context, params *daemonproto.ResumeToolkit) (codemode.Result, error) {
-	kit, ofRun, err := r.useToolkit(ctx, params.Toolkit, params.Session, codemode.Limits(params.Limits))
+	kit, ofRun, err := r.useToolkit(ctx, params.Toolkit, params.Session, codemode.Limits(params.Limits), params.Files)
 	if err != nil {
 		return codemode.Result{}, err
 	}
 	decisions, err := daemonproto.NativeDecisions(params.Decisions, params.Plan)
 	if err != nil {
 		return codemode.Result{}, err
+	}
+	if params.Cancel {
+		return r.respond(kit.Cancel(ctx, params.RunID))
 	}
 	output, err := kit.Resume(ctx, params.RunID, decisions, ofRun)
 	if err == nil && output.Fault != nil && output.Fault.CallsDispatched == 0 {
@@ -254,6 +266,7 @@ func (r *run) resumeToolkit(ctx context.Context, params *daemonproto.ResumeToolk
 func (r *run) respond(output toolkit.Output, cancelled error) (_ codemode.Result, err error) {
 	measured := codemode.Result{Logs: []codemode.Log{}, Error: output.Result.Error, Stats: output.Result.Stats, RunID: output.RunID}
 	response := daemonproto.ToolkitOutput{Text: output.Text, Images: []daemonproto.Image{}, IsError: output.IsError, RunID: output.RunID, Pending: output.Pending}
+	response.Files = r.shown(output.Files)
 	for _, image := range output.Images {
 		response.Images = append(response.Images, daemonproto.Image(image))
 	}

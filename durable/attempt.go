@@ -159,6 +159,7 @@ func (a *attempt) executeOnPool(ctx context.Context) (codemode.Result, error) {
 	spec := runner.Spec{
 		Request: *a.request, Host: e.host, RunID: a.run.Name, Past: a.stored, Fold: a.past, Mends: mends, Recorder: &a.recorder,
 		Totals: e.totals(), Lines: !e.inMemory, FinishWrites: a.watch != nil, KeepAtPause: a.start == nil, Paused: a.guest,
+		Folder: a.run.Summary.Folder,
 	}
 	if a.start == nil && a.past.Size < maxPausedJournal {
 		a.recorder.whole = a.stored

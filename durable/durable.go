@@ -137,10 +137,10 @@ func (k *keeper) keepInMemory() {
 // For returns the same executor, for the runs that a server asks for. It is not for use outside this module.
 func (e *Executor) For(host runner.Host) *Executor { return &Executor{e.keeper, host} }
 
-// Relaying returns the same executor, with [runner.Host.OnAnswer] set. It is not for use outside this module.
-func (e *Executor) Relaying(onAnswer func(settle func(delivered bool))) *Executor {
+// Relaying returns the same executor, with [runner.Host.OnStart] and OnAnswer set. It is not for use outside this module.
+func (e *Executor) Relaying(onStart func(runID string), onAnswer func(settle func(delivered bool))) *Executor {
 	host := e.host
-	host.OnAnswer = onAnswer
+	host.OnStart, host.OnAnswer = onStart, onAnswer
 	return e.For(host)
 }
 
@@ -193,6 +193,12 @@ func (e *Executor) enter(ctx context.Context) error {
 	}
 	e.busy.Add(1)
 	return nil
+}
+
+func (e *Executor) announce(runID string) {
+	if e.host.OnStart != nil {
+		e.host.OnStart(runID)
+	}
 }
 
 func errClosed() error { return fault.New(codemode.FaultClosed, "the executor is closed") }

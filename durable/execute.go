@@ -94,6 +94,7 @@ func (e *Executor) perform(ctx context.Context, try func() (codemode.Result, err
 
 // resume goes on with a stored run. hasProgram says that the request is the one that started it.
 func (e *Executor) resume(ctx context.Context, request *codemode.Request, run *runstore.Run, decisions []codemode.Decision, hasProgram bool) (codemode.Result, error) {
+	e.announce(run.Name)
 	if run.IsFinished() {
 		return e.storedResult(ctx, run, request), nil
 	}
@@ -190,6 +191,9 @@ func digest(request *codemode.Request) string {
 	}
 	for _, name := range slices.Sorted(maps.Keys(request.Inputs)) {
 		add("input", name, jsonx.Digest(request.Inputs[name]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(request.Files.Given)) {
+		add("file", name, request.Files.Given[name].Path, string(request.Files.Given[name].Data))
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:16])
 }

@@ -50,7 +50,7 @@ type flush struct {
 // schedule sees to it that an entry of that kind is stored soon.
 func (r *recorder) schedule(kind journal.Kind) {
 	delay := entryDelay
-	if kind == journal.KindReply || kind == journal.KindPending {
+	if kind == journal.KindReply || kind == journal.KindPending || kind == journal.KindUnsent {
 		delay = replyDelay
 	}
 	due := time.Now().Add(delay)

@@ -96,7 +96,7 @@ func (a *attempt) rehearse(ctx context.Context, entries []journal.Entry, past *j
 	e, rehearsal := a.executor, begin(stop)
 	recorder := newUnderstudy(past, rehearsal)
 	spec := runner.Spec{
-		Request: *a.request, RunID: a.run.Name, Past: entries, Recorder: recorder, Rehearsal: rehearsal, Totals: e.totals(),
+		Request: *a.request, RunID: a.run.Name, Past: entries, Recorder: recorder, Rehearsal: rehearsal, Totals: e.totals(), Folder: a.run.Summary.Folder,
 		Host: runner.Host{Remote: e.host.Remote, Fetch: e.host.Fetch, HasSpan: true, MoveAtEveryWait: e.host.MoveAtEveryWait},
 	}
 	spec.Request.OnLog, spec.Request.RecordCalls, spec.Request.RetainHandles = nil, false, false

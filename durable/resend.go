@@ -37,6 +37,7 @@ func (e *Executor) joinTwin(ctx context.Context, request *codemode.Request, how 
 		e.watches.mu.Unlock()
 	}
 	if twin != nil {
+		e.announce(twin.key.Name)
 		if err := await(ctx, e, twin.ended); err != nil {
 			return e.emptyResult(), false, err
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
+	"github.com/codemode/codemode/internal/files"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/runstore"
 )
@@ -49,9 +50,11 @@ func (e *Executor) start(ctx context.Context, request *codemode.Request, id stri
 		if result, isResend, err := e.joinTwin(ctx, request, how); isResend || err != nil {
 			return result, err
 		}
+		e.announce(id)
 		run := &runstore.Run{}
 		run.Key = runstore.RunKey(codemode.Identity(ctx), id)
 		run.Summary = runstore.Summary{Title: runstore.Excerpt(request.Code), Session: request.Session, RetryOf: request.RetryOf, Turn: runstore.Excerpt(e.host.Turn), Rehearses: request.Plan}
+		run.Summary.Folder = files.NewPath(ctx, request, !e.inMemory)
 		a := &attempt{executor: e, request: request, run: run, start: how, past: &journal.Run{}}
 		result, err := a.perform(ctx, a.claimNew)
 		if !a.recorder.isSuperseded {

@@ -14,6 +14,7 @@ import (
 	"github.com/codemode/codemode/internal/capacity"
 	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/display"
+	"github.com/codemode/codemode/internal/files"
 	"github.com/codemode/codemode/internal/httpx"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/jsonx"
@@ -26,6 +27,7 @@ type calls struct {
 	ctx      context.Context // of the tools; nil before the first call
 	stop     context.CancelFunc
 	pipeline dispatch.Pipeline
+	ofFiles  *dispatch.Pipeline // nil before the first call of that kind
 
 	arguments, replies capacity.Share
 
@@ -107,7 +109,7 @@ func (c *calls) isBetweenWrites() bool { return c.wroteLast && len(c.inFlight) =
 
 // split reads a tool call's arguments.
 func (c *call) split(nesting int) {
-	if !c.IsFetch {
+	if !c.IsFetch && c.args == nil {
 		c.args, c.unfit = jsonx.Split(c.Args, nesting)
 	}
 }
@@ -136,6 +138,9 @@ func (r *run) receiveCall(from *worker, frame workerproto.Frame) error {
 	made := &call{bytes: len(frame.Body), doubts: head.Doubts}
 	made.Call = journal.Call{ID: int(frame.ID), Provider: display.Valid(head.Provider), Spelt: display.Valid(head.Tool), Line: head.Line, Args: arguments}
 	made.split(r.limits.Nesting)
+	if r.isOfFiles(made) && made.unfit == nil {
+		made.Args = files.Recorded(made.args)
+	}
 	return r.whileRunning(func() error { return r.take(from, made) })
 }
 
@@ -160,8 +165,8 @@ func (r *run) take(from *worker, made *call) error {
 	switch {
 	case r.state == replaying:
 		c.arguments.Release(made.bytes)
-		if recorded := c.inFlight[made.ID]; recorded != nil {
-			recorded.doubts = made.doubts // no journal has those
+		if unsent := c.inFlight[made.ID]; unsent != nil && unsent.state == recorded {
+			unsent.doubts, unsent.args = made.doubts, made.args // no journal has those, or the data of a file
 		}
 		r.replayCall(&made.Call)
 		return nil
@@ -198,6 +203,8 @@ func (r *run) admit(made *call) {
 	made.state = served
 	switch {
 	case made.unfit != nil:
+	case r.isOfFiles(made):
+		r.admitOfFiles(made)
 	case made.IsFetch:
 		made.ticket = c.pipeline.AdmitFetch(httpx.IsSafe(made.Tool))
 	default:
@@ -223,6 +230,7 @@ func (r *run) openPipeline() {
 	c.pipeline = dispatch.Pipeline{
 		Tools: r.tools, Source: r.program.Code, Limits: r.limits, CanPause: r.recorder != nil, Remote: r.host.Remote,
 		Tracer: r.pool.tracer, OnCall: r.host.OnCall, Warn: r.warn, HoldClock: r.holdClock, Replies: &c.replies,
+		PacerOf: r.pacerOf, TimeLeft: r.timeLeft,
 	}
 	if r.meter != nil {
 		c.pipeline.Rules = r.meter

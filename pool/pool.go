@@ -5,10 +5,13 @@ import (
 	"sync"
 	"sync/atomic"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/capacity"
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/runner"
 	"github.com/codemode/codemode/internal/runstore"
@@ -27,6 +30,7 @@ type Pool struct {
 	workers   *workerSet
 	kept      *keptGuests
 	totals    runstore.Store // of rules, for the runs that have no store
+	pacers    *lru.Cache[pacerKey, *dispatch.Pacer]
 	closing   chan struct{}
 	closeOnce sync.Once
 
@@ -51,6 +55,7 @@ func New(config Config) (*Pool, error) {
 	p.queue = capacity.NewQueue(p.queueConfig())
 	p.kept = newKeptGuests(p)
 	p.totals = runstore.NewMemory(maxTotalsBytes, func(int64) {})
+	p.pacers, _ = lru.New[pacerKey, *dispatch.Pacer](maxPacers) // fails only for a size below 1
 	p.workers = newWorkerSet(p)
 	p.budget.OnFree = func() {
 		p.queue.Reconsider()

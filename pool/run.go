@@ -150,7 +150,7 @@ func (r *run) wait(onLog func(codemode.Log)) (codemode.Result, error) {
 			onLog(logs[delivered])
 		}
 		if hasEnded {
-			return r.located(), r.err
+			return r.withFiles(r.located()), r.err
 		}
 	}
 }

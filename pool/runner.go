@@ -55,6 +55,7 @@ func (p poolRunner) Run(ctx context.Context, spec runner.Spec) (result codemode.
 		r.result.Error = &codemode.Error{Kind: codemode.KindPayload, Name: "RangeError", Message: what + " over the payload limit of " + size.Format(r.limits.Payload)}
 		return r.result, nil
 	}
+	r.openFiles(&spec)
 	defer p.withoutHistory.CompareAndSwap(r, nil)
 	if err := r.loadJournal(&spec, past); err != nil {
 		return r.result, err

@@ -72,6 +72,10 @@ func (r *run) replyOnRecord(made *call, reused *journal.Entry) *journal.Entry {
 // prepare gives a call all that it needs off the run's lock, and returns its context.
 func (r *run) prepare(made *call) context.Context {
 	ctx, ticket := r.calls.ctx, made.ticket
+	if r.isOfFiles(made) {
+		return ctx
+	}
+	ticket.OnRefused = func() { r.recordRefusal(made) }
 	if made.Shown != nil {
 		ticket.Shown, _ = jsonx.Split(made.Shown, r.limits.Nesting)
 	}

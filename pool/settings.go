@@ -10,6 +10,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
+	"github.com/codemode/codemode/internal/files"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/limits"
@@ -28,6 +29,7 @@ type settings struct {
 	tools       *toolset.Set
 	meter       *policy.Meter // nil if there are no rules
 	outbound    codemode.Outbound
+	folder      *files.Folder // nil if the run has no files
 	retain      bool
 	session     bool
 	recordCalls bool
@@ -81,6 +83,9 @@ func (s *settings) takeProgram(req *codemode.Request) (err error) {
 		if provider.Prelude != "" {
 			s.program.Preludes = append(s.program.Preludes, [2]string{provider.Name, provider.Prelude})
 		}
+	}
+	if files.IsWanted(req) {
+		s.program.Preludes = append(s.program.Preludes, [2]string{files.Provider, files.Prelude})
 	}
 	s.program.Inputs, err = toolset.Inputs(req, s.limits.Nesting)
 	return err

@@ -24,7 +24,7 @@ func (a *attempt) advise(ctx context.Context, result codemode.Result, fault *cod
 	case fault == nil && isPaused(result):
 		notes = append(notes, a.adviseOnPause(result.RunID))
 	case fault == nil && result.Error != nil && result.Error.Kind == codemode.KindRepeat:
-		notes = append(notes, adviseOnRepeat(result.Error.EarlierRun))
+		notes = append(notes, a.adviseOnRepeat(ctx, result.Error.EarlierRun))
 	case fault != nil || result.Error != nil:
 		notes = append(notes, a.adviseOnRetry(result, fault), a.adviseOnSession(ctx, result.Error, fault))
 	default:
@@ -66,7 +66,10 @@ func (a *attempt) adviseOnRetry(result codemode.Result, fault *codemode.Fault) s
 	return note
 }
 
-func adviseOnRepeat(earlierRun string) string {
+func (a *attempt) adviseOnRepeat(ctx context.Context, earlierRun string) string {
+	if a.jobs.isAwaited(runKey{codemode.Identity(ctx), earlierRun}) {
+		return "First call `resume` with runId " + jsonx.Format(earlierRun) + " for that run's result, or with cancel: true as well to stop it."
+	}
 	return fmt.Sprintf("Call `execute` again, and say which you mean. With retryOf %[1]s, the writes of that run are not made again: one with the same "+
 		"arguments returns its recorded reply. With repeatWrites %[1]s, every write of your program is sent, so use that only for new work, "+
 		"or if they are meant to be made twice.", jsonx.Format(earlierRun))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/display"
@@ -32,18 +33,36 @@ func DecideAll(pending []codemode.PendingCall, approve bool) []Decision {
 // Resume goes on with a paused run after recording some decisions, and returns as [Toolkit.Call] does for execute. With
 // a store, the run may be one that another toolkit or process began.
 func (k *Toolkit) Resume(ctx context.Context, runID string, decisions []Decision, options ...Option) (Output, error) {
-	r, isKnown := k.paused.Get(runKey{codemode.Identity(ctx), runID})
-	if !isKnown {
-		r = newRun("", "")
+	key := runKey{codemode.Identity(ctx), runID}
+	if j := k.jobs.find(key); j != nil && len(decisions) == 0 {
+		return k.await(ctx, j, nil)
 	}
-	a := k.newAttempt(ctx, r, options)
-	if k.resumer == nil {
+	return k.perform(ctx, runID, "", func(ctx context.Context, view *Toolkit, option Option) (Output, error) {
+		return view.newAttempt(ctx, k.runOf(key), append(slices.Clip(options), option)).goOn(ctx, runID, decisions)
+	})
+}
+
+func (k *Toolkit) runOf(key runKey) *run {
+	if r, isKnown := k.paused.Get(key); isKnown {
+		return r
+	}
+	return newRun("", "")
+}
+
+func (a *attempt) goOn(ctx context.Context, runID string, decisions []Decision) (Output, error) {
+	const pollInterval = 250 * time.Millisecond
+	if a.resumer == nil {
 		return a.conclude(ctx, codemode.Result{}, fault.Invalid("this executor cannot pause a run, so none can be resumed"))
 	}
-	if err := k.checkOwnRuns(ctx, runID); err != nil {
+	if err := a.checkOwnRuns(ctx, runID); err != nil {
 		return a.conclude(ctx, codemode.Result{}, err)
 	}
 	result, err := a.resume(ctx, runID, decisions)
+	// Another process has the run, or had it when it died. To the model it still runs.
+	for a.config.YieldAfter > 0 && len(decisions) == 0 && fault.Is(err, codemode.FaultRunInProgress) && ctx.Err() == nil {
+		time.Sleep(pollInterval)
+		result, err = a.resume(ctx, runID, nil)
+	}
 	return a.conclude(ctx, result, err)
 }
 

@@ -36,12 +36,12 @@ const (
 	retryProperty   = `"retryOf":{"type":"string","description":"The runId of a failed run that this program mends. Its completed writes are not made again."}`
 	repeatProperty  = `"repeatWrites":{"type":"string","description":"The runId of an unfinished run whose writes this program is meant to make again. Only after a program was stopped."}`
 
-	resumeSchema = `{"type":"object","properties":{"runId":{"type":"string","description":"From the output of the paused run"}},"required":["runId"]}`
+	resumeSchema = `{"type":"object","properties":{"runId":{"type":"string","description":"From the run's output"},"cancel":{"type":"boolean","description":"Stop the run, and list the writes that it made"}},"required":["runId"]}`
 )
 
 const searchDescription = "Find the tools that a program given to `execute` can call. Returns their TypeScript declarations, best match first."
 
-const resumeDescription = "Go on with a program that paused for approval, once a person has decided. Returns what `execute` does. " +
+const resumeDescription = "Wait for a program that still runs, or go on with one that paused for approval, once a person has decided. Returns what `execute` does. " +
 	"It approves nothing: if nobody has decided, the run stays paused."
 
 const executeDescription = `Run a JavaScript or TypeScript program that calls tools, and get its value and its logs.
@@ -74,7 +74,7 @@ const (
 	briefRoom = 1024
 )
 
-// Tools returns the tools that the model gets: execute, search, and resume if runs can be left paused. It waits
+// Tools returns the tools that the model gets: execute, search, resume if runs can be left paused or running, and the direct ones. It waits
 // briefly for sources that are starting. The description of execute follows the sources, and gains the shapes that have
 // been observed, so ask again for each conversation.
 func (k *Toolkit) Tools(ctx context.Context) []Tool {
@@ -85,11 +85,15 @@ func (k *Toolkit) Tools(ctx context.Context) []Tool {
 	}
 	needsApproval := slices.ContainsFunc(snapshot.Entries, func(e *catalog.Entry) bool { return e.NeedsApproval })
 	needsApproval = needsApproval || slices.ContainsFunc(k.config.Policy.Rules, func(rule Rule) bool { return rule.Else == "confirm" })
-	if k.CanWait() || k.resumer != nil && k.config.Approve == nil && needsApproval {
+	if k.CanWait() || k.Yields() || k.resumer != nil && k.config.Approve == nil && needsApproval {
 		tools = append(tools, Tool{Name: resumeName, Description: resumeDescription, InputSchema: json.RawMessage(resumeSchema)})
 	}
-	return tools
+	direct, _ := k.directTools(snapshot)
+	return append(tools, direct...)
 }
+
+// Yields reports whether a run can outlast its call. See [Config.YieldAfter].
+func (k *Toolkit) Yields() bool { return k.config.YieldAfter > 0 }
 
 // Instructions returns a few sentences for a system prompt, or for an MCP server's instructions.
 func (k *Toolkit) Instructions() string {
@@ -117,11 +121,11 @@ func (k *Toolkit) describe(ctx context.Context, snapshot *catalog.Snapshot) stri
 	const namesHeading = "\nBefore you call a tool, get its declaration with `search`. The providers and their tools:\n"
 	const overviewHeading = "\nThe providers and their tools, which are declared below and by `search`:\n"
 	if k.config.InlineTokens == 1 {
-		return describeBriefly(snapshot)
+		return describeBriefly(snapshot, briefDescription+k.describeFiles())
 	}
 	head := k.introduction()
 	if snapshot.Group(catalog.Builtin) == nil {
-		head += builtinDescription
+		head += builtinDescription + k.describeFiles()
 	}
 	head += unavailable(snapshot)
 	instructions := providersInstructions(snapshot)
@@ -145,17 +149,17 @@ func (k *Toolkit) describe(ctx context.Context, snapshot *catalog.Snapshot) stri
 }
 
 // describeBriefly names the tools if there is room, and else as many providers as fit.
-func describeBriefly(snapshot *catalog.Snapshot) string {
-	room := briefRoom - len(briefDescription)
+func describeBriefly(snapshot *catalog.Snapshot, head string) string {
+	room := briefRoom - len(head)
 	list, _ := catalog.ListNames(snapshot.Groups, "", room)
 	if len(list) <= room && !slices.ContainsFunc(snapshot.Groups, func(g *catalog.Group) bool { return len(g.Entries) == 0 }) {
-		return briefDescription + list
+		return head + list
 	}
 	var providers []string
 	for _, g := range snapshot.Groups {
 		providers = append(providers, g.Name)
 	}
-	return briefDescription + excerpt.Text("Providers: "+strings.Join(providers, ", "), room-excerpt.Smallest)
+	return head + excerpt.Text("Providers: "+strings.Join(providers, ", "), room-excerpt.Smallest)
 }
 
 func (k *Toolkit) introduction() string {
@@ -172,6 +176,9 @@ func (k *Toolkit) introduction() string {
 	more := ""
 	if k.config.Limits.Timeout > 0 {
 		more = fmt.Sprintf(" They have %v to finish.", k.config.Limits.Timeout)
+	}
+	if k.Yields() {
+		more += " Rate limits are waited out for you."
 	}
 	modules := slices.Concat(k.packages, slices.Sorted(maps.Keys(k.config.Modules)))
 	if len(modules) > 0 {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/files"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/size"
 	"github.com/codemode/codemode/internal/toolkit/catalog"
@@ -22,6 +23,7 @@ type report struct {
 	Result      json.RawMessage `json:"result,omitempty"`
 	Error       json.RawMessage `json:"error,omitempty"`
 	Fault       json.RawMessage `json:"fault,omitempty"`
+	Files       json.RawMessage `json:"files,omitempty"`
 	Logs        json.RawMessage `json:"logs,omitempty"`
 	Completed   json.RawMessage `json:"completedCalls,omitempty"`
 	Reused      json.RawMessage `json:"reusedCalls,omitempty"`
@@ -42,6 +44,9 @@ const (
 	maxImageBytes = 3584 << 10
 )
 
+// keyBytes is the most that the key of a part takes.
+const keyBytes = len(`"callsOfUnknownOutcome":,`)
+
 // A budget shares the bytes of an output among its parts.
 type budget struct {
 	room int
@@ -50,23 +55,22 @@ type budget struct {
 
 // fit returns a part within its share of the room, and takes that and its key from the room.
 func (b *budget) fit(what string, value json.RawMessage, share int) json.RawMessage {
-	const key = len(`"callsOfUnknownOutcome":,`)
 	if value == nil {
 		return nil
 	}
-	share -= key
+	share -= keyBytes
 	if len(value) > share {
 		b.cut = append(b.cut, fmt.Sprintf("the %s (%d bytes)", what, len(value)))
 		value = excerpt.Fit(value, share)
 	}
-	b.room -= len(value) + key
+	b.room -= len(value) + keyBytes
 	return value
 }
 
 // report writes how a run ended. err is the executor's.
 func (a *attempt) report(ctx context.Context, result codemode.Result, err error) Output {
 	const truncationNote = 200
-	output := Output{IsError: result.Error != nil || err != nil, RunID: result.RunID, Result: result}
+	output := Output{IsError: result.Error != nil || err != nil, RunID: result.RunID, Files: result.Files, Result: result}
 	if err != nil {
 		output.Fault = faultOf(err)
 		result.Error = nil
@@ -78,7 +82,7 @@ func (a *attempt) report(ctx context.Context, result codemode.Result, err error)
 		output.Pending, output.Plan = result.Pending, result.Plan
 	}
 	result.Calls = slices.DeleteFunc(slices.Clone(result.Calls), func(call codemode.CallRecord) bool {
-		return call.Provider == catalog.Builtin && a.snapshot.Group(catalog.Builtin) == nil
+		return call.Provider == files.Provider || call.Provider == catalog.Builtin && a.snapshot.Group(catalog.Builtin) == nil
 	})
 
 	result.Calls = append(result.Calls, result.Fetches...)
@@ -134,6 +138,14 @@ func (a *attempt) report(ctx context.Context, result codemode.Result, err error)
 	}
 	out.Logs = logs
 	b.room -= len(logs)
+	if len(value)+len(a.listFiles(output.Files))+2*keyBytes > b.room {
+		if kept, isKept := a.keepWhole(ctx, &result); isKept {
+			output.Files = append(slices.DeleteFunc(slices.Clone(output.Files), func(file codemode.File) bool { return file == kept }), kept)
+			notes = append(notes, adviseOnKept(kept))
+			b.room -= len(jsonx.Marshal(adviseOnKept(kept)))
+		}
+	}
+	out.Files = b.fit("files", a.listFiles(output.Files), b.room/2)
 	out.Result = b.fit("result", value, b.room)
 
 	if b.cut != nil {
@@ -142,6 +154,9 @@ func (a *attempt) report(ctx context.Context, result codemode.Result, err error)
 	}
 	out.Note = strings.Join(notes, " ")
 	output.Text = string(out.within(limit))
+	if a.run.isDirect && !output.IsError && out.Note == "" && out.Logs == nil {
+		output.Text = plainText(out.Result)
+	}
 	return output
 }
 

@@ -24,6 +24,8 @@ type run struct {
 	unique  string // the name under which that is kept
 	scope   string // the caller's own session, which that is under
 
+	isDirect bool
+
 	logs    []codemode.Log // those written before the latest pause
 	pending []codemode.PendingCall
 
@@ -48,14 +50,22 @@ type attempt struct {
 	snapshot *catalog.Snapshot
 	known    *shape.Known
 	options  []Option
+	sent     codemode.Request // the latest
 }
 
 func (k *Toolkit) newAttempt(ctx context.Context, r *run, options []Option) *attempt {
 	return &attempt{Toolkit: k, run: r, snapshot: k.catalog.Settle(ctx), known: k.knownShapes(ctx), options: options}
 }
 
+// A program is the input of execute.
+type program struct {
+	Code, Session, RetryOf, RepeatWrites string
+
+	directInput json.RawMessage // nil unless it stands for the call of a direct tool
+}
+
 func (k *Toolkit) execute(ctx context.Context, arguments json.RawMessage, options []Option) (Output, error) {
-	var input struct{ Code, Session, RetryOf, RepeatWrites string }
+	var input program
 	err := catalog.Decode(ctx, k.executeSchema(), arguments, &input)
 	if err == nil {
 		err = checkCode(input.Code)
@@ -63,21 +73,43 @@ func (k *Toolkit) execute(ctx context.Context, arguments json.RawMessage, option
 	if err != nil {
 		return invalidArgument(executeName, err), ctx.Err()
 	}
-	a := k.newAttempt(ctx, newRun(input.Code, input.Session), options)
-	a.run.unique = k.uniqueSession(ctx, input.Session)
+	return k.start(ctx, input, options)
+}
+
+// start runs a program, or waits again for the job that the same call began.
+func (k *Toolkit) start(ctx context.Context, input program, options []Option) (Output, error) {
+	r := newRun(input.Code, input.Session)
+	r.unique, r.isDirect = k.uniqueSession(ctx, input.Session), input.directInput != nil
+	var call string
+	if k.config.YieldAfter > 0 {
+		asked := codemode.Request{Session: r.unique}
+		for _, option := range options {
+			option(&asked)
+		}
+		call = callOf(ctx, input, asked.Session, asked.RunID, asked.Inputs, asked.Files.Given)
+		if j := k.jobs.resent(call); j != nil {
+			return k.await(ctx, j, nil)
+		}
+	}
+	return k.perform(ctx, "", call, func(ctx context.Context, view *Toolkit, option Option) (Output, error) {
+		return view.newAttempt(ctx, r, append(slices.Clip(options), option)).execute(ctx, input)
+	})
+}
+
+func (a *attempt) execute(ctx context.Context, input program) (Output, error) {
 	request := a.request(codemode.Request{Code: input.Code, Session: a.run.unique, RetryOf: input.RetryOf, RepeatWrites: input.RepeatWrites})
 	a.run.scope = strings.TrimSuffix(strings.TrimSuffix(request.Session, a.run.unique), "/")
-	if err := k.checkOwnRuns(ctx, input.RetryOf, input.RepeatWrites); err != nil {
+	if err := a.checkOwnRuns(ctx, input.RetryOf, input.RepeatWrites); err != nil {
 		return a.conclude(ctx, codemode.Result{}, err)
 	}
-	result, err := k.executor.Execute(ctx, request)
+	result, err := a.executor.Execute(ctx, request)
 	return a.conclude(ctx, result, err)
 }
 
 // request completes a request with all that the toolkit grants.
 func (a *attempt) request(request codemode.Request) codemode.Request {
 	config := &a.config
-	request.Limits, request.Outbound, request.Modules = config.Limits, config.Outbound, config.Modules
+	request.Limits, request.Outbound, request.Modules, request.Files = config.Limits, config.Outbound, config.Modules, config.Files
 	request.Stages = slices.Concat([]codemode.Stage{a.observe, a.refuseCutText}, config.Stages)
 	request.RecordCalls, request.StopRepeats = true, a.resumer != nil
 	request.Plan = a.resumer != nil && !config.NoPlans && (config.Approve == nil || config.ApprovePlan != nil)
@@ -85,6 +117,7 @@ func (a *attempt) request(request codemode.Request) codemode.Request {
 	for _, option := range a.options {
 		option(&request)
 	}
+	a.sent = request
 	return request
 }
 

@@ -11,13 +11,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/durable"
 	"github.com/codemode/codemode/internal/fault"
-	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/runner"
 	"github.com/codemode/codemode/internal/runstore"
 	"github.com/codemode/codemode/internal/toolkit/catalog"
@@ -61,7 +61,15 @@ type Config struct {
 	// the calls of several people have the same identity and no conversation.
 	NoSessions bool
 
-	// Limits, Outbound, Modules and Stages are those of each [codemode.Request].
+	// YieldAfter, if not zero, is how long a call waits for its run. The run then goes on by itself, and the model is told to wait for it
+	// with resume, or to cancel it. End such runs with [Toolkit.Interrupt].
+	YieldAfter time.Duration
+
+	// Direct has patterns, as a [Policy] does, of the tools that the model also gets as ordinary ones.
+	Direct []string
+
+	// Limits, Outbound, Modules, Stages and Files are those of each [codemode.Request].
+	Files    codemode.Files
 	Limits   codemode.Limits
 	Outbound codemode.Outbound
 	Modules  map[string]string
@@ -140,12 +148,15 @@ type Toolkit struct {
 	isStored bool
 	// hasStrangers says that a call without a conversation shares nothing with any other.
 	hasStrangers bool
+	relay        *Relay // nil unless a server passes the calls on
+	hidesPaths   bool
 
 	// session, if not empty, has the only runs that can be named. Shapes are kept apart for it, or else for conversation.
 	session, conversation string
 
 	catalog *catalog.Catalog
 	shapes  *shape.Memory
+	jobs    *jobs
 	paused  *lru.Cache[runKey, *run]
 	history *lru.Cache[runKey, *history] // by identity, and by conversation and the caller's session
 }
@@ -178,7 +189,9 @@ func New(executor codemode.Executor, config Config) (*Toolkit, error) {
 
 	paused, _ := lru.New[runKey, *run](maxPausedRuns) // fails only for a size below 1
 	histories, _ := lru.New[runKey, *history](maxIdentities)
+	ended, _ := lru.New[runKey, *job](maxEndedJobs)
 	k := &Toolkit{
+		jobs:    &jobs{running: map[*job]bool{}, ended: ended},
 		config:  config,
 		catalog: newCatalog(&config),
 		paused:  paused,
@@ -197,6 +210,9 @@ func New(executor codemode.Executor, config Config) (*Toolkit, error) {
 	}
 	k.executor = executor
 	k.resumer, _ = executor.(codemode.Resumer)
+	if config.YieldAfter < 0 || config.YieldAfter > 0 && k.resumer == nil {
+		return nil, fault.Invalid("YieldAfter may not be negative, and needs a pool or a Resumer")
+	}
 
 	k.shapes = shape.NewMemory(nil)
 	if keeping, ok := executor.(interface{ Store() runstore.Store }); ok {
@@ -239,6 +255,12 @@ type Output struct {
 
 	// IsError says that the call or its program failed, or has paused.
 	IsError bool
+
+	// IsRunning says that the run has outlasted [Config.YieldAfter], and goes on.
+	IsRunning bool
+
+	// Files are those that the run has saved, and its value if that had to be cut.
+	Files []codemode.File
 
 	// RunID is the id of the run, if it is kept.
 	RunID string
@@ -289,14 +311,19 @@ func (k *Toolkit) Call(ctx context.Context, name string, arguments json.RawMessa
 	case name == searchName:
 		return k.search(ctx, arguments)
 	case name == resumeName && k.resumer != nil:
-		var input struct{ RunID string }
+		var input struct {
+			RunID  string
+			Cancel bool
+		}
 		if err := catalog.Decode(ctx, resumeSchema, arguments, &input); err != nil {
 			return invalidArgument(name, err), ctx.Err()
 		}
+		if input.Cancel {
+			return k.Cancel(ctx, input.RunID)
+		}
 		return k.Resume(ctx, input.RunID, nil, options...) // with no decisions: a model can never approve
 	}
-	text := fmt.Sprintf("There is no tool %q. To call a provider's tool, give `execute` a program that calls it.", names.Shorten(name))
-	return Output{Text: text, IsError: true}, nil
+	return k.callDirectly(ctx, name, arguments, options)
 }
 
 func invalidArgument(tool string, err error) Output {

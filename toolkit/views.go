@@ -6,9 +6,11 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/durable"
+	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/runstore"
 	"github.com/codemode/codemode/internal/toolkit/shape"
@@ -23,14 +25,30 @@ func (k *Toolkit) On(executor *durable.Executor) *Toolkit {
 	return &view
 }
 
-// Relayed returns the same toolkit, for a server whose calls without a conversation may each come from another client. It
-// must tell each function that onAnswer gets whether the output has arrived.
-func (k *Toolkit) Relayed(onAnswer func(settle func(delivered bool))) *Toolkit {
+// A Relay is a server's request that waits for a run.
+type Relay struct {
+	// OnAnswer gets a function, which it must tell whether the output has arrived.
+	OnAnswer func(settle func(delivered bool))
+
+	// Follow returns what takes the progress of one call, and Elicit puts a server's question to the person.
+	Follow func() func(dispatch.Progress)
+	Elicit dispatch.Elicitor
+
+	// OpenedAt returns when the client began to wait.
+	OpenedAt func() time.Time
+}
+
+// Relayed returns the same toolkit, for a server whose calls without a conversation may each come from another client.
+func (k *Toolkit) Relayed(relay Relay) *Toolkit {
 	view := *k
-	view.hasStrangers = true
-	if local, isLocal := k.executor.(*durable.Executor); isLocal {
-		return view.On(local.Relaying(onAnswer))
-	}
+	view.hasStrangers, view.relay = true, &relay
+	return &view
+}
+
+// WithoutPaths returns the same toolkit, for a caller on another machine.
+func (k *Toolkit) WithoutPaths() *Toolkit {
+	view := *k
+	view.hidesPaths = true
 	return &view
 }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -14,6 +15,7 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/display"
 	"github.com/codemode/codemode/internal/fault"
+	"github.com/codemode/codemode/internal/files"
 	mcpserver "github.com/codemode/codemode/internal/mcp/server"
 	"github.com/codemode/codemode/pool"
 	"github.com/codemode/codemode/toolkit"
@@ -30,19 +32,20 @@ type mcpFlags struct {
 	asking    mcptool.Options
 	page      pageFlags
 	plan      bool
+	files     fileFlags
 }
 
 func newMCPCommand() *cobra.Command {
 	var f mcpFlags
 	command := &cobra.Command{
 		Use:   "mcp --config FILE [--listen HOST:PORT]",
-		Short: "Offer an MCP client two tools, search and execute, in place of all its servers' tools",
-		Long: `Be an MCP server with two tools. search finds the tools of the servers in the file, and
-execute runs a program that calls them.
+		Short: "Offer an MCP client search and execute in place of all its servers' tools",
+		Long: `Be an MCP server with three tools. search finds the tools of the servers in the file, execute
+runs a program that calls them, and resume waits for a long run, goes on with a paused one, or stops one.
 
 A call that needs confirming is put to the person by the client. If the client cannot ask, the
-call is refused. With --store the run pauses instead, until 'codemode approve' has decided, and
-the model has a third tool, resume. With --ui it pauses too, and the person decides on a page.
+call is refused. With --store the run pauses instead, until 'codemode approve' has decided.
+With --ui it pauses too, and the person decides on a page.
 
 The file is the one that MCP clients use, with "mcpServers" or "servers". The gateway speaks
 over standard input and output, or with --listen over streamable HTTP.`,
@@ -60,13 +63,20 @@ over standard input and output, or with --listen over streamable HTTP.`,
 	flags.Var(count(&f.options.OutputTokens), "max-output-tokens", "text of one answer to the model; the rest is cut")
 	flags.Var(count(&f.options.InlineTokens).orZero(), "max-inline-tokens", "declarations that are listed with execute; more must be searched for")
 	flags.BoolVar(&f.plan, "plan", true, "at a pause, rehearse the rest of the run, and ask about all of it at once")
+	f.options.YieldAfter = mcpserver.DefaultYieldAfter
+	flags.Var(duration(&f.options.YieldAfter), "yield-after", "time after which the model is told that a run goes on, and can wait for it or stop it")
+	flags.StringSliceVar(&f.options.Direct, "direct", nil, "also list the tools that match this `PATTERN` as ordinary tools (repeatable)")
+	f.files.addTo(command)
 	f.page.addTo(command)
 	f.listening.addTo(command, "")
 	f.store.addTo(command)
 	f.poolFlags.addTo(command)
-	f.limits.Timeout = mcpserver.DefaultTimeout
-	timeout := flags.Lookup("timeout")
-	timeout.DefValue = timeout.Value.String()
+	f.limits.Timeout, f.limits.ComputeTimeout = mcpserver.DefaultTimeout, mcpserver.DefaultComputeTimeout
+	for _, name := range []string{"timeout", "compute-timeout"} {
+		flag := flags.Lookup(name)
+		flag.DefValue = flag.Value.String()
+		flag.Usage, _, _ = strings.Cut(flag.Usage, " (default")
+	}
 	addCapacityFlags(flags, &f.capacity)
 	return command
 }
@@ -84,6 +94,10 @@ func (f *mcpFlags) run(command *cobra.Command, _ []string) error {
 	f.options.Limits, f.options.NoPlans = config.Limits, !f.plan
 	f.options.InlineTokens = max(f.options.InlineTokens, 1) // zero would be the default
 	f.options.Outbound, err = f.outbound()
+	if err != nil {
+		return err
+	}
+	f.options.Files, err = f.files.settle(files.DefaultDir())
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/files"
 	"github.com/codemode/codemode/internal/inspector"
 	"github.com/codemode/codemode/internal/textfile"
 	"github.com/codemode/codemode/pool"
@@ -20,6 +21,7 @@ type runFlags struct {
 	poolFlags
 	grants
 	store   storeFlags
+	files   fileFlags
 	code    string
 	modules []string
 	session string
@@ -68,6 +70,7 @@ func (f *runFlags) addSharedTo(command *cobra.Command) {
 	flags.BoolVar(&f.echo, "echo", false, "declare tools.echo, which returns its first argument")
 	flags.BoolVar(&f.plan, "plan", true, "at a pause, rehearse the rest of the run, so that all of it can be approved at once")
 	f.store.addTo(command)
+	f.files.addTo(command)
 	f.grants.addTo(command)
 	f.poolFlags.addTo(command)
 }
@@ -111,6 +114,11 @@ func (f *runFlags) perform(command *cobra.Command, config pool.Config, req codem
 		progress = &progressLine{out: command.ErrOrStderr()}
 		command.SetErr(progress)
 	}
+	granted, err := f.files.settle(files.DefaultDir())
+	if err != nil {
+		return err
+	}
+	req.Files = granted
 	release, err := f.grant(command, &req, &config.Limits, f.store.path != "")
 	if err != nil {
 		return err
@@ -131,6 +139,7 @@ func (f *runFlags) perform(command *cobra.Command, config pool.Config, req codem
 	if f.json {
 		return printJSON(command.OutOrStdout(), result, err)
 	}
+	printFiles(command.ErrOrStderr(), result.Files)
 	switch {
 	case err != nil:
 		printKept(command.ErrOrStderr(), result, &f.store, grantingFlags(command))

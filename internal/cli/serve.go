@@ -18,6 +18,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/daemon"
+	"github.com/codemode/codemode/internal/files"
 	"github.com/codemode/codemode/internal/limits"
 	"github.com/codemode/codemode/internal/telemetry/otlp"
 	"github.com/codemode/codemode/pool"
@@ -28,6 +29,7 @@ type serveFlags struct {
 	listenFlags
 	servers serverFlags
 	store   storeFlags
+	files   fileFlags
 
 	daemon                   daemon.Config
 	admin                    string
@@ -65,6 +67,8 @@ Traces go where the standard OTEL_EXPORTER_OTLP_* variables say.`,
 	f.servers.addTo(command)
 	f.servers.addConfirmingTo(command)
 	f.store.addTo(command)
+	f.files.addTo(command)
+	flags.Lookup("output-dir").Usage = "keep what programs save under this `DIR` (default: with --stdio in your cache folder, and else nowhere)"
 	f.poolFlags.addTo(command)
 
 	*p = pool.Config{
@@ -132,6 +136,14 @@ func (f *serveFlags) settle(command *cobra.Command, logs *logBuffer) error {
 	d, p := &f.daemon, &f.daemon.Pool
 	p.Engine, p.Limits, p.Confinement, p.WorkerEnv = base.Engine, base.Limits, base.Confinement, base.WorkerEnv
 	p.Packages = base.Packages
+	dir := ""
+	if f.stdio {
+		dir = files.DefaultDir()
+	}
+	d.Files, err = f.files.settle(dir)
+	if err != nil {
+		return err
+	}
 	if f.drainTimeout == 0 {
 		f.drainTimeout = p.QueueTimeout + cmp.Or(p.Limits.Timeout, codemode.DefaultLimits().Timeout)
 	}

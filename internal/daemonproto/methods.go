@@ -79,22 +79,23 @@ type Delivery struct {
 
 // Execute are the parameters of execute.
 type Execute struct {
-	Code          *string                    `json:"code,omitempty"`
-	Providers     []Provider                 `json:"providers,omitempty"`
-	RawDispatch   bool                       `json:"rawDispatch,omitempty"`
-	Modules       map[string]string          `json:"modules,omitempty"`
-	Limits        Limits                     `json:"limits,omitzero"`
-	Outbound      Outbound                   `json:"outbound,omitzero"`
-	RichValues    bool                       `json:"richValues,omitempty"`
-	RetainHandles bool                       `json:"retainHandles,omitempty"`
-	Inputs        map[string]json.RawMessage `json:"inputs,omitempty"`
-	RecordCalls   bool                       `json:"recordCalls,omitempty"`
-	RunID         string                     `json:"runId,omitempty"`
-	Session       string                     `json:"session,omitempty"`
-	RetryOf       string                     `json:"retryOf,omitempty"`
-	StopRepeats   bool                       `json:"stopRepeats,omitempty"`
-	RepeatWrites  string                     `json:"repeatWrites,omitempty"`
-	Plan          bool                       `json:"plan,omitempty"`
+	Code          *string                       `json:"code,omitempty"`
+	Providers     []Provider                    `json:"providers,omitempty"`
+	RawDispatch   bool                          `json:"rawDispatch,omitempty"`
+	Modules       map[string]string             `json:"modules,omitempty"`
+	Limits        Limits                        `json:"limits,omitzero"`
+	Outbound      Outbound                      `json:"outbound,omitzero"`
+	RichValues    bool                          `json:"richValues,omitempty"`
+	RetainHandles bool                          `json:"retainHandles,omitempty"`
+	Inputs        map[string]json.RawMessage    `json:"inputs,omitempty"`
+	RecordCalls   bool                          `json:"recordCalls,omitempty"`
+	RunID         string                        `json:"runId,omitempty"`
+	Session       string                        `json:"session,omitempty"`
+	RetryOf       string                        `json:"retryOf,omitempty"`
+	StopRepeats   bool                          `json:"stopRepeats,omitempty"`
+	RepeatWrites  string                        `json:"repeatWrites,omitempty"`
+	Plan          bool                          `json:"plan,omitempty"`
+	Files         map[string]codemode.GivenFile `json:"files,omitempty"`
 	Delivery
 }
 
@@ -105,6 +106,7 @@ type Provider struct {
 	Prelude     string `json:"prelude,omitempty"`
 	Tools       []Tool `json:"tools,omitempty"`
 	OrderWrites bool   `json:"orderWrites,omitempty"`
+	RateLimit   string `json:"rateLimit,omitempty"`
 
 	// Restrictions are those of [codemode.Provider].
 	Restrictions []json.RawMessage `json:"restrictions,omitempty"`

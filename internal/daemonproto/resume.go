@@ -23,6 +23,7 @@ type Resume struct {
 	Execute
 	Decisions []Decision   `json:"decisions,omitempty"`
 	Plan      PlanDecision `json:"plan,omitzero"`
+	Cancel    bool         `json:"cancel,omitempty"`
 }
 
 // A PlanDecision decides a plan. In its place, true only asks for a plan at the next pause.

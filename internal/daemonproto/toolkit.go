@@ -28,6 +28,9 @@ type PrepareToolkit struct {
 	OutputTokens int               `json:"outputTokens,omitempty"`
 	InlineTokens int               `json:"inlineTokens,omitempty"`
 
+	// Direct has patterns of the tools that the model also gets as ordinary ones.
+	Direct []string `json:"direct,omitempty"`
+
 	// Checks says that the caller answers checkTool.
 	Checks bool `json:"checks,omitempty"`
 
@@ -74,25 +77,28 @@ type ModelTool struct {
 
 // CallToolkit are the parameters of callToolkit.
 type CallToolkit struct {
-	Toolkit   string                     `json:"toolkit"`
-	Name      string                     `json:"name"`
-	Arguments json.RawMessage            `json:"arguments,omitempty"`
-	RunID     string                     `json:"runId,omitempty"`
-	Session   string                     `json:"session,omitempty"`
-	Turn      string                     `json:"turn,omitempty"`
-	Inputs    map[string]json.RawMessage `json:"inputs,omitempty"`
-	Limits    Limits                     `json:"limits,omitzero"`
+	Toolkit   string                        `json:"toolkit"`
+	Name      string                        `json:"name"`
+	Arguments json.RawMessage               `json:"arguments,omitempty"`
+	RunID     string                        `json:"runId,omitempty"`
+	Session   string                        `json:"session,omitempty"`
+	Turn      string                        `json:"turn,omitempty"`
+	Inputs    map[string]json.RawMessage    `json:"inputs,omitempty"`
+	Files     map[string]codemode.GivenFile `json:"files,omitempty"`
+	Limits    Limits                        `json:"limits,omitzero"`
 	Delivery
 }
 
 // ResumeToolkit are the parameters of resumeToolkit.
 type ResumeToolkit struct {
-	Toolkit   string       `json:"toolkit"`
-	RunID     string       `json:"runId"`
-	Session   string       `json:"session,omitempty"`
-	Decisions []Decision   `json:"decisions,omitempty"`
-	Plan      PlanDecision `json:"plan,omitzero"`
-	Limits    Limits       `json:"limits,omitzero"`
+	Toolkit   string                        `json:"toolkit"`
+	RunID     string                        `json:"runId"`
+	Session   string                        `json:"session,omitempty"`
+	Decisions []Decision                    `json:"decisions,omitempty"`
+	Plan      PlanDecision                  `json:"plan,omitzero"`
+	Cancel    bool                          `json:"cancel,omitempty"`
+	Files     map[string]codemode.GivenFile `json:"files,omitempty"`
+	Limits    Limits                        `json:"limits,omitzero"`
 	Delivery
 }
 
@@ -105,6 +111,7 @@ type ToolkitOutput struct {
 	Pending  []codemode.PendingCall `json:"pending,omitempty"`
 	Question string                 `json:"question,omitempty"`
 	Fault    *codemode.Fault        `json:"fault,omitempty"`
+	Files    []codemode.File        `json:"files,omitempty"`
 	Plan     *ShownPlan             `json:"plan,omitempty"`
 }
 

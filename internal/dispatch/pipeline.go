@@ -2,7 +2,7 @@
 //
 // A tool call passes these steps, in the pool and again in the Go client, whose tools the pool cannot see:
 //
-//	resolve the name → the request's stages → check the arguments → repeats → rules → approval → order → totals → intent → send → outcome
+//	resolve the name → the request's stages → check the arguments → repeats → rules → approval → order → totals → pace → intent → send → outcome
 //
 // A fetch passes the check for repeats and the last three. Policy is a stage of the request's, or a provider's Find. Go functions, a daemon's
 // callers, MCP servers and OpenAPI operations are all just tools at the end.
@@ -34,6 +34,10 @@ type Pipeline struct {
 	Limits codemode.Limits
 	// Rules is nil if there are none.
 	Rules Rules
+
+	// PacerOf is nil where calls are not paced. TimeLeft is what the run has before its deadline.
+	PacerOf  func(provider string, isRemote bool) *Pacer
+	TimeLeft func() time.Duration
 
 	// CanPause says that a call can wait for approval. Otherwise one that needs it is denied.
 	CanPause bool

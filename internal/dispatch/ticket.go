@@ -38,6 +38,8 @@ type Ticket struct {
 
 	// BeforeSend, if not nil, is the journal's step. The call is sent only if it returns nil.
 	BeforeSend func(ctx context.Context, readOnly bool) error
+	// OnRefused, if not nil, is told that the call has not acted, and waits to be sent again.
+	OnRefused func()
 
 	pipeline *Pipeline
 	spelt    string // the tool's name as the guest gave it
@@ -204,6 +206,10 @@ func (t *Ticket) send(ctx context.Context, call codemode.Call) (json.RawMessage,
 		return nil, err
 	}
 	defer settle()
+	return t.paced(ctx, func() (json.RawMessage, error) { return t.sendOnce(ctx, call) })
+}
+
+func (t *Ticket) sendOnce(ctx context.Context, call codemode.Call) (json.RawMessage, error) {
 	if err := t.recordIntent(ctx); err != nil {
 		return nil, err
 	}

@@ -68,6 +68,9 @@ type Spec struct {
 	// Rehearsal, if not nil, answers every call that may write or needs approval. Timers then take no time.
 	Rehearsal dispatch.Rehearsal
 
+	// Folder, if not empty, is where the run's files are. Otherwise it gets a new one.
+	Folder string
+
 	// Totals has those of rules. Without it, the pool keeps them in memory.
 	Totals runstore.Store
 
@@ -126,6 +129,9 @@ type Host struct {
 	// OnAnswer, if not nil, is for a host that knows whether an answer has reached its caller. It gets the function to say
 	// so, which it must call. Without it, an answer counts as delivered unless its context has ended.
 	OnAnswer func(settle func(delivered bool))
+
+	// OnStart, if not nil, is told the id of the run that a request is answered from, as soon as that is known.
+	OnStart func(runID string)
 
 	// Turn, if not empty, names the model's message that asked for the run. A session no longer waits for a run that
 	// another turn has left paused.

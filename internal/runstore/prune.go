@@ -7,6 +7,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
+	"github.com/codemode/codemode/internal/files"
 )
 
 // pruneBatch is how many records are dropped in one transaction.
@@ -79,6 +80,9 @@ func (p *pruner) dropAll(ctx context.Context, kind Kind, until *Record) error {
 			return nil
 		}
 		err = p.store.Put(ctx, changes...)
+		for i := 0; i < len(changes) && err == nil; i++ {
+			files.Drop(records[i].Summary.Folder)
+		}
 		if errors.Is(err, ErrConflict) && excess > 0 {
 			return err // another may be pruning too, and the excess is no longer known
 		}

@@ -124,6 +124,9 @@ type Summary struct {
 	Rehearses    bool `json:"rehearses,omitempty"`
 	PlansIgnored int  `json:"plansIgnored,omitempty"`
 
+	// Folder is the path of the files that it has saved, if it has. They are dropped with it.
+	Folder string `json:"folder,omitempty"`
+
 	// Turn is that of the host that began it.
 	Turn string `json:"turn,omitempty"`
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
+	"github.com/codemode/codemode/internal/limits"
 	"github.com/codemode/codemode/internal/names"
 )
 
@@ -40,6 +41,9 @@ func New(request *codemode.Request) (*Set, error) {
 			return nil, fault.Invalid("Provider name %q is not a valid JavaScript identifier", name)
 		case tools.provider(name) != nil:
 			return nil, fault.Invalid("Duplicate provider name %q", name)
+		}
+		if _, err := limits.ParseRate(request.Providers[i].RateLimit); err != nil {
+			return nil, fault.Invalid("Provider %q: %v", request.Providers[i].Name, err)
 		}
 		indexed, err := index(&request.Providers[i], tools.Dispatch == nil && request.Providers[i].Find == nil)
 		if err != nil {

@@ -46,10 +46,10 @@ async function value(code: string, options?: RequestOptions) {
   return result;
 }
 
-test("two tools stand for all, and search finds the rest", async () => {
+test("three tools stand for all, and search finds the rest", async () => {
   await value(`await Promise.all([fs.list_allowed_directories(), memory.read_graph(), server_everything.echo({ message: "" })])`);
   const { tools } = await client.listTools();
-  assert.deepEqual(tools.map((tool) => tool.name), ["execute", "search"]);
+  assert.deepEqual(tools.map((tool) => tool.name), ["execute", "resume", "search"]);
   assert.match(tools[0].description ?? "", /create_entities[^]*Instructions from server_everything/);
   assert.match((await call("search", { query: "add two numbers" })).text, /^\/\/ Best first: server_everything\.get_sum[^]*a: number/);
   assert.match((await call("search", { query: "read_file" })).text, /^\/\/ Best first: fs\.read_file\n/);

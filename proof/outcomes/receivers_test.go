@@ -117,6 +117,7 @@ func (w *world) failHTTP(out http.ResponseWriter, how string) bool {
 		if how[0] == '3' {
 			out.Header().Set("Location", "/"+how[len(how)-3:])
 		}
+		out.Header().Set("Retry-After", "3600") // or a 429 would be waited out
 		out.WriteHeader(must(strconv.Atoi(how[:3])))
 	default:
 		return false

@@ -131,14 +131,15 @@ func (l *loader) load() (*mcpclient.Listing, error) {
 	api := l.config.API
 	listing := &mcpclient.Listing{}
 	config := openapi.Config{
-		Name:           "api", // the backend names the provider
-		Spec:           api.Spec,
-		Refs:           api.Refs,
-		BaseURL:        api.BaseURL,
-		TrustedOrigins: api.TrustedOrigins,
-		Headers:        l.config.Headers,
-		Credentials:    api.Credentials,
-		MaxResponse:    l.options.Payload,
+		Name:              "api", // the backend names the provider
+		Spec:              api.Spec,
+		Refs:              api.Refs,
+		BaseURL:           api.BaseURL,
+		TrustedOrigins:    api.TrustedOrigins,
+		Headers:           l.config.Headers,
+		Credentials:       api.Credentials,
+		IdempotencyHeader: api.IdempotencyHeader,
+		MaxResponse:       l.options.Payload,
 		OnWarning: func(message string) {
 			listing.Dropped = append(listing.Dropped, fmt.Sprintf("API %q: %s", l.config.Name, l.config.Secrets.Hide(message)))
 		},

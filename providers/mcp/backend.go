@@ -77,7 +77,7 @@ func (b *backend) provider(listing *mcpclient.Listing) codemode.Provider {
 	if b.made.config == config && b.made.listing == listing {
 		return b.made.Provider
 	}
-	provider := codemode.Provider{Name: config.Provider, OrderWrites: !config.Parallel}
+	provider := codemode.Provider{Name: config.Provider, OrderWrites: !config.Parallel, RateLimit: config.RateLimit}
 	if listing != nil {
 		provider.Description = listing.Instructions
 		for _, listed := range listing.Tools {
@@ -161,6 +161,7 @@ func oneObject(args []json.RawMessage) (json.RawMessage, error) {
 
 func (s *set) toolOf(config *Server, tool codemode.Tool) codemode.Tool {
 	tool.ReadOnly = tool.ReadOnly || config.Matches(config.ReadOnlyTools, tool.Name)
+	tool.Direct = config.Matches(config.Direct, tool.Name)
 	if config.API != nil {
 		tool.Call = within(config, tool.Call)
 		return tool

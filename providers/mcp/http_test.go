@@ -33,14 +33,14 @@ func TestAStatusIsARefusalWithAllThatItSays(t *testing.T) {
 	t.Parallel()
 	for status, outcome := range map[int]string{400: "refused", 401: "refused", 403: "refused", 429: "refused", 502: "unknown", 503: "unknown"} {
 		f := &fake{quirk: func(x *exchange) bool {
-			x.w.Header().Set("Retry-After", "7")
+			x.w.Header().Set("Retry-After", "700") // past the deadline
 			return x.Method == "tools/call" && x.seen["write"] == 1 && x.send(status, `{"why":"open-sesame is over its quota"}`)
 		}}
 		server := f.start(t)
 		server.Secrets = map[string]string{"open-sesame": "<key>"}
 		r := start(t, mcp.Options{}, server)
-		r.run(`await m.write().catch(({outcome = "refused", data, message}) => [outcome, data, /<key> is over its quota.*Retry after 7 s/.test(message)])`,
-			fmt.Sprintf(`[%q,{"status":%d,"body":{"why":"<key> is over its quota"},"retryAfter":7},true]`, outcome, status))
+		r.run(`await m.write().catch(({outcome = "refused", data, message}) => [outcome, data, /<key> is over its quota.*Retry after 700 s/.test(message)])`,
+			fmt.Sprintf(`[%q,{"status":%d,"body":{"why":"<key> is over its quota"},"retryAfter":700},true]`, outcome, status))
 		r.run(`await m.write()`, `1`)
 		if f.count("write") != 2 {
 			t.Errorf("after a %d, two calls were sent %d times", status, f.count("write"))

@@ -26,6 +26,8 @@ func (op *operation) call(ctx context.Context, args []json.RawMessage) (json.Raw
 	if err != nil {
 		return nil, dispatch.NotSent("Invalid argument for tool %q, which was not called: %w", op.name, err)
 	}
+	call, _ := codemode.CallFrom(ctx)
+	op.addKey(req.header, call.Key)
 	mayFollow := func(target *url.URL) bool { return origin(target) == origin(req.url) || op.client.trusts(target) }
 	done, err := op.client.exchange(ctx, req, sender, mayFollow)
 	if err != nil {
@@ -49,7 +51,7 @@ func (op *operation) call(ctx context.Context, args []json.RawMessage) (json.Raw
 			Unknown: !op.readOnly(),
 		}
 	}
-	if call, _ := codemode.CallFrom(ctx); call.Raw {
+	if call.Raw {
 		sender.Report(outcome)
 		return rawReply(response, body, done.secrets), nil
 	}
@@ -62,7 +64,7 @@ func (op *operation) call(ctx context.Context, args []json.RawMessage) (json.Raw
 	if wasRedirected {
 		failure.Message += ". That was the answer at the address to which it redirected, after it had accepted the request"
 	}
-	return nil, failure
+	return nil, dispatch.OfServer(failure)
 }
 
 // failure is the error of a call that got no response.

@@ -22,6 +22,8 @@ type client struct {
 	transport   http.RoundTripper
 	maxResponse int64
 
+	idempotencyHeader string
+
 	base           *url.URL        // as the operator gave it, or nil
 	trusted        map[string]bool // the origins that get what follows
 	header         http.Header
@@ -37,6 +39,10 @@ func newClient(config Config) (*client, error) {
 		header:         http.Header{},
 		authorize:      config.Authorize,
 		hasCredentials: len(config.Headers)+len(config.Credentials) > 0 || config.Authorize != nil,
+	}
+	c.idempotencyHeader = config.IdempotencyHeader
+	if c.idempotencyHeader != "" && (!isHeaderName(c.idempotencyHeader) || isTransportHeader(c.idempotencyHeader)) {
+		return nil, fmt.Errorf("%q cannot be the header of an idempotency key", c.idempotencyHeader)
 	}
 	if c.maxResponse < 0 {
 		return nil, errors.New("the limit on a response may not be negative")

@@ -45,6 +45,9 @@ func (op *operation) readInput(definitions *definitions, declared declaration) (
 		if p.in == inPath && !op.readOnly() {
 			p.fallback = nil // an id that is undefined by mistake must not choose a record
 		}
+		if op.isIdempotencyKey(p) {
+			op.declareKey(p, d.follow(schema))
+		}
 		if op.offers(p, d.swagger) {
 			op.parameters = append(op.parameters, p)
 			schemas = append(schemas, annotate(c.convert(schema), source))

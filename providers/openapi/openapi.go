@@ -51,6 +51,10 @@ type Config struct {
 	// error stops the call, and the program can read it.
 	Authorize func(request *http.Request) error
 
+	// IdempotencyHeader, if not empty, carries the [codemode.Call.Key] of every write. An operation that declares an
+	// Idempotency-Key gets it there anyway.
+	IdempotencyHeader string
+
 	// MaxResponse bounds the bytes of a response's body, after decompression. Zero means the default payload limit.
 	MaxResponse int64
 

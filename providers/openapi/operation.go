@@ -30,6 +30,9 @@ type operation struct {
 	body        *body // nil if it takes none
 	credentials []credential
 	accept      string
+
+	keyHeader string // the one for an idempotency key, if it declares one
+	keyIsUUID bool
 }
 
 func (op *operation) String() string { return op.method + " " + op.path }

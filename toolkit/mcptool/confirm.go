@@ -25,11 +25,11 @@ const forRunKey = "allowForRun"
 
 // work serves the call, and takes its run through each pause that the person can decide on.
 func (e *exchange) work(ctx context.Context, name string, arguments json.RawMessage) (toolkit.Output, error) {
-	options := []toolkit.Option{withStage(e.attend)}
+	var options []toolkit.Option
 	if !e.takesForms() && !e.kit.CanWait() {
 		options = append(options, withStage(catalog.RefuseApprovals("there is nobody to ask, which takes a client that supports elicitation, or a store")))
 	}
-	kit := e.kit.Relayed(e.delivery.expect)
+	kit := e.kit.Relayed(toolkit.Relay{OnAnswer: e.delivery.expect, Follow: e.progress.follow, Elicit: e.relay, OpenedAt: func() time.Time { return *e.openedAt.Load() }})
 	output, err := kit.Call(ctx, name, arguments, options...)
 	for err == nil && len(output.Pending) > 0 && e.takesForms() {
 		var decisions []toolkit.Decision
@@ -136,14 +136,13 @@ func form(pending []codemode.PendingCall) json.RawMessage {
 	return formOf(properties, tools)
 }
 
-// abandon ends a paused run that nobody can come back to, which would else hold its memory and its session for ever. A mend
-// that fails at once does that: no more of the program runs, and the writes that it has made still stop a repeat.
+// abandon ends a paused run that nobody can come back to, which would else hold its memory and its session for ever. The
+// writes that it has made still stop a repeat.
 func (e *exchange) abandon(ctx context.Context, paused toolkit.Output) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
 	defer context.AfterFunc(e.life, cancel)()
-	mend := jsonx.Marshal(map[string]string{"code": `throw new Error("The client left while a call awaited approval")`, "retryOf": paused.RunID})
-	_, _ = e.kit.Relayed(e.delivery.expect).Call(ctx, "execute", mend) // nobody is left to tell
+	_, _ = e.kit.Cancel(ctx, paused.RunID) // nobody is left to tell
 }
 
 // formOf adds the box that allows the tools for the whole run.

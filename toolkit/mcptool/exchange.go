@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -37,6 +38,7 @@ type exchange struct {
 	progress     progressSum
 	questions    chan *question
 	delivery     delivery
+	openedAt     atomic.Pointer[time.Time] // of the latest request
 
 	// These are set before done is closed.
 	done   chan struct{}
@@ -100,6 +102,7 @@ func (b *binding) serve(ctx context.Context, call *mcp.CallToolRequest) (*mcp.Ca
 		}
 	}
 	defer e.progress.sendTo(ctx, call)()
+	e.openedAt.Store(new(time.Now()))
 	e.allowance -= time.Since(e.askedAt)
 	result, isAnswered := call.Params.InputResponses[answerKey].(*mcp.ElicitResult)
 	if !isAnswered || result == nil {
@@ -111,6 +114,7 @@ func (b *binding) serve(ctx context.Context, call *mcp.CallToolRequest) (*mcp.Ca
 
 func (b *binding) newExchange(call *mcp.CallToolRequest, key stateKey) *exchange {
 	e := &exchange{binding: b, key: key, questions: make(chan *question), done: make(chan struct{}), allowance: b.options.ConfirmTimeout}
+	e.openedAt.Store(new(time.Now()))
 	if capabilities := call.ClientCapabilities(); capabilities != nil {
 		e.capabilities = capabilities.Elicitation
 	}
@@ -241,10 +245,4 @@ func (e *exchange) relay(ctx context.Context, asked dispatch.Elicitation) (dispa
 		given.Content = jsonx.Marshal(result.Content)
 	}
 	return given, nil
-}
-
-// attend is the stage that makes the client the audience of each call.
-func (e *exchange) attend(ctx context.Context, call codemode.Call, next codemode.Handler) (json.RawMessage, error) {
-	dispatch.SetAudience(ctx, dispatch.Audience{Progress: e.progress.follow(), Elicit: e.relay})
-	return next(ctx, call)
 }

@@ -9,6 +9,7 @@ package mcptool
 import (
 	"cmp"
 	"context"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -44,9 +45,9 @@ type binding struct {
 
 	connections connections
 
-	mu        sync.Mutex
-	isListed  bool   // a client has asked for the tools
-	announced string // the description of execute at the last change
+	mu       sync.Mutex
+	isListed bool // a client has asked for the tools
+	offered  map[string]toolkit.Tool
 }
 
 // Add adds the toolkit's tools to a server, and tells its clients when they change. options may be nil. When ctx ends,
@@ -59,16 +60,12 @@ type binding struct {
 // pauses, and the client also gets the tool resume.
 func Add(ctx context.Context, server *mcp.Server, kit *toolkit.Toolkit, options *Options) {
 	waiting, _ := lru.New[stateKey, *exchange](maxWaiting) // fails only for a size below 1
-	b := &binding{life: ctx, server: server, kit: kit, waiting: waiting}
+	b := &binding{life: ctx, server: server, kit: kit, waiting: waiting, offered: map[string]toolkit.Tool{}}
 	if options != nil {
 		b.options = *options
 	}
 	b.options.ConfirmTimeout = cmp.Or(b.options.ConfirmTimeout, DefaultConfirmTimeout)
-	for _, tool := range b.toolsNow() {
-		if tool.Name != "resume" || kit.CanWait() {
-			b.add(tool)
-		}
-	}
+	b.offer(b.toolsNow())
 	server.AddReceivingMiddleware(b.describing, b.hearingCancellations)
 	kit.Watch(ctx, b.announce)
 }
@@ -78,6 +75,37 @@ func (b *binding) toolsNow() []toolkit.Tool {
 	ended, end := context.WithCancel(b.life)
 	end()
 	return b.kit.Tools(ended)
+}
+
+// offer brings the server's tools up to date, and so tells its clients of a change. It needs the lock.
+func (b *binding) offer(tools []toolkit.Tool) {
+	for name := range b.offered {
+		if !slices.ContainsFunc(tools, func(tool toolkit.Tool) bool { return tool.Name == name }) {
+			delete(b.offered, name)
+			b.server.RemoveTools(name)
+		}
+	}
+	for _, tool := range tools {
+		isOfUse := tool.Name != "resume" || b.kit.CanWait() || b.kit.Yields()
+		if isOfUse && !reflect.DeepEqual(b.offered[tool.Name], tool) {
+			b.offered[tool.Name] = tool
+			b.add(tool)
+		}
+	}
+}
+
+// offerDirect has the direct tools of sources that have started since. A change of execute alone is not announced for that.
+func (b *binding) offerDirect(tools []toolkit.Tool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.offer(append([]toolkit.Tool{b.offered[tools[0].Name]}, tools[1:]...))
+}
+
+// isSettled reports whether the server has a tool of that name if the toolkit does.
+func (b *binding) isSettled(name string) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.isListed || b.offered[name].Name != ""
 }
 
 func (b *binding) add(tool toolkit.Tool) {
@@ -93,13 +121,8 @@ func (b *binding) add(tool toolkit.Tool) {
 func (b *binding) announce() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if !b.isListed {
-		return
-	}
-	execute := b.toolsNow()[0]
-	if execute.Description != b.announced {
-		b.announced = execute.Description
-		b.add(execute)
+	if b.isListed {
+		b.offer(b.toolsNow())
 	}
 }
 
@@ -110,17 +133,27 @@ func (b *binding) describing(next mcp.MethodHandler) mcp.MethodHandler {
 		if method == "subscriptions/listen" { // its client may have the list from an earlier process
 			b.noteListed()
 		}
+		call, isCall := request.(*mcp.CallToolRequest)
+		if method != "tools/list" && (!isCall || call.Params == nil || b.isSettled(call.Params.Name)) {
+			return next(ctx, method, request)
+		}
+		asking, cancel := context.WithCancel(withIdentity(ctx, request))
+		defer cancel()
+		defer context.AfterFunc(b.life, cancel)()
+		if isCall { // it may be of a direct tool that was listed by an earlier process
+			b.offerDirect(b.kit.Tools(asking))
+			return next(ctx, method, request)
+		}
+		tools := b.kit.Tools(asking)
+		if b.noteListed() {
+			tools = b.kit.Tools(asking) // a change just before would not be announced
+		}
+		b.offerDirect(tools)
+		execute := tools[0]
 		result, err := next(ctx, method, request)
 		list, isList := result.(*mcp.ListToolsResult)
 		if err != nil || !isList || list == nil {
 			return result, err
-		}
-		ctx, cancel := context.WithCancel(withIdentity(ctx, request))
-		defer cancel()
-		defer context.AfterFunc(b.life, cancel)()
-		execute := b.kit.Tools(ctx)[0]
-		if b.noteListed() {
-			execute = b.kit.Tools(ctx)[0] // a change just before would not be announced
 		}
 
 		list.CacheScope = "private" // observed shapes are each identity's own

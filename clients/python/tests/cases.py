@@ -109,7 +109,10 @@ class Case:
         seen = {
             "result": result.value,
             "logs": [log.text for log in result.logs],
-            "pending": [{key: value for key, value in dataclasses.asdict(call).items() if value is not None} for call in result.pending],
+            "pending": [
+                {key: value for key, value in dataclasses.asdict(call).items() if value is not None}
+                for call in result.pending
+            ],
             "calls": [f"{call.index} {call.tool} line {call.line} {call.outcome}" for call in result.calls],
         }
         if result.error:

@@ -28,7 +28,7 @@ export interface ResumeInput {
 }
 
 /** What a code tool returns: plain JSON. */
-export type CodeOutput = Pick<ToolOutput, "text" | "isError" | "images" | "runId">;
+export type CodeOutput = Pick<ToolOutput, "text" | "isError" | "images" | "runId" | "files">;
 
 interface Adapter extends Setup {
   executor: CodemodeExecutor;
@@ -161,7 +161,7 @@ async function answer(input: object, execution: Execution, { options }: Adapter,
     const cause = "generateText has a toolApproval that is a function or names a code tool, or did not make this call";
     throw new Error(`No program was run, since it is not known which calls need approval: ${cause}. Give codeTools the toolApproval for the tools behind it, or {} for none`);
   }
-  const { text, isError, images, runId, pending } = await invocations.run({ ...consulted, execution }, run).catch((error: unknown) => {
+  const { text, isError, images, runId, files, pending } = await invocations.run({ ...consulted, execution }, run).catch((error: unknown) => {
     // After the SDK's timeout the model goes on, and must know what was done.
     if (error instanceof Fault && error.output && execution.abortSignal?.reason?.name === "TimeoutError") return error.output;
     throw error;
@@ -172,7 +172,7 @@ async function answer(input: object, execution: Execution, { options }: Adapter,
     const advice = `Call resume with the runId "${runId}"${owner} now, without waiting for a decision: here that call is what asks the person.`;
     return { text: `${text}\n\n${advice}`, isError: false, images, runId };
   }
-  return { text, isError, images, ...(runId && { runId }) };
+  return { text, isError, images, ...(runId && { runId }), ...(files && { files }) };
 }
 
 const toModelOutput: NonNullable<SdkTool["toModelOutput"]> = ({ output }) => {

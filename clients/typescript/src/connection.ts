@@ -23,6 +23,7 @@ export interface Answer {
   runId?: string;
   pending?: PendingCall[];
   plan?: ExecuteResult["plan"];
+  files?: ExecuteResult["files"];
   calls?: CallRecord[];
   fetches?: CallRecord[];
 }

@@ -5,15 +5,16 @@ import type { Outcome } from "./connection.js";
 import { decodeArguments, decodeRich, flatten, toJson } from "./decode.js";
 import { encode } from "./encode.js";
 import { Fault, invalid, messageOf } from "./fault.js";
+import { givenTo, readSaved } from "./files.js";
 import { Grant } from "./grant.js";
 import type { Plan } from "./run.js";
 import { prepareToolkit, type Toolkit, type ToolkitOptions } from "./toolkit.js";
-import type { ExecuteOptions, ExecuteResult, ExecutorOptions, Handle, InvokeOptions, Owner, Providers, ResumeOptions, RunOptions } from "./types.js";
+import type { ExecuteOptions, ExecuteResult, ExecutorOptions, Handle, InvokeOptions, Owner, Providers, ResumeOptions, RunOptions, SavedFile } from "./types.js";
 
 const RUN_OPTIONS = ["connectors", "signal", "onLog", "trace", "json", "identity", "conversation"];
 const INVOKE_OPTIONS = [...RUN_OPTIONS, "providers"];
-const RESUME_OPTIONS = [...RUN_OPTIONS, "timeout", "limits", "recordCalls", "decisions", "plan"];
-const EXECUTE_OPTIONS = [...RUN_OPTIONS, "timeout", "limits", "recordCalls", "modules", "inputs", "runId", "session", "retryOf", "stopRepeats", "repeatWrites", "retainHandles", "plan"];
+const RESUME_OPTIONS = [...RUN_OPTIONS, "timeout", "limits", "recordCalls", "decisions", "plan", "files"];
+const EXECUTE_OPTIONS = [...RUN_OPTIONS, "timeout", "limits", "recordCalls", "modules", "inputs", "runId", "session", "retryOf", "stopRepeats", "repeatWrites", "retainHandles", "plan", "files"];
 
 /** What serves each handle's tool calls. */
 const grants = new WeakMap<Handle, Grant>();
@@ -46,6 +47,7 @@ export class CodemodeExecutor {
         retryOf,
         stopRepeats,
         plan,
+        files: givenTo(this.#client, given.files),
         repeatWrites,
         modules: { ...this.#client.settings.params.modules, ...given.modules },
         providers: grant.declarations,
@@ -62,8 +64,18 @@ export class CodemodeExecutor {
       const grant = new Grant(providers, given.connectors ?? []);
       const { decisions, recordCalls, plan } = given;
       const params = { ...this.#client.authority(given), richValues: true, runId, decisions, plan, recordCalls, providers: grant.declarations };
-      return { method: "resume", params, grant };
+      return { method: "resume", params: { ...params, files: givenTo(this.#client, given.files) }, grant };
     });
+  }
+
+  /** Ends a paused or interrupted run for good. The result has its `calls` so far. It never rejects. */
+  cancel(runId: string, owner: Owner = {}): Promise<ExecuteResult> {
+    return this.#run(owner, RUN_OPTIONS, () => ({ method: "resume", params: { runId, cancel: true }, grant: new Grant([], []) }));
+  }
+
+  /** Returns the bytes of a file that a run has saved, wherever the daemon is. */
+  readFile(file: SavedFile, { identity }: Owner = {}): Promise<Uint8Array> {
+    return readSaved(this.#client, file, identity);
   }
 
   /** Calls a function that a run with `retainHandles` returned. It never rejects. The arguments keep their types. */
@@ -131,8 +143,8 @@ function withDetails(result: ExecuteResult, details: Partial<ExecuteResult>): Ex
 
 function resultOf({ answer, fault }: Outcome, grant: Grant, json: boolean): ExecuteResult {
   if (fault?.code === "INVALID_REQUEST") throw invalid(grant.reword(fault.message));
-  const { execution, stats, runId, calls, fetches } = answer;
-  const details = { stats, runId, calls, fetches };
+  const { execution, stats, runId, calls, fetches, files } = answer;
+  const details = { stats, runId, calls, fetches, files };
   const logs = (answer.logs ?? []).map(({ level, text }) => (level === "warn" || level === "error" ? `[${level}] ${text}` : text));
   const rest = execution ? { logs, execution } : { logs };
   if (fault) return withDetails({ result: undefined, error: fault.message || fault.code, ...rest }, { fault, ...details });

@@ -81,7 +81,7 @@ export class Grant {
     }
     this.#tools.set(name, handlers);
     const description = this.#forToolkit ? provider.description : undefined;
-    this.declarations.push({ name, description, prelude: provider.prelude, orderWrites: provider.orderWrites, tools });
+    this.declarations.push({ name, description, prelude: provider.prelude, orderWrites: provider.orderWrites, rateLimit: provider.rateLimit, tools });
   }
 
   #encodeReply(reply: unknown): string | undefined {

@@ -16,6 +16,8 @@ export type {
   Log,
   Owner,
   PendingCall,
+  GivenFiles,
+  SavedFile,
   Plan,
   PlanDecision,
   Rule,

@@ -5,15 +5,18 @@ import type { Connection, Outcome } from "./connection.js";
 import { decodeArguments } from "./decode.js";
 import { encode } from "./encode.js";
 import { Fault } from "./fault.js";
+import { givenTo } from "./files.js";
 import { Grant } from "./grant.js";
 import { run, type Plan } from "./run.js";
-import type { Decision, Owner, PendingCall, Plan as RunPlan, PlanDecision, Providers, Rule, RunLimits, RunOptions } from "./types.js";
+import type { Decision, GivenFiles, Owner, PendingCall, Plan as RunPlan, PlanDecision, Providers, Rule, RunLimits, RunOptions, SavedFile } from "./types.js";
 
 export interface ToolkitOptions {
   /** Which tools a program may call, and which need approval. The lists hold patterns, as in docs/mcp.md. */
   policy?: { allow?: string[]; deny?: string[]; readOnly?: boolean; confirm?: string[]; confirmWrites?: boolean; rules?: Rule[] };
   /** Whether a run that pauses is rehearsed, so that all of it can be decided at once. The default is true. */
   plan?: boolean;
+  /** Patterns of the tools that the model also gets as ordinary ones. */
+  direct?: string[];
   /** Lets a run's writes go side by side. By default they are served in order. */
   parallel?: boolean;
   /** The most that a tool answers the model. */
@@ -41,6 +44,7 @@ export interface ToolOutput {
   /** `data` is Base64. */
   images: { mimeType: string; data: string }[];
   runId?: string;
+  files?: SavedFile[];
   pending?: PendingCall[];
   /** The pending calls, worded for a person. */
   question?: string;
@@ -55,6 +59,7 @@ export interface ToolkitRunOptions extends Pick<RunOptions, "signal" | "onLog" |
 export interface ToolkitResumeOptions extends ToolkitRunOptions {
   /** The session of the run. One that the model names is kept apart, under this one. */
   session?: string;
+  files?: GivenFiles;
 }
 
 export interface ToolkitCallOptions extends ToolkitResumeOptions {
@@ -84,7 +89,7 @@ interface Prepared extends Pick<Toolkit, "tools" | "instructions"> {
   toolkit: string;
 }
 
-const RESUME_OPTIONS = ["signal", "onLog", "trace", "timeout", "limits", "identity", "conversation", "session"];
+const RESUME_OPTIONS = ["signal", "onLog", "trace", "timeout", "limits", "identity", "conversation", "session", "files"];
 const CALL_OPTIONS = [...RESUME_OPTIONS, "runId", "turn", "inputs"];
 
 /** The key of the option with which an adapter answers `checkTool`. */
@@ -129,7 +134,7 @@ export async function prepareToolkit(client: Client, providers: Providers, optio
   async function send(method: string, params: object, given: ToolkitCallOptions, known: string[]): Promise<ToolOutput> {
     const plan = { ...client.planFor(given, known), method, grant, encoded: { inputs: encode(given.inputs, "inputs", false, false) } };
     const { limits } = client.authority(given);
-    return outputOf((await request({ ...plan, params: { limits, ...params } })) as ToolOutput);
+    return outputOf((await request({ ...plan, params: { limits, files: givenTo(client, given.files), ...params } })) as ToolOutput);
   }
 
   const { answer, fault } = await client.attempt(prepare);
@@ -153,11 +158,12 @@ export async function prepareToolkit(client: Client, providers: Providers, optio
   };
 }
 
-function outputOf({ text, isError, images, runId, pending, question, plan, fault }: ToolOutput): ToolOutput {
+function outputOf({ text, isError, images, runId, files, pending, question, plan, fault }: ToolOutput): ToolOutput {
   const output: ToolOutput = { text, isError: isError ?? false, images: images ?? [] };
   if (runId) output.runId = runId;
   if (pending?.length) output.pending = pending.map((call) => ({ ...call, args: decodeArguments(call.args ?? []) }));
   if (plan) output.plan = { ...plan, steps: plan.steps.map((step) => ({ ...step, args: decodeArguments(step.args) })) };
+  if (files) output.files = files;
   if (question) output.question = question;
   if (fault) output.fault = new Fault(fault.code, fault.message, fault);
   return output;

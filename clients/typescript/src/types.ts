@@ -31,6 +31,8 @@ export interface Provider<T = ToolFunction> {
   description?: string;
   /** Serves a run's calls of the tools that are not `readOnly` one at a time, in the order in which the program made them. */
   orderWrites?: boolean;
+  /** Such as `"5/s"` or `"100/m"`, over all runs. */
+  rateLimit?: string;
   /** JavaScript that runs before the program, and may define members of its own. */
   prelude?: string;
 }
@@ -134,6 +136,7 @@ export interface ResumeOptions extends RunOptions, RunLimits {
   decisions?: Decision[];
   /** Decides the plan that came with the pause. `true` only asks for one at the next. */
   plan?: PlanDecision | true;
+  files?: GivenFiles;
   /** Asks for {@link ExecuteResult.calls}. */
   recordCalls?: boolean;
 }
@@ -141,6 +144,7 @@ export interface ResumeOptions extends RunOptions, RunLimits {
 export interface ExecuteOptions extends RunOptions, RunLimits {
   /** Rehearses the rest of the run at each pause, for {@link ExecuteResult.plan}. */
   plan?: boolean;
+  files?: GivenFiles;
   /** Modules for this run, besides the executor's. */
   modules?: Record<string, string>;
   /** Variables of the program, by name. They keep their types. */
@@ -202,6 +206,17 @@ export interface Decision {
   forRun?: boolean;
   /** With `approve`, the arguments to send in place of those that were shown, as JSON. */
   args?: unknown[];
+}
+
+/** What a program can load with `codemode.load`, by name: a path, or bytes. */
+export type GivenFiles = Record<string, string | Uint8Array>;
+
+/** It has a `path`, unless the daemon is at a URL. The executor's `readFile` reads either. */
+export interface SavedFile {
+  name: string;
+  bytes: number;
+  path?: string;
+  id?: string;
 }
 
 /** One call of a plan. */
@@ -287,6 +302,8 @@ export interface ExecuteResult {
   readonly pending?: PendingCall[];
   /** Those calls and the later ones that would need approval, if `plan` asked for it. */
   readonly plan?: Plan;
+  /** What the program has saved with `codemode.save`. */
+  readonly files?: SavedFile[];
   /** The run's calls, if `recordCalls` asked for them. */
   readonly calls?: CallRecord[];
   /** The same for its fetches, each with its method as `tool`. */

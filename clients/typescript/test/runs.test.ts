@@ -1,6 +1,7 @@
 // The options of one run, plain JSON and the toolkit. proof/clients has the cases that all clients share.
 
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { ToolError } from "../dist/index.js";
@@ -78,4 +79,27 @@ test("a toolkit describes and runs tools, and outlives its connection", async (t
   assert.equal(JSON.parse((await toolkit.call("execute", { code: "tools.double({ n: 21 })" })).text).result, 42);
   await toolkit.refresh();
   assert.match(toolkit.tools[0]?.description ?? "", /Promise<number>/);
+});
+
+test("files pass in both directions, also with a daemon at a URL", async (t) => {
+  const path = folder(t);
+  writeFileSync(join(path, "in"), "a".repeat(300_000));
+  const code = `for (const name of ["path", "bytes"]) await codemode.save("out", await codemode.load(name), { append: true })`;
+  const files = { path: join(path, "in"), bytes: Buffer.from("!") };
+  for (const executor of [open(t, { args: [`--output-dir=${path}`] }), open(t, { url: (await serve(t, `--output-dir=${path}`)).url })]) {
+    for (const ended of [await executor.execute(code, [], { files }), await (await executor.toolkit()).call("execute", { code }, { files })]) {
+      assert.equal(String(await executor.readFile(ended.files![0]!)), `${"a".repeat(300_000)}!`);
+    }
+  }
+});
+
+test("a plan is approved, and a run cancelled", async (t) => {
+  const executor = open(t);
+  const paid: unknown[] = [];
+  const providers = [{ name: "t", fns: { pay: { needsApproval: true, execute: (n: unknown) => void paid.push(n) } } }];
+  const code = "for (const n of [1, 2, 3]) await t.pay(n).catch(() => {})";
+  const { runId, plan } = await executor.execute(code, providers, { plan: true });
+  assert.equal((await executor.resume(runId!, providers, { plan: { id: plan!.id, approve: true, except: [1] } })).error, undefined);
+  assert.equal((await executor.cancel((await executor.execute(code, providers)).runId!)).failure?.kind, "abandoned");
+  assert.deepEqual(paid, [1, 3]);
 });

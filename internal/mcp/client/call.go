@@ -90,7 +90,7 @@ func (s *Server) use(ctx context.Context, isWrite bool, work func(*connection, *
 }
 
 // toolError describes the failure of a request that reached the server, or may have.
-func (s *Server) toolError(ctx context.Context, c *connection, err error, isWrite bool) *codemode.ToolError {
+func (s *Server) toolError(ctx context.Context, c *connection, err error, isWrite bool) error {
 	_, unreadable := errors.AsType[unreadableError](err)
 	_, wantsInput := errors.AsType[inputError](err)
 	status, _ := errors.AsType[*statusError](err)
@@ -120,6 +120,9 @@ func (s *Server) toolError(ctx context.Context, c *connection, err error, isWrit
 		failure.Code = int(rpc.Code)
 	}
 	failure.Message = s.failure(what, err).Error()
+	if status != nil {
+		return dispatch.OfServer(failure)
+	}
 	return failure
 }
 

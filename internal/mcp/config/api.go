@@ -10,6 +10,8 @@ type API struct {
 	TrustedOrigins []string
 	Credentials    map[string]string
 
+	IdempotencyHeader string
+
 	// Client, if it has an ID, gets an access token for every request by OAuth's client credentials grant.
 	Client APIClient
 
@@ -30,6 +32,7 @@ type APIClient struct {
 func (s *Server) readAPI(entry node) {
 	api := &API{Credentials: map[string]string{}, Unchecked: !entry.member("checkArguments").flag(true)}
 	s.API = api
+	api.IdempotencyHeader = strings.TrimSpace(entry.member("idempotencyHeader").text())
 	spec := entry.member("spec")
 	if strings.TrimSpace(spec.text()) == "" {
 		entry.fail(`API %q needs a "spec": the URL or the path of its OpenAPI description`, s.Name)

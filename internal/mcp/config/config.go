@@ -51,6 +51,12 @@ type Server struct {
 	// ReadOnlyTools has patterns of the tools that count as read-only although the server does not mark them.
 	ReadOnlyTools []string
 
+	// Direct has patterns of the tools that a toolkit also offers as ordinary ones.
+	Direct []string
+
+	// RateLimit is that of its provider.
+	RateLimit string
+
 	// StartTimeout, if not zero, takes the place of the one that all servers have. ToolTimeout, if not zero, bounds each call.
 	StartTimeout, ToolTimeout time.Duration
 
@@ -119,6 +125,7 @@ func (f *file) readServers(root node, directory string) (servers []*Server) {
 	l := f.layout(root, directory)
 	shared := readPolicy(l.settings)
 	readOnlyTools := l.settings.member("readOnlyTools").texts()
+	direct := l.settings.member("direct").texts()
 	roots := l.settings.member("roots")
 	inheritEnv := l.settings.member("inheritEnv")
 	foreign := readRestrictions(l.settings, l.project)
@@ -141,6 +148,7 @@ func (f *file) readServers(root node, directory string) (servers []*Server) {
 		}
 		s.inherit(inheritEnv)
 		s.ReadOnlyTools = slices.Concat(readOnlyTools, s.ReadOnlyTools)
+		s.Direct = slices.Concat(direct, s.Direct)
 		servers = append(servers, s)
 	}
 	foreign.warnOfIdleNames(l.entries)

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/codemode/codemode/internal/limits"
 )
 
 // readEntry returns nil for an entry that only its own client can start.
@@ -19,6 +21,12 @@ func readEntry(e entry, sharedRoots node) *Server {
 	s.Policies = readEntryPolicies(e.node)
 	s.ownRules()
 	s.ReadOnlyTools = e.member("readOnlyTools").texts()
+	s.Direct = e.member("direct").texts()
+	rate := e.member("rateLimit")
+	s.RateLimit = rate.text()
+	if _, err := limits.ParseRate(s.RateLimit); err != nil {
+		rate.fail("%v", err)
+	}
 	if e.isAPI {
 		s.readAPI(e.node)
 	} else {

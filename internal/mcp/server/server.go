@@ -12,9 +12,12 @@ import (
 	"github.com/codemode/codemode/toolkit/mcptool"
 )
 
-// DefaultTimeout ends a run before the 60 s after which most clients give up, and would lose the record of its calls.
-// The rest is for the wait for servers that are starting.
-const DefaultTimeout = 50 * time.Second
+// A call is answered before the 60 s after which most clients give up, and its run goes on. An endless loop ends before that.
+const (
+	DefaultYieldAfter     = 50 * time.Second
+	DefaultTimeout        = 30 * time.Minute
+	DefaultComputeTimeout = 45 * time.Second
+)
 
 // A Server offers the toolkit's tools, in every revision of MCP that the SDK has.
 type Server struct {
@@ -26,6 +29,8 @@ type Server struct {
 // NewServer returns the gateway's server, which must be served once. The servers become the only source of config.
 func (g *Gateway) NewServer(executor codemode.Executor, config toolkit.Config, options mcptool.Options) (*Server, error) {
 	config.Limits.Timeout = cmp.Or(config.Limits.Timeout, DefaultTimeout)
+	config.Limits.ComputeTimeout = cmp.Or(config.Limits.ComputeTimeout, min(DefaultComputeTimeout, config.Limits.Timeout))
+	config.YieldAfter = cmp.Or(config.YieldAfter, DefaultYieldAfter)
 	config.Sources = []toolkit.Source{g.Servers}
 	kit, err := toolkit.New(executor, config)
 	if err != nil {
@@ -38,5 +43,6 @@ func (g *Gateway) NewServer(executor codemode.Executor, config toolkit.Config, o
 	})
 	life, stop := context.WithCancel(context.Background())
 	mcptool.Add(life, server, kit, &options)
-	return &Server{gateway: g, mcp: server, stop: stop}, nil
+	// The runs must end before the servers do, or they would fail and could not be resumed.
+	return &Server{gateway: g, mcp: server, stop: func() { stop(); kit.Interrupt() }}, nil
 }

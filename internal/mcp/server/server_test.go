@@ -68,7 +68,7 @@ func (c client) call(tool, key, value string, isError bool, parts ...string) (*m
 func (c client) description() string {
 	c.t.Helper()
 	listed, err := c.ListTools(c.t.Context(), nil)
-	if err != nil || len(listed.Tools) != 2 || listed.Tools[0].Name != "execute" || listed.Tools[1].Name != "search" {
+	if err != nil || len(listed.Tools) != 3 || listed.Tools[0].Name != "execute" || listed.Tools[2].Name != "search" {
 		c.t.Fatalf("listed %v, %v", listed, err)
 	}
 	return listed.Tools[0].Description

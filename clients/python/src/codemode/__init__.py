@@ -11,6 +11,7 @@ from ._types import (
     Failure,
     FetchRequest,
     FetchResponse,
+    File,
     Handle,
     Image,
     Log,
@@ -18,9 +19,9 @@ from ._types import (
     PendingCall,
     Plan,
     PlanDecision,
-    Step,
     Result,
     Stats,
+    Step,
     ToolOutput,
 )
 from ._writes import Writes
@@ -37,6 +38,7 @@ __all__ = [
     "Fault",
     "FetchRequest",
     "FetchResponse",
+    "File",
     "Handle",
     "Image",
     "Limits",

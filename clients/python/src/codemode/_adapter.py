@@ -16,6 +16,7 @@ from ._errors import Fault
 from ._executor import AsyncExecutor, Executor
 from ._options import (
     Cancellation,
+    GivenFiles,
     SharedToolkitOptions,
     ToolkitCallOptions,
     ToolkitOptions,
@@ -26,7 +27,7 @@ from ._options import (
 from ._request import Operation
 from ._signature import with_bytes
 from ._tools import DEFAULT_PROVIDER, Provider, Tool
-from ._types import Decision, Image, Log, ModelTool, PlanDecision, ToolOutput
+from ._types import Decision, File, Image, Log, ModelTool, PlanDecision, ToolOutput
 from ._values import encode
 from ._writes import note_writes
 
@@ -51,6 +52,10 @@ class AdapterOptions(SharedToolkitOptions, total=False):
     """The names of tools that change nothing, besides those that the framework marks so."""
     inputs: Mapping[str, Any] | Callable[[Any], Mapping[str, Any]]
     """Variables of each program, or a function that takes them from the context."""
+    files: GivenFiles | Callable[[Any], GivenFiles]
+    """What programs can load, or a function that takes that from the context."""
+    on_file: Callable[[File, Any], object]
+    """Gets each file that a run has saved, with the context, once that run has ended."""
     on_log: Callable[[Log], object]
     """Gets each log as it is written."""
 
@@ -213,13 +218,19 @@ class Adapter:
                 note_writes(self._client, identity, output.run_id, None)
         if invocation.fatal:
             raise invocation.fatal
+        on_file = self._options.get("on_file")
+        if on_file and not output.pending:
+            for file in output.files:
+                on_file(file, invocation.context)
         return output
 
     def _options_for(self, invocation: Invocation) -> ToolkitResumeOptions:
         session = self._name(self._options.get("session"), "session", invocation)
         identity = self._name(self._options.get("identity"), "identity", invocation)
         conversation = self._name(self._options.get("conversation"), "conversation", invocation)
+        files = self._options.get("files")
         return ToolkitResumeOptions(
+            files=files(invocation.context) if callable(files) else files,
             session=session,
             # Sessions that are stored without an identity must still be found.
             identity=identity or (None if session else invocation.origin.user),

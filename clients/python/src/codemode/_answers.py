@@ -6,7 +6,7 @@ import base64
 from typing import Any
 
 from ._errors import Fault
-from ._types import CallRecord, Failure, Image, Log, ModelTool, PendingCall, Plan, Result, Stats, Step, ToolOutput
+from ._types import CallRecord, Failure, File, Image, Log, ModelTool, PendingCall, Plan, Result, Stats, Step, ToolOutput
 
 
 def read_result(answer: dict[str, Any]) -> Result:
@@ -22,6 +22,7 @@ def read_result(answer: dict[str, Any]) -> Result:
         fetches=[_read_call(call) for call in answer.get("fetches") or ()],
         execution=answer.get("execution"),
         plan=_read_plan(answer["plan"]) if answer.get("plan") else None,
+        files=_read_files(answer),
     )
 
 
@@ -38,6 +39,7 @@ def read_output(answer: dict[str, Any]) -> ToolOutput:
         question=answer.get("question", ""),
         fault=read_fault(answer["fault"]) if answer.get("fault") else None,
         plan=_read_plan(answer["plan"]) if answer.get("plan") else None,
+        files=_read_files(answer),
     )
 
 
@@ -70,6 +72,10 @@ def _read_failure(error: dict[str, Any]) -> Failure:
     )
 
 
+def _read_files(answer: dict[str, Any]) -> list[File]:
+    return [File(file["name"], file["bytes"], file.get("path"), file.get("id")) for file in answer.get("files") or ()]
+
+
 def _read_pending(answer: dict[str, Any]) -> list[PendingCall]:
     return [
         PendingCall(call["index"], call["provider"], call["tool"], call.get("args") or [], call.get("rule"))
@@ -91,7 +97,9 @@ def _read_plan(plan: dict[str, Any]) -> Plan:
         )
         for step in plan["steps"]
     ]
-    return Plan(plan["id"], plan["complete"], steps, plan.get("stopped", ""), plan.get("assumes", []), plan.get("question", ""))
+    return Plan(
+        plan["id"], plan["complete"], steps, plan.get("stopped", ""), plan.get("assumes", []), plan.get("question", "")
+    )
 
 
 def _read_call(call: dict[str, Any]) -> CallRecord:

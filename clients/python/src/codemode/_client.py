@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import base64
 import contextlib
 import dataclasses
 import os
@@ -10,6 +11,7 @@ import queue
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from ._answers import read_logs, read_output, read_result
@@ -20,6 +22,7 @@ from ._errors import Fault
 from ._options import (
     ExecuteOptions,
     ExecutorOptions,
+    GivenFiles,
     LimitedOptions,
     Policy,
     ResumeOptions,
@@ -36,7 +39,7 @@ from ._options import (
 from ._request import Operation, Plan, Request
 from ._tools import Grant, Tools
 from ._transport import Child, Transport, WebSocket, endpoint_of
-from ._types import Decision, Handle, PlanDecision, Result, ToolOutput
+from ._types import Decision, File, Handle, PlanDecision, Result, ToolOutput
 from ._values import with_handles
 
 # The seconds before a request that a draining daemon never began is sent again.
@@ -62,6 +65,7 @@ class Client:
     def __init__(self, options: ExecutorOptions) -> None:
         check_names(options, ExecutorOptions)
         self._dial = _dialer(options)
+        self._is_remote = options.get("url") is not None
         self._limits = limits_of(options)
         self._modules = dict(options.get("modules") or {})
         self._fetch = options.get("fetch")
@@ -96,6 +100,7 @@ class Client:
             "stopRepeats": options.get("stop_repeats") or None,
             "repeatWrites": options.get("repeat_writes"),
             "plan": options.get("plan") or None,
+            "files": self._given(options.get("files")),
             "code": code,
         }
         answer = yield from self._send(self._run("execute", params, grant, options))
@@ -110,6 +115,7 @@ class Client:
             **self._authority(options),
             "runId": run_id,
             "plan": options.get("plan") or None,
+            "files": self._given(options.get("files")),
             **_decisions_of(decisions),
             "providers": grant.declare(described=False),
             "recordCalls": options.get("record_calls") or None,
@@ -141,6 +147,20 @@ class Client:
     def close_session(self, session: str, identity: str | None) -> Operation[None]:
         yield from self._send(Plan("closeSession", {"session": session, "identity": identity}))
 
+    def cancel(self, run_id: str, identity: str | None) -> Operation[Result]:
+        params = {"runId": run_id, "cancel": True, "identity": identity}
+        return read_result((yield from self._send(Plan("resume", params))))
+
+    def read_file(self, file: File, identity: str | None) -> Operation[bytes]:
+        if file.path:
+            return Path(file.path).read_bytes()
+        whole = bytearray()
+        while True:
+            part = yield from self._send(Plan("readFile", {"id": file.id, "offset": len(whole), "identity": identity}))
+            whole += base64.b64decode(part["data"])
+            if len(whole) >= part["bytes"]:
+                return bytes(whole)
+
     def undone(self, run_id: str, index: int | None, identity: str | None) -> Operation[None]:
         yield from self._send(Plan("undone", {"runId": run_id, "index": index, "identity": identity}))
 
@@ -161,6 +181,7 @@ class Client:
             "runId": options.get("run_id"),
             "session": options.get("session"),
             "turn": options.get("turn"),
+            "files": self._given(options.get("files")),
             "arguments": arguments,
         }
         return read_output((yield from self._send(self._run("callToolkit", params, catalog.grant, options), catalog)))
@@ -170,7 +191,7 @@ class Client:
     ) -> Operation[ToolOutput]:
         check_names(options, ToolkitResumeOptions)
         params = {"limits": self._limits_for(options), "runId": run_id, **_decisions_of(decisions)}
-        params["session"] = options.get("session")
+        params |= {"session": options.get("session"), "files": self._given(options.get("files"))}
         return read_output((yield from self._send(self._run("resumeToolkit", params, catalog.grant, options), catalog)))
 
     def close(self) -> None:
@@ -186,6 +207,18 @@ class Client:
         for connection in self._connections:
             connection.disown()
         self._connections.clear()
+
+    def _given(self, files: GivenFiles | None) -> dict[str, dict[str, str]] | None:
+        """A daemon at a URL may be on another machine, so it gets the bytes."""
+        given = {}
+        for name, file in (files or {}).items():
+            if not isinstance(file, str | os.PathLike):
+                given[name] = {"data": base64.b64encode(file).decode()}
+            elif self._is_remote:
+                given[name] = {"data": base64.b64encode(Path(file).read_bytes()).decode()}
+            else:
+                given[name] = {"path": str(Path(file).resolve())}
+        return given or None
 
     def _authority(self, options: LimitedOptions) -> dict[str, Any]:
         return {"limits": self._limits_for(options), "outbound": self._outbound}

@@ -21,7 +21,7 @@ from ._options import (
 )
 from ._request import run_async, run_sync
 from ._tools import Tools
-from ._types import PlanDecision, Decision, Handle, Result, ToolOutput
+from ._types import Decision, File, Handle, PlanDecision, Result, ToolOutput
 
 
 class Executor:
@@ -39,7 +39,11 @@ class Executor:
         return run_sync(self._client.execute(code, tools, options))
 
     def resume(
-        self, run_id: str, tools: Tools = (), decisions: Iterable[Decision | PlanDecision] = (), **options: Unpack[ResumeOptions]
+        self,
+        run_id: str,
+        tools: Tools = (),
+        decisions: Iterable[Decision | PlanDecision] = (),
+        **options: Unpack[ResumeOptions],
     ) -> Result:
         """Goes on with a paused run. For a finished one it returns the result again, and calls nothing."""
         return run_sync(self._client.resume(run_id, tools, decisions, options))
@@ -53,6 +57,14 @@ class Executor:
     def release(self, execution: str, *, identity: str | None = None) -> bool:
         """Ends a retained execution. Returns False if it had ended already."""
         return run_sync(self._client.release(execution, identity))
+
+    def cancel(self, run_id: str, *, identity: str | None = None) -> Result:
+        """Ends a paused or interrupted run for good. The result has its `calls` so far."""
+        return run_sync(self._client.cancel(run_id, identity))
+
+    def read_file(self, file: File, *, identity: str | None = None) -> bytes:
+        """Returns a file that a run has saved, wherever the daemon is."""
+        return run_sync(self._client.read_file(file, identity))
 
     def close_session(self, session: str, *, identity: str | None = None) -> None:
         """Ends a session, and forgets what it holds."""
@@ -89,7 +101,11 @@ class AsyncExecutor:
         return await run_async(self._client.execute(code, tools, options))
 
     async def resume(
-        self, run_id: str, tools: Tools = (), decisions: Iterable[Decision | PlanDecision] = (), **options: Unpack[ResumeOptions]
+        self,
+        run_id: str,
+        tools: Tools = (),
+        decisions: Iterable[Decision | PlanDecision] = (),
+        **options: Unpack[ResumeOptions],
     ) -> Result:
         """Goes on with a paused run. For a finished one it returns the result again, and calls nothing."""
         return await run_async(self._client.resume(run_id, tools, decisions, options))
@@ -103,6 +119,14 @@ class AsyncExecutor:
     async def release(self, execution: str, *, identity: str | None = None) -> bool:
         """Ends a retained execution. Returns False if it had ended already."""
         return await run_async(self._client.release(execution, identity))
+
+    async def cancel(self, run_id: str, *, identity: str | None = None) -> Result:
+        """Ends a paused or interrupted run for good. The result has its `calls` so far."""
+        return await run_async(self._client.cancel(run_id, identity))
+
+    async def read_file(self, file: File, *, identity: str | None = None) -> bytes:
+        """Returns a file that a run has saved, wherever the daemon is."""
+        return await run_async(self._client.read_file(file, identity))
 
     async def close_session(self, session: str, *, identity: str | None = None) -> None:
         """Ends a session, and forgets what it holds."""

@@ -14,6 +14,9 @@ from ._types import FetchRequest, FetchResponse, Log
 
 Fetch = Callable[[FetchRequest], FetchResponse | Awaitable[FetchResponse]]
 
+GivenFiles = Mapping[str, bytes | str | os.PathLike[str]]
+"""What a program can load with `codemode.load`, by name: bytes, or a path."""
+
 
 class Limits(TypedDict, total=False):
     """Bounds on a run. One that is left out is the daemon's own."""
@@ -131,6 +134,7 @@ class LimitedOptions(RunOptions, total=False):
     timeout: float | None
     """Seconds. It and `limits` may only lower the executor's."""
     limits: Limits | None
+    files: GivenFiles | None
 
 
 class ResumeOptions(LimitedOptions, total=False):
@@ -198,6 +202,8 @@ class SharedToolkitOptions(TypedDict, total=False):
 
 
 class ToolkitOptions(SharedToolkitOptions, total=False):
+    direct: Sequence[str]
+    """Patterns of the tools that the model also gets as ordinary ones."""
     sessions: bool
     """Whether the model may name sessions. The default is True."""
     resume_tool: bool

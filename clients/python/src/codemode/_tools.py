@@ -49,6 +49,7 @@ class Provider:
     Attributes:
         order_writes: Serves a run's calls of the tools that are not read-only one at a time, in the program's order.
         prelude: JavaScript that runs before the program, and may give the provider members of its own.
+        rate_limit: Such as "5/s" or "100/m", over all runs.
     """
 
     name: str
@@ -56,6 +57,7 @@ class Provider:
     description: str = ""
     order_writes: bool = False
     prelude: str = ""
+    rate_limit: str = ""
 
 
 Tools: TypeAlias = Iterable[Provider | Tool | Callable[..., Any]] | Mapping[str, Sequence[Tool | Callable[..., Any]]]
@@ -132,6 +134,7 @@ class Grant:
                 name=provider.name,
                 description=described and provider.description,
                 prelude=provider.prelude,
+                rateLimit=provider.rate_limit,
                 orderWrites=provider.order_writes,
                 tools=[_declare(member, described) for member in members],
             )

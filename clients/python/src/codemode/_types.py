@@ -157,6 +157,16 @@ class Handle:
 
 
 @dataclass(frozen=True)
+class File:
+    """One that a program has saved. It has a `path` unless the daemon is at a URL. `read_file` reads either."""
+
+    name: str
+    bytes: int
+    path: str | None = None
+    id: str | None = None
+
+
+@dataclass(frozen=True)
 class Result:
     """How a run ended.
 
@@ -180,6 +190,7 @@ class Result:
     execution: str | None = None
     fetches: list[CallRecord] = field(default_factory=list)
     plan: Plan | None = None
+    files: list[File] = field(default_factory=list)
 
     @property
     def paused(self) -> bool:
@@ -248,3 +259,4 @@ class ToolOutput:
     question: str = ""
     fault: Fault | None = None
     plan: Plan | None = None
+    files: list[File] = field(default_factory=list)

@@ -20,6 +20,7 @@ from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.toolsets import FunctionToolset
 from shop import CAUGHT_REFUND, FAILS, MENDED, OUTCOMES, PLANNED_REFUNDS, TWO_REFUNDS, Shop, paying
 
+from codemode import Executor
 from codemode.pydantic_ai import code_toolset
 
 
@@ -197,3 +198,16 @@ def test_a_plan_is_approved_at_once(tmp_path):
     assert [call["args"]["amount"] for call in turn(shop, PLANNED_REFUNDS)] == [50, 60]
     assert shop.in_new_process(__file__, "approve") == "success: done"
     assert shop.ledger == ["credit 1", "refund 5", "refund 50", "refund 60"]
+
+
+def test_files_come_from_the_context_and_go_to_the_application(tmp_path):
+    saved = {}
+    with Executor(args=[f"--output-dir={tmp_path}"]) as executor:
+        agent = agent_of(
+            [],
+            executor=executor,
+            files=lambda ctx: {"in": ctx.deps.encode()},
+            on_file=lambda file, ctx: saved.update({ctx.deps: executor.read_file(file)}),
+        )
+        agent.run_sync('await codemode.save("out", await codemode.load("in"))', deps="ada")
+    assert saved == {"ada": b"ada"}

@@ -4,7 +4,7 @@ import { createHash } from "node:crypto";
 import type { ModelMessage, ToolApprovalStatus, ToolExecutionOptions, ToolSet } from "ai";
 import type { CodemodeExecutor } from "../executor.js";
 import type { ToolkitOptions, ToolkitResumeOptions } from "../toolkit.js";
-import type { Log } from "../types.js";
+import type { GivenFiles, Log } from "../types.js";
 
 export type Execution = ToolExecutionOptions<any>;
 
@@ -17,7 +17,7 @@ type ToolApproval<Tools> =
   | { [Name in keyof Tools]?: ToolApprovalStatus | ((input: any, options: { toolCallId: string; messages: ModelMessage[]; toolContext: any; runtimeContext: any }) => Verdict) }
   | ((options: { toolCall: { toolName: string; toolCallId: string; input: any }; tools: Tools; toolsContext: any; messages: ModelMessage[]; runtimeContext: any }) => Verdict);
 
-export interface CodeToolsOptions<Tools extends ToolSet = ToolSet> extends Omit<ToolkitOptions, "resumeTool" | "sessions"> {
+export interface CodeToolsOptions<Tools extends ToolSet = ToolSet> extends Omit<ToolkitOptions, "resumeTool" | "sessions" | "direct"> {
   /** The default is one with no options. To resume in another process, give one that has a `store`. */
   executor?: CodemodeExecutor;
   /** The name under which the program finds the tools. The default is `tools`. */
@@ -38,12 +38,14 @@ export interface CodeToolsOptions<Tools extends ToolSet = ToolSet> extends Omit<
   readOnly?: (keyof Tools & string)[];
   /** Variables of each program. */
   inputs?: Given<Record<string, unknown>>;
+  /** What programs can load. Those that they save are in the `files` of the tool's output. */
+  files?: Given<GivenFiles>;
   /** Gets each log as it is written. */
   onLog?: (log: Log) => void;
 }
 
 /** The options that are the adapter's, and not the toolkit's. */
-export const ADAPTER_OPTIONS = "executor provider session identity conversation toolApproval runtimeContext toolsContext readOnly inputs onLog".split(" ");
+export const ADAPTER_OPTIONS = "executor provider session identity conversation toolApproval runtimeContext toolsContext readOnly inputs files onLog".split(" ");
 
 export const valueOf = <T>(given: Given<T> | undefined, execution: Execution): T | undefined => (typeof given === "function" ? (given as (options: Execution) => T)(execution) : given);
 
@@ -57,7 +59,7 @@ function nameOf(options: CodeToolsOptions<any>, option: "identity" | "session" |
 export function runOptionsFor(options: CodeToolsOptions<any>, execution: Execution): ToolkitResumeOptions {
   const session = nameOf(options, "session", execution);
   const conversation = nameOf(options, "conversation", execution) ?? session ?? conversationOf(execution);
-  return { identity: nameOf(options, "identity", execution), session, conversation, signal: execution.abortSignal, onLog: options.onLog };
+  return { identity: nameOf(options, "identity", execution), session, conversation, files: valueOf(options.files, execution), signal: execution.abortSignal, onLog: options.onLog };
 }
 
 const digest = (value: unknown) => createHash("sha256").update(JSON.stringify(value)).digest("hex");
