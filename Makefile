@@ -4,7 +4,7 @@
 # make packages     the npm packages and the wheels, in dist/; PLATFORMS='linux/amd64 darwin/arm64' narrows it
 # make verify       every check: linters, other systems, both engines, the peers, the race detector, the latency guard
 # make test         go test on both engines; ARGS='./pool -run Close' narrows it
-# make nightly      faults, the soak, fuzzing and the mutants
+# make nightly      faults, the soak, long jobs, Wine, fuzzing and the mutants
 # make bench        the measurement, on both engines
 # make bench-peers  the same programs on isolated-vm, on workerd and here
 # make bench-search   how often the toolkit's search finds the right tool, over published servers
@@ -33,7 +33,7 @@ TEST_ENV = CODEMODE_VERIFY=1 CODEMODE_COMMAND=$(BIN)/codemode CODEMODE_V8_WORKER
 	CODEMODE_NODE=$(LIBNODE_PREFIX)/bin/node $(WITH_NODE)
 
 # The packages whose goroutines share something. The rest only drive a pool.
-RACE_PACKAGES = . ./pool ./daemon ./client ./cmd/... ./internal/... ./proof/contract ./proof/outbound ./proof/jobs
+RACE_PACKAGES = . ./pool ./daemon ./client ./cmd/... ./internal/... ./proof/contract ./proof/outbound ./proof/jobs ./proof/auto
 
 .PHONY: all v8 peers lint cross test race guard verify nightly fuzz mutants bench bench-peers clean
 
@@ -92,6 +92,7 @@ nightly: all v8 peers
 	$(TEST_ENV) go test -count=1 -v -p 1 -timeout 60m -tags nightly ./proof/fault ./proof/soak ./proof/capacity
 	$(TEST_ENV) CODEMODE_JOBS=full go test -count=1 -v -timeout 20m -run LongJobs ./proof/gateway
 	$(TEST_ENV) $(PYTHON_VENV)/bin/python -m pytest -q -p no:cacheprovider packaging/nightly
+	$(MAKE) wine
 	$(MAKE) fuzz
 	$(MAKE) mutants
 
@@ -115,7 +116,10 @@ clean:
 
 -include mk/*.mk
 
-.PHONY: bench-plans
+.PHONY: bench-plans bench-fairness
+bench-fairness: v8
+	$(TEST_ENV) go test -run '^$$' -bench Fairness -benchtime 12x ./proof/auto
+
 bench-plans: v8
 	$(TEST_ENV) go test -run '^$$' -bench Rehearsal -benchtime 31x ./proof/plans
 	$(TEST_ENV) go test -run '^$$' -bench LateApprovals -benchtime 3x ./proof/plans

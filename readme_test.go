@@ -28,8 +28,9 @@ func TestReadmeSnippetIsTheExample(t *testing.T) {
 }
 
 func TestManualLinksLeadSomewhere(t *testing.T) {
+	guides, _ := filepath.Glob("docs/guides/*.md")
 	pages, _ := filepath.Glob("docs/*.md")
-	for _, page := range append(pages, "README.md") {
+	for _, page := range slices.Concat(pages, guides, []string{"README.md"}) {
 		for _, link := range regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`).FindAllStringSubmatch(read(t, page), -1) {
 			target := page
 			if link[1] != "" {

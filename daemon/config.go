@@ -94,7 +94,6 @@ func (c Config) settled() (_ Config, err error) {
 	if err != nil {
 		return c, err
 	}
-	c.Pool.Engine = cmp.Or(c.Pool.Engine, pool.QuickJS)
 	c.Pool.QueueSize = cmp.Or(c.Pool.QueueSize, limits.DefaultQueueSize)
 	c.Pool.QueueTimeout = cmp.Or(c.Pool.QueueTimeout, limits.DefaultQueueTimeout)
 	c.Pool.RetainTimeout = cmp.Or(c.Pool.RetainTimeout, limits.DefaultRetainTimeout)

@@ -55,6 +55,7 @@ func New(config Config) (*Daemon, error) {
 	if err != nil {
 		return nil, err
 	}
+	d.config.Pool.Engine = pool.Engine(d.pool.Runner().Engine())
 	worker, err := d.pool.Describe(context.Background())
 	if err != nil {
 		_ = d.pool.Close()

@@ -30,6 +30,9 @@ type attempt struct {
 	before    runstore.State
 	pinBefore int64
 
+	// onReplayed, if not nil, is called once the run has caught up with its journal.
+	onReplayed func()
+
 	// guest, if not empty, is the one that the pool has kept since the run paused.
 	guest string
 
@@ -126,12 +129,13 @@ func (a *attempt) execute(ctx context.Context) (result codemode.Result, err erro
 			_, _ = a.conclude(result, context.Canceled)
 		}
 	}()
+	rehearses := a.run.Summary.Rehearses // the record is the flusher's until the recorder is closed
 	result, err = a.executeOnPool(ctx)
 	guest := ""
 	if isPaused(result, err) && a.session == nil {
 		guest, result.Execution = result.Execution, ""
 	}
-	if isPaused(result, err) && a.run.Summary.Rehearses && !a.recorder.isSuperseded {
+	if isPaused(result, err) && rehearses && !a.recorder.isSuperseded {
 		result.Plan = a.makePlan(ctx, result.Pending)
 	}
 	returned = true
@@ -159,7 +163,7 @@ func (a *attempt) executeOnPool(ctx context.Context) (codemode.Result, error) {
 	spec := runner.Spec{
 		Request: *a.request, Host: e.host, RunID: a.run.Name, Past: a.stored, Fold: a.past, Mends: mends, Recorder: &a.recorder,
 		Totals: e.totals(), Lines: !e.inMemory, FinishWrites: a.watch != nil, KeepAtPause: a.start == nil, Paused: a.guest,
-		Folder: a.run.Summary.Folder,
+		Folder: a.run.Summary.Folder, Engine: engineOf(a.run),
 	}
 	if a.start == nil && a.past.Size < maxPausedJournal {
 		a.recorder.whole = a.stored
@@ -173,6 +177,14 @@ func (a *attempt) runOnPool(ctx context.Context, spec runner.Spec) (codemode.Res
 		return a.session.execute(ctx, spec, a.run.Summary.Rewind)
 	}
 	return a.executor.pool.Run(ctx, spec)
+}
+
+// engineOf returns the one on which a run last ended or paused, or "".
+func engineOf(run *runstore.Run) string {
+	if run.Result == nil {
+		return ""
+	}
+	return run.Result.Stats.Engine
 }
 
 // clockOf returns what lends a run its seed and its clock readings, or nil: the rehearsal of a plan that was approved, or the

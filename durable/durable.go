@@ -17,6 +17,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/capacity"
 	"github.com/codemode/codemode/internal/fault"
@@ -77,6 +79,7 @@ type keeper struct {
 	sessions *sessions
 	paused   *pausedRuns
 	watches  watches
+	reading  *semaphore.Weighted // of the journals that resumes hold
 
 	// unstored is the bytes of the journals that are held only by their runs.
 	unstored atomic.Int64
@@ -105,6 +108,7 @@ func New(executor codemode.Executor, config Config) (*Executor, error) {
 		return nil, fault.Invalid("a %T is not a store: open one with package store/sqlite or store/postgres", config.Store)
 	}
 	e := &Executor{keeper: &keeper{pool: pool, config: config, sessions: &sessions{pool: executor}, paused: newPausedRuns(executor)}}
+	e.reading = semaphore.NewWeighted(pool.Budget().Limit() / readingShare)
 	e.closing, e.beginClose = context.WithCancel(context.Background())
 	e.config.MaxJournal = cmp.Or(config.MaxJournal, defaultMaxJournal)
 	if config.Store == nil {
@@ -137,10 +141,10 @@ func (k *keeper) keepInMemory() {
 // For returns the same executor, for the runs that a server asks for. It is not for use outside this module.
 func (e *Executor) For(host runner.Host) *Executor { return &Executor{e.keeper, host} }
 
-// Relaying returns the same executor, with [runner.Host.OnStart] and OnAnswer set. It is not for use outside this module.
-func (e *Executor) Relaying(onStart func(runID string), onAnswer func(settle func(delivered bool))) *Executor {
+// Relaying returns the same executor, with those fields of its [runner.Host] set. It is not for use outside this module.
+func (e *Executor) Relaying(onStart func(runID string), onAnswer func(settle func(delivered bool)), waitsAreFree bool) *Executor {
 	host := e.host
-	host.OnStart, host.OnAnswer = onStart, onAnswer
+	host.OnStart, host.OnAnswer, host.WaitsAreFree = onStart, onAnswer, waitsAreFree
 	return e.For(host)
 }
 

@@ -107,6 +107,12 @@ func (e *Executor) resume(ctx context.Context, request *codemode.Request, run *r
 		return e.storedResult(ctx, run, request), nil
 	}
 
+	onReplayed, err := e.awaitRoomToRead(ctx, run.Size)
+	if err != nil {
+		return e.emptyResult(), err
+	}
+	defer onReplayed()
+
 	// The journal is read before anything is changed, so that a damaged one is left as it is.
 	stored, past, guest, err := e.paused.journal(ctx, run, e.store)
 	defer e.paused.release(guest) // unless the run has taken it
@@ -126,7 +132,7 @@ func (e *Executor) resume(ctx context.Context, request *codemode.Request, run *r
 	if err := e.pool.Check(request, past); err != nil {
 		return e.emptyResult(), err
 	}
-	a := &attempt{executor: e, request: request, run: run, stored: stored, past: past, guest: guest}
+	a := &attempt{executor: e, request: request, run: run, stored: stored, past: past, guest: guest, onReplayed: onReplayed}
 	return a.perform(ctx, func(ctx context.Context) error { return a.claimStored(ctx, decided) })
 }
 

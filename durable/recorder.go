@@ -103,6 +103,9 @@ func (r *recorder) setBuffered(bytes int64) {
 func (r *recorder) Append(entry journal.Entry) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if replayed := r.attempt.onReplayed; replayed != nil && entry.Kind != journal.KindPolicy { // all else follows the replay
+		replayed()
+	}
 	r.add(entry) // even past the limit: it may be the reply of a write, which a mended run needs
 	if r.isUnstored {
 		r.dropIfTooLarge()

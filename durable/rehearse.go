@@ -26,6 +26,7 @@ const patientPlans = 4
 
 // makePlan rehearses a run that has paused. It returns nil if that fails, which leaves an ordinary pause.
 func (a *attempt) makePlan(ctx context.Context, pending []codemode.PendingCall) *codemode.Plan {
+	a.closeRecorder(ctx)
 	summary := &a.run.Summary
 	if ignored := summary.PlansIgnored; ignored > patientPlans && bits.OnesCount(uint(ignored)) > 1 {
 		summary.PlansIgnored++
@@ -74,16 +75,21 @@ func (a *attempt) makePlan(ctx context.Context, pending []codemode.PendingCall) 
 
 func readsClock(trace []byte) bool { return (&journal.Run{Trace: trace}).ClockReadings() > 0 }
 
-// journalSoFar closes the recorder, and returns all the run's entries. They are stored first, since a rehearsal takes time.
-func (a *attempt) journalSoFar(ctx context.Context) (entries []journal.Entry, err error) {
+// closeRecorder stores the journal first, since a rehearsal takes time.
+func (a *attempt) closeRecorder(ctx context.Context) {
 	r := &a.recorder
 	if !r.isUnstored {
 		r.mu.Lock()
-		err = r.sync(ctx, r.appended)
+		_ = r.sync(ctx, r.appended) // what is not stored stays in the buffer, for the run's ending
 		r.mu.Unlock()
 	}
 	r.close()
-	if err == nil && a.run.Seq != 0 {
+}
+
+// journalSoFar returns all the run's entries, once the recorder is closed.
+func (a *attempt) journalSoFar(ctx context.Context) (entries []journal.Entry, err error) {
+	r := &a.recorder
+	if a.run.Seq != 0 {
 		entries, err = a.run.Entries(ctx, a.executor.store)
 	}
 	return append(entries, r.buffer...), err

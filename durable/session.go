@@ -176,7 +176,7 @@ func (s *sessionLock) replay(ctx context.Context, id string, memory int64) (*cod
 	}
 	result, err := e.pool.Run(ctx, runner.Spec{
 		Request: codemode.Request{Limits: codemode.Limits{Memory: memory}},
-		Host:    e.host, RunID: id, Past: entries, ReplayOnly: true, Session: true, Execution: s.local.isolate,
+		Host:    e.host, RunID: id, Past: entries, ReplayOnly: true, Session: true, Execution: s.local.isolate, Engine: engineOf(run),
 	})
 	if err != nil {
 		return nil, err

@@ -31,12 +31,13 @@ type calls struct {
 
 	arguments, replies capacity.Share
 
-	made      int           // tool calls and fetches
-	toolCalls int           // those that have a place
-	written   int           // the replies that this isolate has been sent
-	backlog   int           // the calls that wait in the isolate, by the worker's word
-	inFlight  map[int]*call // by id, until it has a reply
-	wroteLast bool          // the latest reply was to a write
+	made        int           // tool calls and fetches
+	toolCalls   int           // those that have a place
+	madeAtSleep int           // as many as it had made when it last slept
+	written     int           // the replies that this isolate has been sent
+	backlog     int           // the calls that wait in the isolate, by the worker's word
+	inFlight    map[int]*call // by id, until it has a reply
+	wroteLast   bool          // the latest reply was to a write
 
 	held    int // those in flight that get no reply before the run is resumed
 	pending []codemode.PendingCall

@@ -27,18 +27,21 @@ const (
 
 	// V8 is much faster at computing, and needs the worker codemode-v8.
 	V8 Engine = "v8"
+
+	// Auto begins each run on QuickJS, and moves it to V8 if it computes or needs that engine. Without a V8 worker it is QuickJS.
+	Auto Engine = "auto"
 )
 
 // Config shapes a pool. The zero Config is a good one, and a zero field means its default.
 type Config struct {
-	// Engine is QuickJS by default.
+	// Engine is Auto by default, or QuickJS if WorkerPath is set.
 	Engine Engine
 
 	// WorkerPath names the worker's executable.
 	//
 	// For V8, the default is what the variable CODEMODE_V8_WORKER names, else codemode-v8 beside this executable.
 	//
-	// For QuickJS it is this executable, which becomes a worker before main starts. Packages that do not import this
+	// For QuickJS and Auto it is this executable, which becomes a worker before main starts. Packages that do not import this
 	// one may have run their inits by then. If that must not happen, name another program that imports this package,
 	// such as the codemode command.
 	WorkerPath string
@@ -52,6 +55,7 @@ type Config struct {
 	Packages   []string
 	PackageDir string
 
+	v8Path  string               // under Auto
 	bundles []workerproto.Source // of Packages
 	digests map[string]string    // of the bundles, by package
 
@@ -70,7 +74,8 @@ type Config struct {
 	MaxRuns int
 
 	// MaxWorkers is the number of runs that compute at once, each in its own process. The default is as many as fit in
-	// the budget, from 1 to 256. A run that waits gives up its worker when another needs it.
+	// the budget, from 1 to 256. A run that waits gives up its worker when another needs it. Unless this is set, on Linux, runs that
+	// compute for long take turns too.
 	MaxWorkers int
 
 	// MinWorkers are started by New, and kept however long they idle. Others start on demand.
@@ -121,7 +126,7 @@ func (c Config) settled() (_ Config, sized sizing, err error) {
 	if err != nil {
 		return c, sized, err
 	}
-	c.Engine = cmp.Or(c.Engine, QuickJS)
+	c.settleEngine()
 	sized, err = c.size()
 	if err != nil {
 		return c, sized, err
@@ -142,8 +147,28 @@ func (c Config) settled() (_ Config, sized sizing, err error) {
 	c.RetireMemory = cmp.Or(c.RetireMemory, limits.DefaultRetireMemory)
 	c.MaxRetained = cmp.Or(c.MaxRetained, max(c.MaxWorkers/4, 4))
 	c.RetainTimeout = cmp.Or(c.RetainTimeout, limits.DefaultRetainTimeout)
-	c.WorkerPath, err = findWorker(c.Engine, c.WorkerPath)
+	c.WorkerPath, err = findWorker(c.firstEngine(), c.WorkerPath)
 	return c, sized, err
+}
+
+// settleEngine leaves Auto only if there is a V8 worker.
+func (c *Config) settleEngine() {
+	if c.Engine == Auto || c.Engine == "" && c.WorkerPath == "" {
+		c.v8Path, _ = findWorker(V8, "") // it is optional
+		c.Engine = ""
+	}
+	if c.v8Path != "" {
+		c.Engine = Auto
+	}
+	c.Engine = cmp.Or(c.Engine, QuickJS)
+}
+
+// firstEngine is the one on which a new run begins.
+func (c *Config) firstEngine() Engine {
+	if c.Engine == Auto {
+		return QuickJS
+	}
+	return c.Engine
 }
 
 func (c *Config) check() error {
@@ -181,7 +206,7 @@ func findWorker(engine Engine, path string) (string, error) {
 			path = filepath.Join(filepath.Dir(self), "codemode-v8")
 		}
 	case engine != QuickJS:
-		return "", fault.Invalid("there is no engine %q: use %q or %q", engine, QuickJS, V8)
+		return "", fault.Invalid("there is no engine %q: use %q, %q or %q", engine, Auto, QuickJS, V8)
 	}
 	info, err := os.Stat(path)
 	if err == nil && info.IsDir() {

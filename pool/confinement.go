@@ -54,12 +54,12 @@ type Layer struct {
 
 // Describe reports on a worker, and starts one if none is ready. So it also shows whether the pool can serve.
 func (p *Pool) Describe(ctx context.Context) (Description, error) {
-	w, err := p.workers.take(ctx, &want{memory: p.config.Limits.Memory, probe: true})
+	w, err := p.workers.take(ctx, &want{engine: p.config.firstEngine(), memory: p.config.Limits.Memory, probe: true})
 	if err != nil {
 		return Description{}, err
 	}
 	defer p.workers.giveBack(w)
-	description := Description{Engine: p.config.Engine, EngineVersion: w.hello.EngineVersion}
+	description := Description{Engine: w.engine, EngineVersion: w.hello.EngineVersion}
 	for _, name := range workerproto.Layers {
 		layer := Layer{Name: name, InForce: true}
 		for _, missing := range w.hello.Missing {

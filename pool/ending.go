@@ -158,6 +158,7 @@ func (r *run) finish() {
 		r.result.Calls, r.result.Fetches = r.records.Records()
 	}
 	r.recorder, r.records = nil, nil
+	r.result.Stats.Engine = string(r.engine)
 	r.result.Stats.Duration, r.result.Stats.ToolCalls = r.clock.elapsed(), r.calls.toolCalls
 	r.tell()
 }

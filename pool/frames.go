@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
@@ -106,6 +107,7 @@ func (r *run) receiveDone(from *worker, kept bool) error {
 	case r.isOver():
 	case r.state == replaying && (said.failure == nil || said.failure.Kind != codemode.KindMemory):
 		r.mismatch("it "+said.ending(), 0)
+	case r.state == replaying && r.triesOtherEngine():
 	default:
 		r.conclude()
 	}
@@ -154,6 +156,8 @@ func (r *run) receiveSmall(frame workerproto.Frame) error {
 		}
 	case workerproto.TypeIdle:
 		return r.receiveIdle(frame)
+	case workerproto.TypeBusy:
+		r.receiveBusy(frame.ID)
 	case workerproto.TypeBacklog:
 		r.calls.backlog = min(int(frame.ID), r.limits.Calls)
 	case workerproto.TypeAbort:
@@ -191,17 +195,23 @@ func (r *run) receiveIdle(frame workerproto.Frame) error {
 	// If a reply is on its way, the guest has work again.
 	if int(frame.ID) == r.calls.written && len(r.guest.outbox) == 0 && r.state != replaying {
 		r.guest.startWaiting(told.Timer)
-		r.idle()
+		r.idle(told.Timer)
 	}
 	return nil
 }
 
-// idle is told that the guest has begun to wait.
-func (r *run) idle() {
+// idle is told that the guest has begun to wait. Its first timer is due after that long, or it has none.
+func (r *run) idle(timer time.Duration) {
+	const longSleep = 90 * time.Millisecond
 	if r.isOver() {
 		return
 	}
-	if r.awaitsCaller() {
+	c := &r.calls
+	hasCalled := c.made > c.madeAtSleep
+	if len(c.inFlight) == 0 {
+		c.madeAtSleep = c.made
+	}
+	if r.awaitsCaller() || r.host.WaitsAreFree && (len(c.inFlight) > 0 || hasCalled || timer >= longSleep) {
 		r.clock.pause()
 	}
 	r.pauseIfStuck()

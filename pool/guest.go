@@ -17,6 +17,7 @@ type guest struct {
 
 	mu     sync.Mutex
 	state  guestState
+	engine Engine
 	born   time.Time // when its steady clock read zero
 	worker *worker   // nil while it is parked outside of one
 	outbox []outFrame

@@ -102,7 +102,7 @@ func (r *run) loadJournal(spec *runner.Spec, past *journal.Run) error {
 			r.noteForResult(&spec.Past[i])
 		}
 	}
-	if r.needsHistory() {
+	if r.needsHistory(spec) {
 		r.history = cmp.Or(past, &journal.Run{})
 	}
 	if past != nil {
@@ -116,9 +116,11 @@ func (r *run) loadJournal(spec *runner.Spec, past *journal.Run) error {
 
 // needsHistory reports whether the pool must keep the run's journal in order to move it. That slows each call a little, so
 // one run at a time goes without, and keeps its process if it waits. On an idle pool that is every run.
-func (r *run) needsHistory() bool {
+func (r *run) needsHistory(spec *runner.Spec) bool {
 	p := r.pool
 	switch {
+	case p.config.Engine == Auto: // a session's later runs build on what no history has
+		return spec.Execution == "" && !spec.ReplayOnly
 	case p.config.Engine != V8 || r.session:
 		return false
 	case r.movesAtEveryWait():
@@ -172,10 +174,15 @@ func (r *run) growHistory(bytes int64) {
 	r.charge(capacity.OnHeap(int(bytes)))
 	// A guest that may have been dropped needs all of it, however long it has become.
 	g := r.guest
-	if r.historyBytes > mostHistory && !g.parkAsked && g.worker != nil && r.state != replaying {
+	if r.historyBytes > mostHistory && !r.keepsLongHistory() && !g.parkAsked && g.worker != nil && r.state != replaying {
 		r.charge(-capacity.OnHeap(int(r.historyBytes)))
 		r.history = nil
 	}
+}
+
+func (r *run) keepsLongHistory() bool {
+	budget := r.pool.budget
+	return r.mayMove() && r.historyBytes <= mostAutoHistory && budget.Held(capacity.Runs) < budget.Limit()/8
 }
 
 // replayAllowance returns how long the guest may have computed for a replay to be worth it, or zero if there can be none.
@@ -184,7 +191,7 @@ func (r *run) replayAllowance() time.Duration {
 	if r.movesAtEveryWait() {
 		credit = 5 * time.Second
 	}
-	if r.history == nil || r.isOver() || r.said.answered || r.historyBytes > mostHistory {
+	if r.history == nil || r.engine != V8 || r.isOver() || r.said.answered || r.historyBytes > mostHistory {
 		return 0
 	}
 	return max(credit-r.replayCost-isolateCost, 0)
@@ -201,7 +208,9 @@ func (r *run) replayHistory() {
 		}
 	}
 	r.guest.outbox = nil
+	resumes := r.replay != nil && r.replay.resumes
 	r.replay = newReplay(r.history)
+	r.replay.resumes = resumes
 	r.moveTo(replaying)
 	r.said, r.calls.written = workerSaid{}, 0
 }

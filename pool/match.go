@@ -12,6 +12,7 @@ import (
 
 // A want is a wait for a worker, and for the memory to compute in it.
 type want struct {
+	engine   Engine
 	memory   int64
 	deadline time.Time // after which a new run gives up, unless a worker is on its way; zero for none
 	probe    bool      // it will run nothing, so it needs no memory
@@ -23,13 +24,14 @@ type want struct {
 	credit   int64 // what it counts for while parked, which is part of its reservation
 
 	// The set's lock guards these.
-	element *list.Element // nil once it is settled
-	arrived time.Time
-	since   time.Time // zero until it has had to wait for a worker to reset
-	retried bool      // a signal has ended a worker that was starting for it
-	worker  *worker
-	err     error
-	settled chan struct{} // for a new run
+	element   *list.Element // nil once it is settled
+	arrived   time.Time
+	since     time.Time // zero until it has had to wait for a worker to reset
+	isOnTrial bool
+	retried   bool // a signal has ended a worker that was starting for it
+	worker    *worker
+	err       error
+	settled   chan struct{} // for a new run
 }
 
 // lookAhead is how many wants are considered at once. There may be thousands, which mostly need the same.
@@ -96,11 +98,18 @@ func (s *workerSet) settle(wanted *want, w *worker, err error) {
 	}
 }
 
-// firstWants returns up to n wants in the order in which they are served: a woken run goes before a new one.
+// freshPatience is how long woken runs go before a new one. Runs that nap could else keep it out for ever.
+const freshPatience = 100 * time.Millisecond
+
+// firstWants returns up to n wants in the order in which they are served.
 func (s *workerSet) firstWants(n int) []*want {
 	first := make([]*want, 0, min(n, s.woken.Len()+s.fresh.Len()))
-	for _, wants := range []*list.List{&s.woken, &s.fresh} {
-		for element := wants.Front(); element != nil && len(first) < n; element = element.Next() {
+	fresh := s.fresh.Front()
+	if fresh != nil && s.woken.Len() > 0 && time.Since(fresh.Value.(*want).arrived) > freshPatience && time.Since(s.lastFresh) > freshPatience/4 {
+		first, fresh = append(first, fresh.Value.(*want)), fresh.Next()
+	}
+	for _, element := range []*list.Element{s.woken.Front(), fresh} {
+		for ; element != nil && len(first) < n; element = element.Next() {
 			first = append(first, element.Value.(*want))
 		}
 	}
@@ -115,7 +124,7 @@ func (s *workerSet) giveBack(w *worker) {
 		w.runs--
 		s.runs--
 	}
-	if w.phase == busy || w.phase == beingParked {
+	if w.phase == busy || w.phase == beingParked || w.phase == frozen {
 		s.rest(w)
 	}
 }
@@ -137,11 +146,20 @@ func (s *workerSet) offer(w *worker, from time.Time) {
 
 // match gives workers to those who want one, and sees to it that there will be some for the rest.
 func (s *workerSet) match() {
-	if s.closed || s.wanting.Load() == 0 {
+	if s.closed {
 		return
 	}
-	for _, wanted := range s.firstWants(lookAhead) {
+	s.shareTime()
+	if s.wanting.Load() == 0 {
+		return
+	}
+	for i, wanted := range s.firstWants(lookAhead) {
 		s.meet(wanted)
+		// Those behind it would take the memory each time that it comes free.
+		isOverdue := i == 0 && wanted.element != nil && time.Since(wanted.arrived) > freshPatience
+		if isOverdue && (s.reservations > 0 || s.hasMemoryFor(wanted)) && !s.budget.Fits(2*s.reservation(wanted)+capacity.WorkerSize) {
+			break
+		}
 	}
 	if s.wanting.Load() > 0 {
 		s.provide()
@@ -151,13 +169,16 @@ func (s *workerSet) match() {
 // fits reports whether a worker can serve a want. Its kernel cap must leave a run the room that its limit promises, and
 // what the process has kept from earlier runs counts against that cap.
 func (w *worker) fits(wanted *want) bool {
-	if wanted.hasImage && w.phase != starting && w.cannotMove != "" {
+	if wanted.engine != w.engine || wanted.hasImage && w.phase != starting && w.cannotMove != "" {
 		return false
 	}
 	return wanted.memory <= w.maxMemory && wanted.memory >= w.grown.MinMemory
 }
 
 func (s *workerSet) reservation(wanted *want) int64 {
+	if wanted.isOnTrial {
+		return trialRoom
+	}
 	return s.budget.Reservation(workerproto.Growth(wanted.memory))
 }
 
@@ -185,14 +206,17 @@ func (s *workerSet) meet(wanted *want) {
 	}
 	s.idle = slices.DeleteFunc(s.idle, func(other *worker) bool { return other == w })
 	s.setPhase(w, busy)
-	s.lastMet = time.Now()
+	s.lastMet[w.engine] = w.phaseSince
 	if !wanted.probe {
-		w.reserved = s.reservation(wanted)
-		s.reservations++
-		s.budget.Charge(capacity.Computing, w.reserved)
+		s.reserve(w, s.reservation(wanted))
+	}
+	if wanted.isOnTrial {
+		w.isOnTrial = true
+		s.endTrial(w)
 	}
 	w.counted = wanted.guest == nil
 	if w.counted {
+		s.lastFresh = w.phaseSince
 		s.runs++
 		w.runs++
 	}
@@ -203,12 +227,18 @@ func (s *workerSet) meet(wanted *want) {
 	s.settle(wanted, w, nil)
 }
 
+func (s *workerSet) reserve(w *worker, bytes int64) {
+	w.reserved = bytes
+	s.reservations++
+	s.budget.Charge(capacity.Computing, bytes)
+}
+
 // unreserve frees the memory that was set aside for a worker's guest.
 func (s *workerSet) unreserve(w *worker) {
 	if w.reserved > 0 {
 		s.budget.Charge(capacity.Computing, -w.reserved)
 		s.reservations--
-		w.reserved = 0
+		w.reserved, w.isOnTrial = 0, false
 	}
 }
 
@@ -231,7 +261,7 @@ func (s *workerSet) weighWait(met *want) {
 	}
 	s.waited = 0
 	most := min(s.config.MaxWorkers, s.sizing.usualWorkers)
-	if s.count(starting) == 0 && s.count(resetting)+1 < s.cores && s.active() < most && s.hasRoomForProcess() {
-		s.spawn(met.memory)
+	if s.count(starting) == 0 && s.countOf(met.engine, resetting)+1 < s.cores && s.active(met.engine) < most && s.hasRoomForProcess() {
+		s.spawn(met.engine, met.memory)
 	}
 }

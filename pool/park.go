@@ -5,7 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/capacity"
+	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
@@ -102,7 +104,7 @@ func (g *guest) receiveParked(w *worker, body []byte) error {
 	if told.Timer > 0 {
 		g.alarm = time.AfterFunc(told.Timer, g.wakeForTimer)
 	}
-	r.idle()
+	r.idle(told.Timer)
 	return nil
 }
 
@@ -146,7 +148,7 @@ func (g *guest) wake() {
 		return
 	}
 	g.run.Load().clock.pause() // waiting for a worker is not computing
-	g.want = &want{memory: g.memory, guest: g, pinned: g.worker, hasImage: g.image != nil, credit: g.size}
+	g.want = &want{engine: g.engine, memory: g.memory, guest: g, pinned: g.worker, hasImage: g.image != nil, credit: g.size}
 	g.pool.workers.add(g.want)
 }
 
@@ -160,6 +162,9 @@ func (g *guest) attach(w *worker, err error) {
 		if w != nil && !inPlace {
 			g.pool.workers.giveBack(w)
 		}
+	case errors.Is(err, errNoV8) && r.triesOtherEngine():
+	case errors.Is(err, errNoV8):
+		r.end(nil, fault.New(codemode.FaultUnavailable, "%v", err))
 	case err != nil:
 		r.end(nil, err)
 	case !inPlace && !w.guest.CompareAndSwap(nil, g): // it has died since it was ready

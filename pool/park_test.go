@@ -38,9 +38,9 @@ func TestADamagedImageCostsItsOwnRunAlone(t *testing.T) {
 		request := codemode.Request{Code: "p.f()", Providers: []codemode.Provider{{Name: "p", Tools: []codemode.Tool{tool}}}}
 		r, _ := p.newRun(t.Context(), runner.Host{MoveAtEveryWait: true})
 		r.settings, _ = newSettings(&runner.Spec{Request: request}, nil, &p.config)
-		r.guest = &guest{pool: p, memory: r.limits.Memory}
+		r.guest = &guest{pool: p, engine: QuickJS, memory: r.limits.Memory}
 		guests <- r.guest
-		w, err := p.workers.take(t.Context(), &want{memory: r.limits.Memory})
+		w, err := p.workers.take(t.Context(), &want{engine: QuickJS, memory: r.limits.Memory})
 		if err != nil || !r.startIn(w) {
 			t.Error("it did not start", err)
 			return r.result, err

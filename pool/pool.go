@@ -89,7 +89,14 @@ func (p *Pool) Invoke(ctx context.Context, invocation codemode.Invocation) (code
 }
 
 func (p *Pool) emptyResult() codemode.Result {
-	return codemode.Result{Logs: []codemode.Log{}, Stats: codemode.Stats{Engine: string(p.config.Engine)}}
+	return codemode.Result{Logs: []codemode.Log{}, Stats: codemode.Stats{Engine: string(p.config.firstEngine())}}
+}
+
+func (p *Pool) nextRunID() (id uint32) {
+	for id == 0 { // to a worker, zero is no run
+		id = p.lastRun.Add(1)
+	}
+	return id
 }
 
 func (p *Pool) isClosed() bool {

@@ -22,8 +22,8 @@ type process struct {
 	isWatched         bool // the pool holds its memory, since the kernel does not; set before it is first ready
 }
 
-func startProcess(path string, config *Config) (*process, error) {
-	p := &process{command: &exec.Cmd{Path: path, Args: []string{"codemode-worker", string(config.Engine)}}}
+func startProcess(path string, engine Engine, config *Config) (*process, error) {
+	p := &process{command: &exec.Cmd{Path: path, Args: []string{"codemode-worker", string(engine)}}}
 	var theirs [3]*os.File
 	var errs [3]error
 	theirs[0], p.toWorker, errs[0] = os.Pipe()
@@ -39,6 +39,7 @@ func startProcess(path string, config *Config) (*process, error) {
 		err = passPipes(p.command, theirs)
 	}
 	if err == nil {
+		thawIfOrphaned(p.command)
 		err = p.command.Start()
 	}
 	if err != nil {

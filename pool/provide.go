@@ -29,9 +29,13 @@ func (s *workerSet) provide() {
 	defer s.tickIn(stallAfter)
 	for _, wanted := range s.firstWants(lookAhead) {
 		allowed := s.mayCompute(wanted, guests, bytes)
+		hasFew := s.active(wanted.engine) < s.sizing.usualWorkers
 		i := slices.IndexFunc(coming, func(w *worker) bool {
 			freesMemory := w.reserved > 0
-			if wanted.pinned != nil {
+			if w.phase == beingParked && allowed && hasFew && now.Sub(wanted.arrived) > stallAfter { // those before it have kept their workers
+				return false
+			}
+			if wanted.pinned != nil || !allowed && w.engine != wanted.engine {
 				return freesMemory
 			}
 			return (allowed || freesMemory) && w.fits(wanted)
@@ -52,21 +56,28 @@ func (s *workerSet) provide() {
 		if mayStart && s.count(starting) > s.cores {
 			return
 		}
-		if spare := slices.Concat(s.idle, coming); mayStart && len(spare) > 0 && spare[0].phase != beingParked {
+		spare := slices.DeleteFunc(slices.Concat(s.idle, coming), func(w *worker) bool { return w.engine != wanted.engine })
+		if mayStart && len(spare) > 0 && spare[0].phase != beingParked {
 			s.dismiss(spare[0], ExitMemoryRetired) // no spare worker fits, so a new one takes the place of one
 			coming = slices.DeleteFunc(coming, func(w *worker) bool { return w == spare[0] })
 		}
 		mayStart = mayStart && s.hasRoomForProcess() && now.Sub(s.lastFailure) > stopPatience
-		hasFew := s.active() < s.sizing.usualWorkers
 		switch {
 		case mayStart && hasFew:
-		case s.parkOne(now):
+		case s.parkOne(now, func(w *worker) bool { return !allowed || w.engine == wanted.engine }):
 			continue
+		case guests == 0 && !s.hasMemoryFor(wanted) && now.Sub(wanted.arrived) >= stallAfter && s.freezeOne(now):
+			s.tickIn(0)
+			return
+		case !wanted.isOnTrial && !wanted.probe && !s.hasMemoryFor(wanted) && s.mayTry(wanted.credit):
+			wanted.isOnTrial = true
+			s.tickIn(0)
+			return
 		case !mayStart || !s.isStalled(wanted, now, stallAfter) || s.count(starting) > 0:
 			s.giveUpIfLate(wanted, now)
 			return
 		}
-		s.spawn(wanted.memory)
+		s.spawn(wanted.engine, wanted.memory)
 		guests, bytes = guests+1, bytes+s.reservation(wanted)
 	}
 }
@@ -83,7 +94,7 @@ func (s *workerSet) coming(now time.Time) (soon []*worker) {
 }
 
 func (s *workerSet) isStalled(wanted *want, now time.Time, patience time.Duration) bool {
-	return now.Sub(s.lastMet) >= patience && now.Sub(wanted.arrived) >= patience
+	return now.Sub(s.lastMet[wanted.engine]) >= patience && now.Sub(wanted.arrived) >= patience
 }
 
 func (s *workerSet) giveUpIfLate(wanted *want, now time.Time) {
@@ -93,11 +104,11 @@ func (s *workerSet) giveUpIfLate(wanted *want, now time.Time) {
 }
 
 // parkOne asks for the worker whose guest has waited longest, and reports whether there is one.
-func (s *workerSet) parkOne(now time.Time) bool {
+func (s *workerSet) parkOne(now time.Time, helps func(*worker) bool) bool {
 	var chosen *worker
 	earliest := int64(math.MaxInt64)
 	for _, w := range s.all {
-		if at := w.movableAt.Load(); w.phase == busy && at != 0 && at < earliest {
+		if at := w.movableAt.Load(); w.phase == busy && at != 0 && at < earliest && helps(w) {
 			chosen, earliest = w, at
 		}
 	}
@@ -169,6 +180,9 @@ func (s *workerSet) relieve(first *want, now time.Time) {
 				return
 			}
 		}
+	}
+	if s.reservations == 0 && s.thawOne(now) {
+		return
 	}
 	keptIsTheCause := lacksProcess || s.budget.Fits(s.reservation(first)-first.credit-s.budget.Held(capacity.Kept))
 	if s.reservations == 0 || keptIsTheCause && s.isStalled(first, now, keptPatience) {

@@ -112,6 +112,9 @@ func (r *run) startUnanswered() {
 
 // mismatch ends a run whose guest has not done what its journal says.
 func (r *run) mismatch(what string, line int) {
+	if r.state == replaying && r.triesOtherEngine() {
+		return
+	}
 	expected := "no further call"
 	if p := r.replay; p != nil && p.made < len(p.calls) {
 		next := p.calls[p.made]

@@ -38,6 +38,7 @@ type run struct {
 	replay *replay // what is left to catch up with, while it is replaying
 
 	pausing
+	moving
 
 	said       workerSaid
 	warned     int64 // the bytes of its tools' warnings
@@ -69,6 +70,7 @@ func (r *run) message() *workerproto.Run {
 	message.Spin = r.pool.workers.hasSpareCores()
 	message.Clock, message.Waited = time.Since(r.guest.born), r.waited
 	message.Hurries = r.rehearsal != nil
+	message.MayMove, message.MoveAtStep = r.mayMove(), r.host.MoveAtStep
 	message.Lines = message.Lines || r.lines
 	message.Record, message.Borrowed = r.isRecorded(), string(r.borrowed)
 	if r.replay != nil {
@@ -102,6 +104,7 @@ func (r *run) startInKept(kind workerproto.Type, body []byte) bool {
 		return false
 	}
 	g.stopWaiting()
+	r.engine = g.engine
 	g.run.Store(r)
 	r.begin(kind, body)
 	return true

@@ -2,6 +2,7 @@ package pool
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
@@ -21,7 +22,7 @@ func (p *Pool) Runner() runner.Runner { return poolRunner{p} }
 type poolRunner struct{ *Pool }
 
 func (p poolRunner) Executor() codemode.Executor { return p.Pool }
-func (p poolRunner) Engine() string              { return string(p.config.Engine) }
+func (p poolRunner) Engine() string              { return string(p.config.firstEngine()) }
 func (p poolRunner) Queue() *capacity.Queue      { return p.queue }
 func (p poolRunner) Budget() *capacity.Budget    { return p.budget }
 
@@ -56,10 +57,12 @@ func (p poolRunner) Run(ctx context.Context, spec runner.Spec) (result codemode.
 		return r.result, nil
 	}
 	r.openFiles(&spec)
+	r.chooseEngine(&spec)
 	defer p.withoutHistory.CompareAndSwap(r, nil)
 	if err := r.loadJournal(&spec, past); err != nil {
 		return r.result, err
 	}
+	spec.Past, spec.Fold = nil, nil // a long journal is freed once it is replayed
 	deadline := time.Now().Add(p.config.QueueTimeout)
 	slot, err := r.enter()
 	if err != nil {
@@ -73,10 +76,14 @@ func (p poolRunner) Run(ctx context.Context, spec runner.Spec) (result codemode.
 
 	started := r.startInPaused(spec.Paused, past)
 	if !started {
-		r.guest = &guest{pool: p.Pool, memory: r.limits.Memory}
+		r.guest = &guest{pool: p.Pool, memory: r.limits.Memory, engine: r.engine}
 	}
 	for !started { // a worker that has died since it was ready has run nothing
-		w, err := p.workers.take(r.ctx, &want{memory: r.limits.Memory, deadline: deadline})
+		w, err := p.workers.take(r.ctx, &want{engine: r.engine, memory: r.limits.Memory, deadline: deadline})
+		if errors.Is(err, errNoV8) {
+			r.engine, r.guest.engine = QuickJS, QuickJS
+			continue
+		}
 		if err != nil {
 			return r.result, err
 		}
@@ -111,9 +118,7 @@ func (p *Pool) newRun(ctx context.Context, host runner.Host) (*run, error) {
 	if r.depth > p.config.MaxDepth {
 		return r, fault.Invalid("runs may nest %d deep in tool calls, and no deeper", p.config.MaxDepth)
 	}
-	for r.id == 0 { // to a worker, zero is no run
-		r.id = p.lastRun.Add(1)
-	}
+	r.id = p.nextRunID()
 	return r, ctx.Err()
 }
 
@@ -132,7 +137,10 @@ func (r *run) trace(method string) func(*codemode.Result, *error) {
 
 // enter waits in the queue for a slot, and counts the run against the budget.
 func (r *run) enter() (*capacity.Slot, error) {
-	caller := capacity.Caller{Identity: codemode.Identity(r.ctx), Depth: r.depth, Bytes: r.host.RequestBytes, IsBehind: r.host.IsBehind}
+	caller := capacity.Caller{Identity: codemode.Identity(r.ctx), Depth: r.depth, Bytes: r.host.RequestBytes}
+	caller.IsBehind = func() bool {
+		return r.host.IsBehind != nil && r.host.IsBehind() || r.pool.workers.hasItsShare(caller.Identity)
+	}
 	if r.host.OnAdmitted != nil {
 		arrived := time.Now()
 		defer func() { r.host.OnAdmitted(time.Since(arrived)) }()

@@ -28,6 +28,9 @@ type sizing struct {
 
 	// maxProcesses is the number of workers that the system's limits on threads and files leave room for.
 	maxProcesses int
+
+	// freezes says that guests which compute take turns. Whoever sets MaxWorkers wants the others to queue.
+	freezes bool
 }
 
 // size fills in the settings that depend on memory.
@@ -35,6 +38,7 @@ func (c *Config) size() (sizing, error) {
 	sized := sizing{
 		usualWorkers: max(2*runtime.GOMAXPROCS(0), 4, c.MinWorkers),
 		maxProcesses: processesThatFit(c.Engine),
+		freezes:      canFreeze && c.MaxWorkers == 0,
 	}
 	least := 2 * (c.Limits.Memory/2 + capacity.Baseline + capacity.WorkerSize)
 	if c.MemoryBudget > 0 && c.MemoryBudget < least {

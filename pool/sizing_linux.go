@@ -21,7 +21,7 @@ func processesThatFit(engine Engine) int {
 	// A worker has three pipes, its standard error, a poller and a pidfd, and twice as many while it starts.
 	const filesForEach, filesKept = 8, 16
 	threadsForEach, threadsKept := 8, 6+runtime.GOMAXPROCS(0)
-	if engine == V8 {
+	if engine != QuickJS {
 		threadsForEach = 14
 	}
 	files := freeFiles() - filesKept

@@ -42,7 +42,7 @@ func (r *run) startInPaused(id string, past *journal.Run) bool {
 		return false
 	}
 
-	r.guest, r.id, r.replay = g, before.id, nil
+	r.guest, r.id, r.replay, r.moving = g, before.id, nil, before.moving
 	r.said, r.calls.written, r.calls.backlog = before.said, before.calls.written, before.calls.backlog
 	r.said.kept = false
 	for id, made := range r.calls.inFlight {

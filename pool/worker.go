@@ -17,6 +17,7 @@ const readyTimeout = 20 * time.Second
 // A worker is the pool's end of one child process. Nothing that the process sends is trusted.
 type worker struct {
 	set       *workerSet
+	engine    Engine
 	maxMemory int64 // the highest memory limit that its kernel cap allows
 	born      time.Time
 	hello     workerproto.Hello // set before it is first ready
@@ -48,8 +49,8 @@ type worker struct {
 	due      time.Time
 }
 
-func newWorker(s *workerSet, maxMemory int64) *worker {
-	w := &worker{set: s, maxMemory: maxMemory, born: time.Now()}
+func newWorker(s *workerSet, engine Engine, maxMemory int64) *worker {
+	w := &worker{set: s, engine: engine, maxMemory: maxMemory, born: time.Now()}
 	w.readyDue.Store(true)
 	w.watchdog = time.AfterFunc(time.Hour, w.expire)
 	return w
@@ -65,12 +66,12 @@ func (w *worker) pid() int {
 
 // live is the worker's goroutine: it starts the process, reads it to its end, and reaps it.
 func (w *worker) live() {
-	process, err := startProcess(w.set.executable.current(), w.set.config)
+	process, err := startProcess(w.set.executables[w.engine].current(), w.engine, w.set.config)
 	if err != nil {
 		w.kill(ExitStartFailed, err.Error())
 	} else {
 		w.adopt(process)
-		w.offer = w.set.heap.offer(w.set.config.Engine)
+		w.offer = w.set.heap.offer(w.engine)
 		setup := workerproto.Setup{Memory: w.maxMemory, Unconfined: w.set.config.Confinement == ConfineOff, Packages: w.set.config.bundles}
 		_ = w.out.Send(workerproto.TypeSetup, workerproto.Version, workerproto.Encode(&setup), workerproto.Encode(&w.offer.heap)) // if it is dead, reading says so
 		w.in.listen()
@@ -166,10 +167,10 @@ func (w *worker) greet(frame workerproto.Frame) error {
 	hello := &w.hello
 	heap, err := workerproto.DecodeHead(frame.Body, hello)
 	if frame.Type != workerproto.TypeHello || frame.ID != workerproto.Version || err != nil {
-		return fmt.Errorf("%w: %s is not a worker of this release", workerproto.ErrProtocol, w.set.config.WorkerPath)
+		return fmt.Errorf("%w: %s is not a worker of this release", workerproto.ErrProtocol, w.set.executables[w.engine].path)
 	}
-	if wanted := w.set.config.Engine; hello.Engine != string(wanted) {
-		return fmt.Errorf("%w: %s is a worker for %q, not for %q", workerproto.ErrProtocol, w.set.config.WorkerPath, hello.Engine, wanted)
+	if hello.Engine != string(w.engine) {
+		return fmt.Errorf("%w: %s is a worker for %q, not for %q", workerproto.ErrProtocol, w.set.executables[w.engine].path, hello.Engine, w.engine)
 	}
 	w.watchMemoryIfUncapped()
 	if refusal := checkConfinement(w.set.config.Confinement, hello.Missing); refusal != "" {

@@ -16,38 +16,46 @@ import (
 
 // A workerSet keeps the workers: it starts them, gives the ready ones to those who want one, and retires them.
 type workerSet struct {
-	pool       *Pool
-	config     *Config
-	sizing     sizing
-	budget     *capacity.Budget
-	executable executable
-	heap       sharedHeap
-	closing    <-chan struct{}
-	goroutines sync.WaitGroup
-	cores      int
-	created    time.Time
-	inProgress atomic.Int64 // the runs that have begun and not ended
-	wanting    atomic.Int64 // the wants; it changes only under the lock
+	pool        *Pool
+	config      *Config
+	sizing      sizing
+	budget      *capacity.Budget
+	executables map[Engine]executable
+	heap        sharedHeap
+	closing     <-chan struct{}
+	goroutines  sync.WaitGroup
+	cores       int
+	created     time.Time
+	inProgress  atomic.Int64 // the runs that have begun and not ended
+	wanting     atomic.Int64 // the wants; it changes only under the lock
 
 	// waitsAreLong is how the latest wait of any guest turned out, which is the best guess for a new guest's first.
 	waitsAreLong atomic.Bool
 
-	mu           sync.Mutex
-	all          []*worker // all whose processes have not been reaped
-	idle         []*worker // the ready ones, the latest last
-	woken, fresh list.List // of *want, oldest first
-	reservations int       // the workers that have memory set aside
-	lastMet      time.Time
-	lastFailure  time.Time // of a start that cost no want
-	ticker       *time.Timer
-	tickDue      time.Time // zero if the ticker is not set
-	reaper       *time.Timer
-	reaping      bool // the reaper is set
-	closed       bool
-	waited       time.Duration // by callers in a row, for workers to reset
-	started      uint64
-	runs         uint64
-	exits        map[ExitReason]uint64
+	v8Failed atomic.Pointer[time.Time] // when that worker last failed to start, under Auto
+	frozenBy frozenCounts
+
+	mu            sync.Mutex
+	frozen        []*worker // the longest frozen first
+	workWithoutV8 time.Duration
+	lastWork      time.Time
+	lastThaw      time.Time
+	lastFresh     time.Time // when a new run last got a worker
+	all           []*worker // all whose processes have not been reaped
+	idle          []*worker // the ready ones, the latest last
+	woken, fresh  list.List // of *want, oldest first
+	reservations  int       // the workers that have memory set aside
+	lastMet       map[Engine]time.Time
+	lastFailure   time.Time // of a start that cost no want
+	ticker        *time.Timer
+	tickDue       time.Time // zero if the ticker is not set
+	reaper        *time.Timer
+	reaping       bool // the reaper is set
+	closed        bool
+	waited        time.Duration // by callers in a row, for workers to reset
+	started       uint64
+	runs          uint64
+	exits         map[ExitReason]uint64
 }
 
 // A phase is where a worker is in its life, as the set sees it.
@@ -59,6 +67,7 @@ const (
 	busy                     // a guest has it
 	beingParked              // that guest has been asked to give it up
 	pinned                   // that guest cannot move, and is parked in it
+	frozen                   // its guest computes, and its process is stopped until its next turn
 	stopping                 // its run has been cut short, and it will soon be idle or be killed
 	resetting                // its guest is gone, and it will soon be idle
 	ending
@@ -71,7 +80,9 @@ type workerStatus struct {
 	runs       int
 	counted    bool  // runs counts the guest that it was given last
 	reserved   int64 // for its guest to grow into
+	isOnTrial  bool  // that is not its worst case
 	size       int64 // what the process itself counts for
+	thaw       thaw  // while it is frozen
 	grown      workerproto.Ready
 	retiring   ExitReason // why it is being replaced, if it is
 	replaced   bool       // its replacement is ready
@@ -83,12 +94,16 @@ func newWorkerSet(p *Pool) *workerSet {
 		pool: p, config: &p.config, sizing: p.sizing, budget: p.budget, closing: p.closing,
 		cores: runtime.GOMAXPROCS(0), created: time.Now(), exits: map[ExitReason]uint64{},
 	}
-	s.executable = openExecutable(s.config.WorkerPath)
+	s.lastMet, s.frozenBy.counts = map[Engine]time.Time{}, map[string]int64{}
+	s.executables = map[Engine]executable{s.config.firstEngine(): openExecutable(s.config.WorkerPath)}
+	if s.config.Engine == Auto {
+		s.executables[V8] = openExecutable(s.config.v8Path)
+	}
 	s.reaper, s.ticker = time.AfterFunc(time.Hour, s.reap), time.AfterFunc(time.Hour, s.tick)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for range min(s.config.MinWorkers, s.sizing.maxProcesses) {
-		s.spawn(s.config.Limits.Memory)
+		s.spawn(s.config.firstEngine(), s.config.Limits.Memory)
 	}
 	return s
 }
@@ -100,8 +115,8 @@ func (s *workerSet) hasSpareCores() bool {
 
 func (s *workerSet) hasRoomForProcess() bool { return len(s.all) < s.sizing.maxProcesses }
 
-func (s *workerSet) spawn(memory int64) *worker {
-	w := newWorker(s, max(memory, s.config.Limits.Memory))
+func (s *workerSet) spawn(engine Engine, memory int64) *worker {
+	w := newWorker(s, engine, max(memory, s.config.Limits.Memory))
 	s.resize(w, capacity.WorkerSize)
 	s.all = append(s.all, w)
 	s.started++
@@ -116,7 +131,12 @@ func (s *workerSet) resize(w *worker, size int64) {
 	}
 }
 
-func (s *workerSet) setPhase(w *worker, next phase) { w.phase, w.phaseSince = next, time.Now() }
+func (s *workerSet) setPhase(w *worker, next phase) {
+	if w.phase == frozen {
+		s.unfreeze(w, next)
+	}
+	w.phase, w.phaseSince = next, time.Now()
+}
 
 // retire starts a worker's replacement. If there is no room for both, the worker ends first.
 func (s *workerSet) retire(w *worker, why ExitReason) {
@@ -125,7 +145,7 @@ func (s *workerSet) retire(w *worker, why ExitReason) {
 	}
 	w.retiring = why
 	if s.hasRoomForProcess() {
-		s.spawn(w.maxMemory).replaces = w
+		s.spawn(w.engine, w.maxMemory).replaces = w
 	} else {
 		w.replaced = true
 	}
@@ -166,7 +186,7 @@ func (s *workerSet) stillBusy(w *worker) {
 func (s *workerSet) parkedInPlace(w *worker) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if w.phase == busy || w.phase == beingParked {
+	if w.phase == busy || w.phase == beingParked || w.phase == frozen {
 		s.setPhase(w, pinned)
 		s.unreserve(w)
 		s.match()
@@ -218,27 +238,37 @@ func (s *workerSet) reap() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.reaping = false
-	for !s.closed && len(s.idle) > 0 && s.active() > s.config.MinWorkers {
-		if left := s.config.IdleTimeout - time.Since(s.idle[0].phaseSince); left > 0 {
+	first := s.config.firstEngine()
+	for _, w := range slices.Clone(s.idle) {
+		if s.closed || w.engine == first && s.active(first) <= s.config.MinWorkers {
+			continue
+		}
+		if left := s.config.IdleTimeout - time.Since(w.phaseSince); left > 0 {
 			s.reaping = true
 			s.reaper.Reset(left)
 			return
 		}
-		s.dismiss(s.idle[0], ExitIdle)
+		s.dismiss(w, ExitIdle)
 	}
 }
 
-func (s *workerSet) count(phases ...phase) (n int) {
+func (s *workerSet) countOf(engine Engine, phases ...phase) (n int) {
 	for _, w := range s.all {
-		if slices.Contains(phases, w.phase) {
+		if w.engine == engine && slices.Contains(phases, w.phase) {
 			n++
 		}
 	}
 	return n
 }
 
-// active counts the workers that serve, or will. One that a parked guest keeps to itself does not.
-func (s *workerSet) active() int { return len(s.all) - s.count(pinned, ending) }
+func (s *workerSet) count(phases ...phase) int {
+	return s.countOf(QuickJS, phases...) + s.countOf(V8, phases...)
+}
+
+// active counts an engine's workers that serve, or will. One that a parked or frozen guest keeps to itself does not.
+func (s *workerSet) active(engine Engine) int {
+	return s.countOf(engine, starting, idle, busy, beingParked, stopping, resetting)
+}
 
 // exited is told that a worker's process is gone.
 func (s *workerSet) exited(w *worker, exit *WorkerExit) {
@@ -255,10 +285,13 @@ func (s *workerSet) exited(w *worker, exit *WorkerExit) {
 	case w.replaces != nil:
 		w.replaces.retiring = "" // it serves on, and its next run tries again
 	case s.closed || was == ending:
+	case was == starting && w.engine != s.config.firstEngine():
+		s.giveUpV8(exit)
+	case w.engine != s.config.firstEngine():
 	case was == starting:
 		s.failOneWant(exit)
-	case w.runs > 0 && s.count(starting, idle, stopping, resetting) == 0, w.age() > time.Second && s.active() < s.config.MinWorkers:
-		s.spawn(s.config.Limits.Memory)
+	case w.runs > 0 && s.countOf(w.engine, starting, idle, stopping, resetting) == 0, w.age() > time.Second && s.active(w.engine) < s.config.MinWorkers:
+		s.spawn(s.config.firstEngine(), s.config.Limits.Memory)
 	}
 	s.match()
 }
@@ -267,7 +300,7 @@ func (s *workerSet) exited(w *worker, exit *WorkerExit) {
 // start is not started for ever. A run that has begun is failed only if there is no other worker to wait for.
 func (s *workerSet) failOneWant(exit *WorkerExit) {
 	first := s.fresh.Front()
-	if first == nil && s.active() == 0 {
+	if first == nil && s.active(s.config.firstEngine())+len(s.frozen) == 0 {
 		first = s.woken.Front()
 	}
 	if first == nil {
@@ -292,5 +325,7 @@ func (s *workerSet) close() {
 	}
 	s.mu.Unlock()
 	s.goroutines.Wait()
-	s.executable.close()
+	for _, held := range s.executables {
+		held.close()
+	}
 }

@@ -122,7 +122,7 @@ func (k *Toolkit) perform(ctx context.Context, id, call string, do work) (Output
 	view := k
 	local, isLocal := k.executor.(*durable.Executor)
 	if isLocal {
-		view = k.On(local.Relaying(j.setID, j.expect))
+		view = k.On(local.Relaying(j.setID, j.expect, k.Yields()))
 	}
 	option := func(request *codemode.Request) {
 		if !isLocal && request.RunID == "" && k.config.YieldAfter > 0 { // a daemon tells the id only at the end

@@ -7,20 +7,20 @@ import { readFileSync } from "node:fs";
 import { isolatedVM, workerd } from "./peers.js";
 
 const command = process.env.CODEMODE_COMMAND ?? `${import.meta.dirname}/../../bin/codemode`;
-const engines = ["quickjs", "v8"];
+const engines = ["auto", "quickjs", "v8"];
 const rounds = 7;
 
 // The runs in one round of each program, and the most that each engine may take over the faster peer.
 const programs = {
-  cold: { targets: [0.18, 0.6] },
-  empty: { runs: 100, targets: [0.1, 0.8] },
-  fanout: { runs: 50, targets: [0.3, 0.7] },
-  chain: { runs: 25, targets: [0.7, 0.7] },
-  web: { runs: 50, targets: [0.5, 0.6] },
-  records: { runs: 10, targets: [1.3, 1] },
-  log: { runs: 10, targets: [2, 1] },
-  data: { runs: 3, targets: [2.2, 1] },
-  compute: { runs: 3, targets: [Infinity, 1.15] },
+  cold: { targets: [0.2, 0.18, 0.6] },
+  empty: { runs: 100, targets: [0.1, 0.1, 0.8] },
+  fanout: { runs: 50, targets: [0.3, 0.3, 0.7] },
+  chain: { runs: 25, targets: [0.45, 0.7, 0.7] },
+  web: { runs: 50, targets: [0.6, 0.5, 0.6] },
+  records: { runs: 10, targets: [0.9, 1.3, 1] },
+  log: { runs: 10, targets: [0.9, 2, 1] },
+  data: { runs: 3, targets: [0.9, 2.2, 1] },
+  compute: { runs: 3, targets: [1.2, Infinity, 1.15] },
 };
 const pathOf = (name) => `${import.meta.dirname}/../programs/${name === "cold" ? "empty" : name}.js`;
 
@@ -61,7 +61,7 @@ function ours(engine) {
   };
 }
 
-const contenders = { "isolated-vm": peer(isolatedVM), workerd: peer(workerd), quickjs: ours("quickjs"), v8: ours("v8") };
+const contenders = { "isolated-vm": peer(isolatedVM), workerd: peer(workerd), ...Object.fromEntries(engines.map((engine) => [engine, ours(engine)])) };
 const table = {};
 try {
   for (const [name, { runs = 1 }] of Object.entries(programs)) {
@@ -88,7 +88,7 @@ if (process.argv.includes("--json")) {
   console.log(JSON.stringify(table));
 } else {
   const figure = (n) => (n === undefined ? "cannot" : Number(n.toPrecision(n < 1 ? 2 : 3)));
-  console.log("| ms | isolated-vm | workerd | quickjs | ratio (target) | v8 | ratio (target) |\n|---|---|---|---|---|---|---|");
+  console.log("| ms | isolated-vm | workerd | auto | ratio (target) | quickjs | ratio (target) | v8 | ratio (target) |\n|---|---|---|---|---|---|---|---|---|");
   for (const [name, row] of Object.entries(table)) {
     const faster = Math.min(row["isolated-vm"] ?? Infinity, row.workerd);
     const cells = engines.flatMap((engine, i) => {

@@ -6,8 +6,8 @@ import { daemon } from "./daemon.js";
 import { isolatedVM, workerd } from "./peers.js";
 
 const program = (name) => readFileSync(`${import.meta.dirname}/../programs/${name}.js`, "utf8");
-const engines = ["quickjs", "v8"];
-const starters = { "isolated-vm": isolatedVM, workerd, quickjs: () => daemon("--engine=quickjs"), v8: () => daemon("--engine=v8") };
+const engines = ["auto", "quickjs", "v8"];
+const starters = { "isolated-vm": isolatedVM, workerd, ...Object.fromEntries(engines.map((engine) => [engine, () => daemon(`--engine=${engine}`)])) };
 const contenders = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(starters);
 const rounds = Number(process.env.ROUNDS ?? 3);
 
@@ -92,11 +92,11 @@ function row(title, figures, targets) {
 const waiting = await compare("waiting", 1000, 1000, 4950);
 const steps = await compare("steps", 200, 50, 190);
 const lines = [
-  "| | isolated-vm | workerd | quickjs | ratio (target) | v8 | ratio (target) |",
-  "|---|---|---|---|---|---|---|",
-  row("1,000 runs that wait 1 s: seconds", waiting("seconds"), [0.5, 1]),
-  row("the same: peak MiB", waiting("mib"), [0.25, 0.5]),
-  row("200 runs of 20 calls of 50 ms: seconds", steps("seconds"), [0.8]),
+  "| | isolated-vm | workerd | auto | ratio (target) | quickjs | ratio (target) | v8 | ratio (target) |",
+  "|---|---|---|---|---|---|---|---|---|",
+  row("1,000 runs that wait 1 s: seconds", waiting("seconds"), [0.3, 0.5, 1]),
+  row("the same: peak MiB", waiting("mib"), [0.25, 0.25, 0.5]),
+  row("200 runs of 20 calls of 50 ms: seconds", steps("seconds"), [0.8, 0.8]),
   "",
 ];
 for (const engine of engines.filter((name) => contenders.includes(name))) {

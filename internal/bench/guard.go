@@ -11,6 +11,7 @@ import (
 // times what docs/performance.md reports, which leaves room for a busy machine and for other processors.
 var bounds = map[pool.Engine]struct{ cold, steady float64 }{
 	pool.QuickJS: {cold: 1700, steady: 300},
+	pool.Auto:    {cold: 1700, steady: 300},
 	pool.V8:      {cold: 2000, steady: 300},
 }
 

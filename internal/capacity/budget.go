@@ -49,6 +49,9 @@ type Budget struct {
 	// OnFree, if not nil, is called without the lock once memory has come free. Set it before any other use.
 	OnFree func()
 
+	// IsCrowded keeps large transfers to their floors, since what seems free is about to be set aside again.
+	IsCrowded atomic.Bool
+
 	mu        sync.Mutex
 	transfers []*transfer // those that wait for room, oldest first
 	large     [uses]int   // those in flight that are not small

@@ -43,7 +43,7 @@ func (s *Share) fits(bytes int) bool {
 	case b.large[s.use] == 0 || all <= b.floor():
 		return true
 	}
-	return all <= b.limit/4 && b.Used()+cost <= b.limit
+	return !b.IsCrowded.Load() && all <= b.limit/4 && b.Used()+cost <= b.limit
 }
 
 // add counts a transfer in, or with a sign of -1 out.

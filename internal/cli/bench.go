@@ -121,7 +121,7 @@ func (f *benchFlags) checkGuard(command *cobra.Command, config pool.Config) erro
 	return errors.Join(f.print(command.OutOrStdout(), map[string]any{"engine": config.Engine, "checks": checks}, text.String()), status)
 }
 
-// timeFile executes the program exactly as often as asked. The pool is warm in that its worker is ready beforehand.
+// timeFile executes the program exactly as often as asked. The pool is warm in that a worker of each engine is ready beforehand.
 func (f *benchFlags) timeFile(command *cobra.Command, config pool.Config, path string) error {
 	code, err := readSource(path, config.Limits.Payload)
 	if err != nil {
@@ -140,6 +140,9 @@ func (f *benchFlags) timeFile(command *cobra.Command, config pool.Config, path s
 	report.Header, err = bench.Describe(command.Context(), executor)
 	if err != nil {
 		return err
+	}
+	if config.Engine == pool.Auto {
+		_, _ = executor.Execute(command.Context(), codemode.Request{Code: "new Intl.Segmenter()"}) // it needs the V8 worker, if there is one
 	}
 	request := codemode.Request{Code: code, Providers: []codemode.Provider{echo}}
 	report.Times, err = bench.Repeat(f.runs, func() error {

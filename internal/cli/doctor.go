@@ -39,7 +39,8 @@ Exit status: 0 all is well, 1 the file or one of its servers does not work, 3 th
 			var status error
 			for _, engine := range []pool.Engine{pool.QuickJS, pool.V8} {
 				found = append(found, diagnose(command.Context(), config, engine))
-				if engine == config.Engine && found[len(found)-1].Problem != "" {
+				isNeeded := engine == config.Engine || engine == pool.QuickJS && config.Engine == pool.Auto
+				if isNeeded && found[len(found)-1].Problem != "" {
 					status = exitFault
 				}
 			}

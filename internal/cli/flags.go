@@ -31,7 +31,7 @@ func (f *poolFlags) addTo(command *cobra.Command) {
 	f.limits = codemode.DefaultLimits()
 	flags, l := command.Flags(), &f.limits
 	flags.SortFlags = false
-	flags.StringVar(&f.engine, "engine", "", "the engine's `name`: quickjs or v8 (default: $CODEMODE_ENGINE, else quickjs)")
+	flags.StringVar(&f.engine, "engine", "", "the engine's `name`: auto, quickjs or v8 (default: $CODEMODE_ENGINE, else auto)")
 	for _, limit := range limits.All {
 		switch field := limit.Field(l).(type) {
 		case *time.Duration:
@@ -45,15 +45,15 @@ func (f *poolFlags) addTo(command *cobra.Command) {
 	flags.StringVar(&f.confinement, "confinement", "", "the `mode` of the kernel's layers: available, required, required:LAYER,… or off (default: $CODEMODE_CONFINEMENT, else available)")
 	flags.StringArrayVar(&f.workerEnv, "worker-env", nil, "add `NAME=VALUE` to the workers' fixed environment (repeatable)")
 	flags.StringArrayVar(&f.packages, "package", nil, "let programs import the npm package `NAME`, from the working directory's node_modules (repeatable)")
-	engines := []string{string(pool.QuickJS), string(pool.V8)}
+	engines := []string{string(pool.Auto), string(pool.QuickJS), string(pool.V8)}
 	_ = command.RegisterFlagCompletionFunc("engine", cobra.FixedCompletions(engines, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 }
 
 // config returns the pool that the flags ask for. Its error is wrong usage.
 func (f *poolFlags) config() (pool.Config, error) {
-	engine := pool.Engine(strings.ToLower(cmp.Or(f.engine, os.Getenv("CODEMODE_ENGINE"), string(pool.QuickJS))))
-	if engine != pool.QuickJS && engine != pool.V8 {
-		return pool.Config{}, fmt.Errorf("there is no engine %q: use quickjs or v8", engine)
+	engine := pool.Engine(strings.ToLower(cmp.Or(f.engine, os.Getenv("CODEMODE_ENGINE"), string(pool.Auto))))
+	if engine != pool.Auto && engine != pool.QuickJS && engine != pool.V8 {
+		return pool.Config{}, fmt.Errorf("there is no engine %q: use auto, quickjs or v8", engine)
 	}
 	confinement := pool.Confinement(cmp.Or(f.confinement, os.Getenv("CODEMODE_CONFINEMENT"), string(pool.ConfineAvailable)))
 	if _, err := workerproto.RequiredLayers(string(confinement)); err != nil {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/display"
 	"github.com/codemode/codemode/internal/plan"
-	"github.com/codemode/codemode/pool"
 )
 
 type resumeFlags struct {
@@ -60,10 +58,6 @@ func (f *resumeFlags) resume(command *cobra.Command, args []string) error {
 	}
 	if err != nil {
 		return err
-	}
-	// Engines word their errors differently, so a run is surest to replay on its own.
-	if run.Result != nil && run.Result.Stats.Engine != "" && f.engine == "" && os.Getenv("CODEMODE_ENGINE") == "" {
-		config.Engine = pool.Engine(run.Result.Stats.Engine)
 	}
 	req := codemode.Request{RunID: run.ID}
 	if run.Journal.Program != nil {

@@ -66,7 +66,7 @@ func TestRunCommand(t *testing.T) {
 		{"serve --stdio --queue-size 0 --min-workers 0 --config down.json", "", 0, "", `"level":"WARN","msg":"trouble with the MCP servers"`},
 		{"types --tools - --deny-tool a,\u00a0b*", `[{"name":"a"},{"name":"b"}]`, 0, "declare const tools: {};", ""},
 		{"types --tools -", strings.Repeat("x", 64<<20+1), 2, "", "standard input: it is too long"},
-		{"run --engine node -e 1", "", 2, "", "use quickjs or v8"},
+		{"run --engine node -e 1", "", 2, "", "use auto, quickjs or v8"},
 		{"run --engine v8 -e 1", "", 3, "", "make v8"},
 		{"run --engine v8 --json -e 1", "", 3, `"retryable":true,"callsDispatched":0}}`, ""},
 		{"rnu", "", 2, "", "Did you mean this?\n\trun"},

@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -133,7 +134,7 @@ func PathOf(ctx context.Context, dir, id string) (string, error) {
 func CheckName(name string) error {
 	const longest = 200
 	stem, _, _ := strings.Cut(strings.ToUpper(name), ".")
-	isDevice := strings.Contains(" CON PRN AUX NUL ", " "+stem+" ") ||
+	isDevice := slices.Contains([]string{"CON", "PRN", "AUX", "NUL"}, stem) ||
 		len(stem) == 4 && (stem[:3] == "COM" || stem[:3] == "LPT") && '0' <= stem[3] && stem[3] <= '9'
 	var problem string
 	switch {

@@ -68,6 +68,9 @@ type Spec struct {
 	// Rehearsal, if not nil, answers every call that may write or needs approval. Timers then take no time.
 	Rehearsal dispatch.Rehearsal
 
+	// Engine, if not empty, is the one that wrote the end of Past.
+	Engine string
+
 	// Folder, if not empty, is where the run's files are. Otherwise it gets a new one.
 	Folder string
 
@@ -137,11 +140,17 @@ type Host struct {
 	// another turn has left paused.
 	Turn string
 
+	// WaitsAreFree keeps fetches and sleeps off the compute clock, for a host whose runs have long deadlines. Only a loop of short
+	// sleeps that calls nothing still counts, since it may be endless.
+	WaitsAreFree bool
+
 	// HasSpan says that the context has the run's span already.
 	HasSpan bool
 	// MoveAtEveryWait has the guest give up its worker whenever it waits, wanted or not. Proofs set it, to show that
 	// a program cannot tell.
 	MoveAtEveryWait bool
+	// MoveAtStep, if not zero, has the guest of an auto pool move to V8 after so many steps, for the same reason.
+	MoveAtStep int
 }
 
 // An Admission is a request's dealings with the queue. Each field may be left zero.

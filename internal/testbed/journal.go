@@ -3,6 +3,7 @@ package testbed
 import (
 	"context"
 	"encoding/json"
+	"hash/crc32"
 	"reflect"
 	"slices"
 	"testing"
@@ -98,3 +99,19 @@ func ExecuteAndReplay(tb testing.TB, executor codemode.Executor, request codemod
 
 // Vet lets every write go.
 func (*Journal) Vet(context.Context, *journal.Call) error { return nil }
+
+// ExecuteAndMove runs a case on an auto pool, and moves it to V8 at a step that follows from its text. It returns false if it ended
+// before that, at each step that was tried.
+func ExecuteAndMove(tb testing.TB, executor codemode.Executor, request codemode.Request) (_ codemode.Result, hasMoved bool) {
+	tb.Helper()
+	for step := 1 + int(crc32.ChecksumIEEE([]byte(request.Code))%32); ; step /= 2 {
+		result, err := runnerOf(executor).Run(tb.Context(), runner.Spec{Request: request, Host: runner.Host{MoveAtStep: step}})
+		if err != nil {
+			tb.Fatal(err)
+		}
+		hasMoved = result.Stats.Engine == "v8"
+		if hasMoved || step <= 1 {
+			return result, hasMoved
+		}
+	}
+}

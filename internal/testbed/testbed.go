@@ -5,6 +5,7 @@
 package testbed
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"os"
@@ -58,6 +59,7 @@ func Each(t *testing.T, test func(t *testing.T, engine pool.Engine)) {
 // Config makes a pool's configuration fit for a test.
 func Config(tb testing.TB, config pool.Config) pool.Config {
 	tb.Helper()
+	config.Engine = cmp.Or(config.Engine, pool.QuickJS) // whether or not a V8 worker is installed
 	// The race detector slows the interpreter twentyfold and rules out the kernel's cap, and the races that it can
 	// find are on the pool's side.
 	if Race && config.Engine != pool.V8 && config.WorkerPath == "" {

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 )
 
 // Version changes whenever a pool and a worker from different builds would misunderstand each other.
@@ -58,7 +59,11 @@ const (
 	TypeCaughtUp                  // empty: the replay has taken every recorded turn, and made every recorded call
 	TypeParked                    // a [Parked], and the image if there is one
 	TypeDoubts                    // the JSON of a dispatch.Doubts about the answer that follows
+	TypeBusy                      // empty: the id counts the microseconds that a guest with [Run.MayMove] has computed, or is [MustMove]
 )
+
+// MustMove says that a guest needs V8 in order to go on.
+const MustMove = math.MaxUint32
 
 // A Status says how the guest is to read a reply.
 type Status byte

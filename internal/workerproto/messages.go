@@ -102,6 +102,10 @@ type Run struct {
 	// Hurries has a timer fire at once when no call is in flight.
 	Hurries bool
 
+	// MayMove asks for [TypeBusy]. MoveAtStep, if not zero, is for proofs: so far into the run, the guest says [MustMove].
+	MayMove    bool
+	MoveAtStep int
+
 	// Seed, if not empty, is 32 bytes from which all of the guest's random numbers follow.
 	Seed string
 
@@ -140,6 +144,8 @@ func (m *Run) fields(c *codec) {
 	number(c, &m.Clock)
 	number(c, &m.Waited)
 	c.flag(&m.Hurries)
+	c.flag(&m.MayMove)
+	number(c, &m.MoveAtStep)
 	c.text(&m.Seed)
 	c.flag(&m.Record)
 	c.text(&m.Borrowed)

@@ -31,3 +31,21 @@ func TestCasesWithAMoveAtEveryWait(t *testing.T) {
 
 // mayWait leaves out the programs that have no way to wait, for which the test above would be the same.
 var mayWait = regexp.MustCompile(`await|tools|__callTool|fetch|set[A-Z]|[tT]imeout|then|async|Message|import|require`)
+
+func TestCasesWithAMoveToV8(t *testing.T) {
+	testbed.Need(t, "CODEMODE_V8_WORKER")
+	executor, moved := testbed.New(t, pool.Config{Engine: pool.Auto}), 0
+	for _, c := range testbed.ReadCases(t, "testdata/*.txt") {
+		if c.IsFor(pool.Auto) {
+			t.Run(c.File+"/"+c.Name, func(t *testing.T) {
+				result, hasMoved := testbed.ExecuteAndMove(t, executor, c.Request(t))
+				if c.Check(t, result); hasMoved {
+					moved++
+				}
+			})
+		}
+	}
+	if moved < 200 {
+		t.Errorf("only %d have moved", moved)
+	}
+}

@@ -52,6 +52,15 @@ func TestAgreesWithNode(t *testing.T) {
 		cases := testbed.ReadCases(t, path)
 		t.Run(cases[0].File, func(t *testing.T) {
 			wanted := onNode(t, node, cases)
+			auto := testbed.New(t, pool.Config{Engine: pool.Auto})
+			for i, c := range cases {
+				if c.IsFor(pool.Auto) {
+					t.Run(c.Name+" moved to V8", func(t *testing.T) {
+						result, _ := testbed.ExecuteAndMove(t, auto, c.Request(t))
+						compare(t, c, wanted[i], result)
+					})
+				}
+			}
 			testbed.Each(t, func(t *testing.T, engine pool.Engine) {
 				executor := testbed.New(t, pool.Config{Engine: engine, MaxWorkers: 1})
 				for i, c := range cases {

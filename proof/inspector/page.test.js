@@ -128,7 +128,8 @@ describe("with a gateway", () => {
       await see(text, plan);
     }
     await plan.locator("summary").first().click();
-    assert.match(await plan.locator(".step").first().innerText(), /step 211 +Unusual.*"order": "P-211"/s);
+    await see('"order": "P-211"', plan);
+    assert.match(await plan.locator(".step").first().innerText(), /step 211 +Unusual/);
     await plan.getByLabel("Allow step 211").uncheck();
     await plan.getByLabel("Filter steps").fill("P-29");
     await press("Strike these out");

@@ -236,3 +236,13 @@ func TestAWriteThatWaitsToBeSentAgainIsSentAfterAnInterruption(t *testing.T) {
 	testbed.WantValue(t, testbed.Execute(t, openDurable(t, pool.QuickJS, path, durable.Config{}), request), `"done"`)
 	l.want(t, "1")
 }
+
+func TestAJobMaySleepButNotLoopForEver(t *testing.T) {
+	testbed.Each(t, func(t *testing.T, engine pool.Engine) {
+		config := toolkit.Config{Providers: new(ledger).providers(), YieldAfter: time.Minute, Limits: codemode.Limits{ComputeTimeout: 500 * time.Millisecond}}
+		m := newKit(t, testbed.New(t, pool.Config{Engine: engine}), config)
+		const sleep = "const sleep = (ms) => new Promise((done) => setTimeout(done, ms));"
+		m.execute(sleep+"await sleep(600); for (let i = 0; i < 10; i++) { await t.write(i); await sleep(60) } return 1", `"result":1`)
+		m.execute(sleep+"for (;;) await sleep(5)", "of computing")
+	})
+}

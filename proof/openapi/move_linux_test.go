@@ -33,7 +33,9 @@ func TestTheMoveTakesOneQuestion(t *testing.T) {
 	if strings.Count(printed, "is paused") != 1 || !strings.HasSuffix(printed, "\"moved 150 issues\"\n") {
 		t.Fatal(printed)
 	}
-	if _, shown, _ := strings.Cut(guide, "```text\n"); !strings.Contains(printed, shown[:strings.Index(shown, "```")]) {
+	_, shown, _ := strings.Cut(guide, "```text\n")
+	shown, _, _ = strings.Cut(shown, "```")
+	if !strings.Contains(printed, shown) {
 		t.Errorf("the plan is not the README's:\n%.3000s", printed)
 	}
 

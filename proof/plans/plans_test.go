@@ -167,7 +167,7 @@ func TestAKeptGuestGoesOnAsAReplayWould(t *testing.T) {
 }
 
 func TestADecisionCanEditACall(t *testing.T) {
-	each(t, `[{"tool": "pay", "only": {"cents": {"maximum": 500}}, "else": "deny"}]`, func(t *testing.T, s *shop) {
+	each(t, `[{"tool": "pay", "only": {"cents": {"maximum": 500}}, "else": "deny"}]`, func(_ *testing.T, s *shop) {
 		for _, cents := range []string{"5", "501"} {
 			s.resume(s.execute(`await shop.pay({ cents: 500 })`), codemode.Decision{Approve: true, Args: []byte(`[{"cents": ` + cents + `}]`)})
 		}

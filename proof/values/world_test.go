@@ -91,7 +91,7 @@ func (w *world) server() http.Handler {
 	server := sdk.NewServer(&sdk.Implementation{Name: "m"}, nil)
 	schema := json.RawMessage(`{"type":"object","properties":{"id":{"type":"string"},"n":{"type":"number"},"texts":{"type":"array"}}}`)
 	for _, name := range []string{"save", "say", "slow"} {
-		server.AddTool(&sdk.Tool{Name: name, InputSchema: schema}, func(ctx context.Context, call *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+		server.AddTool(&sdk.Tool{Name: name, InputSchema: schema}, func(_ context.Context, call *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 			var input struct{ Texts []string }
 			_ = json.Unmarshal(call.Params.Arguments, &input)
 			switch name {

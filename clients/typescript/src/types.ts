@@ -76,8 +76,8 @@ export interface ExecutorOptions {
   command?: string;
   /** Further flags for `codemode serve --stdio`. */
   args?: string[];
-  /** The engine of the daemon that is started. The default is `$CODEMODE_ENGINE`, else `quickjs`. */
-  engine?: "quickjs" | "v8";
+  /** The engine of the daemon that is started. The default is `$CODEMODE_ENGINE`, else `auto`. */
+  engine?: "auto" | "quickjs" | "v8";
   /** A SQLite file or a `postgres://` URL, in which the runs and sessions of the daemon that is started outlive it. */
   store?: string;
 

@@ -122,7 +122,7 @@ test("an approval that is sent again gets the result, unless its writes were und
   await writes.track(() => run(tools, approved));
   table.pop();
   await writes.undone();
-  for (const _ of [1, 2]) assert.equal((await run(tools, approved)).text, "text: paid 1");
+  for (let round = 0; round < 2; round++) assert.equal((await run(tools, approved)).text, "text: paid 1");
   assert.deepEqual(table, [1]);
 });
 

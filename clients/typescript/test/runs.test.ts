@@ -96,7 +96,7 @@ test("files pass in both directions, also with a daemon at a URL", async (t) => 
 test("a plan is approved, and a run cancelled", async (t) => {
   const executor = open(t);
   const paid: unknown[] = [];
-  const providers = [{ name: "t", fns: { pay: { needsApproval: true, execute: (n: unknown) => void paid.push(n) } } }];
+  const providers = [{ name: "t", fns: { pay: { needsApproval: true, call: (n: unknown) => void paid.push(n) } } }];
   const code = "for (const n of [1, 2, 3]) await t.pay(n).catch(() => {})";
   const { runId, plan } = await executor.execute(code, providers, { plan: true });
   assert.equal((await executor.resume(runId!, providers, { plan: { id: plan!.id, approve: true, except: [1] } })).error, undefined);

@@ -63,3 +63,5 @@ func (g *processGroup) kill() {
 		_ = g.watchdog.Wait()
 	}
 }
+
+func quoteForBatch(*exec.Cmd) {}

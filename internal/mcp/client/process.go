@@ -52,6 +52,7 @@ func commandOf(config *mcpconfig.Server) *exec.Cmd {
 		}
 	}
 	command := exec.Command(words[0], words[1:]...)
+	quoteForBatch(command)
 	command.Dir, command.Env = config.Dir, environment(config.Env)
 	return command
 }

@@ -99,6 +99,9 @@ type Host interface {
 	Now() float64
 }
 
+// A Ticker is a [Host] that wants to know of computing. An engine that interprets calls Tick every thousand or so calls and jumps.
+type Ticker interface{ Tick() }
+
 // A Kind is the type of a [Value].
 type Kind int32
 

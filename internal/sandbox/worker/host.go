@@ -43,6 +43,7 @@ var services = map[string]service{
 	"script":          {2, (*run).script},
 	"refusal":         {2, (*run).refusal},
 	"importAdvice":    {1, (*run).importAdvice},
+	"needsV8":         {0, (*run).needsV8},
 	"plan":            {1, (*run).plan},
 }
 
@@ -64,6 +65,11 @@ func (w *worker) Serve(args []engine.Value) (engine.Value, error) {
 	if w.run == nil || w.run.Done || w.run.Over || len(args) == 0 {
 		return nothing, errors.New("no run is in progress")
 	}
+	bytes := 0
+	for _, arg := range args {
+		bytes += len(arg.Data)
+	}
+	w.run.step(bytes / bytesPerTick)
 	if serve := stdlib.Find(args[0].Data); serve != nil {
 		return w.run.help(args[0].Data, serve, args[1:])
 	}

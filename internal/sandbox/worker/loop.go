@@ -15,7 +15,7 @@ const (
 
 // loop takes turns until the run ends, given how the first began.
 func (r *run) loop(err error) error {
-	turnBegan := r.started
+	r.turnBegan = r.started
 	for err == nil && !r.Done {
 		err = r.isolate.RunJobs()
 		if err != nil || r.Over {
@@ -30,7 +30,7 @@ func (r *run) loop(err error) error {
 		if waitMs != pollNoTimer {
 			timer = time.Duration(waitMs * float64(time.Millisecond))
 		}
-		r.busy += time.Since(turnBegan)
+		r.busy += time.Since(r.turnBegan)
 
 		var turn func() error
 		switch {
@@ -46,7 +46,8 @@ func (r *run) loop(err error) error {
 		default:
 			turn, err = r.awaitTurn(timer)
 		}
-		turnBegan = time.Now()
+		r.turnBegan = time.Now()
+		r.turns++
 		if turn != nil {
 			r.woken = false
 			err = turn()

@@ -19,6 +19,7 @@ type run struct {
 	*worker
 	workerproto.Run
 	carried
+	effort
 	started time.Time     // its stay, or its latest run in a kept isolate
 	origin  time.Time     // when the guest's steady clock read zero
 	busy    time.Duration // how long the guest has computed here
@@ -81,7 +82,7 @@ func (r *run) applyLimits() {
 
 // execute returns an error only if the worker cannot go on.
 func (r *run) execute(restored bool) (err error) {
-	r.woken = restored
+	r.woken, r.turnBegan = restored, r.started
 	switch {
 	case !restored:
 		err = r.conclude(r.loop(r.begin()))

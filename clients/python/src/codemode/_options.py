@@ -97,8 +97,8 @@ class ExecutorOptions(TypedDict, total=False):
     """The command to start. The default is $CODEMODE_COMMAND, else this package's, else `codemode` on the PATH."""
     args: Sequence[str] | None
     """Further flags for `codemode serve --stdio`."""
-    engine: Literal["quickjs", "v8"] | None
-    """The default is $CODEMODE_ENGINE, else quickjs."""
+    engine: Literal["auto", "quickjs", "v8"] | None
+    """The default is $CODEMODE_ENGINE, else auto."""
     store: str | os.PathLike[str] | None
     """A SQLite file or a postgres:// URL, in which runs and sessions outlive the process."""
     timeout: float | None

@@ -44,6 +44,9 @@ func pollInterrupt(*libc.TLS, uintptr, uintptr) int32 {
 		return 1
 	}
 	v.stopIfInterrupted()
+	if ticker, isTicker := v.host.(engine.Ticker); isTicker {
+		ticker.Tick()
+	}
 	at[lib.TJSContext](v.context).Finterrupt_counter = pollEvery
 	return 0
 }

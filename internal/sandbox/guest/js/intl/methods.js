@@ -1,5 +1,6 @@
 // The toLocale methods of the builtins, and the others that V8 answers differently. Each takes its receiver and its arguments.
 
+const { call } = require("native");
 const { Error, Math, TypeError, array, bigInt, date, isNaN, number, regExp, string, typedArray } = require("../core/intrinsics.js");
 const { joined, needsV8, tagsOf } = require("./options.js");
 
@@ -96,6 +97,7 @@ module.exports = {
   dateToString: (self) => withZone(date.toString(self)),
   dateToTimeString: (self) => withZone(date.toTimeString(self)),
   lastMatch() {
+    call("needsV8");
     throw new Error("RegExp.$1 and the like need the v8 engine: use what exec or match returns");
   },
 };

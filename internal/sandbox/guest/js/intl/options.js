@@ -1,5 +1,6 @@
 // What every service of Intl does with its locales and its options, and how it refuses what only V8 can do.
 
+const { call } = require("native");
 const { Error, Math, RangeError, Symbol, TypeError, array, regExp, string } = require("../core/intrinsics.js");
 
 /** @typedef {Record<string, any>} Options */
@@ -9,7 +10,10 @@ const { Error, Math, RangeError, Symbol, TypeError, array, regExp, string } = re
  * No RangeError, which a program may take to mean that its input is wrong.
  * @param {string} what
  */
-const needsV8 = (what) => new Error(`${what} needs the v8 engine: quickjs has only the common parts of Intl, for en-US`);
+function needsV8(what) {
+  call("needsV8");
+  return new Error(`${what} needs the v8 engine: quickjs has only the common parts of Intl, for en-US`);
+}
 
 const TAG =
   /^([a-z]{2,3}|[a-z]{5,8})(?:-[a-z]{4})?(?:-[a-z]{2}|-\d{3})?(?:-[a-z\d]{5,8}|-\d[a-z\d]{3})*(?:-[a-wyz\d](?:-[a-z\d]{2,8})+)*(?:-x(?:-[a-z\d]{1,8})+)?$/i;
