@@ -1,6 +1,7 @@
 package mcptool
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -24,6 +25,9 @@ const roundTripRevision = "2026-07-28"
 
 // maxQuestions is how many of those the official clients take for one call. At the next they fail it, output and all.
 const maxQuestions = 9
+
+// errUndelivered is the SDK's error for a message that its transport could not send, as when the client has dropped the request.
+var errUndelivered = &jsonrpc.Error{Code: -32005}
 
 // answerKey is the name of a round's one question.
 const answerKey = "question"
@@ -51,6 +55,7 @@ type exchange struct {
 	open      *question
 	askedAt   time.Time
 	expiry    *time.Timer
+	unasked   error // why a question did not reach the client
 }
 
 // A question is withdrawn when its context ends.
@@ -147,7 +152,7 @@ func (e *exchange) follow(ctx context.Context, call *mcp.CallToolRequest) (*mcp.
 		case <-e.done:
 			if e.err != nil {
 				e.delivery.settle(false)
-				return nil, e.err
+				return nil, cmp.Or(e.unasked, e.err)
 			}
 			e.connections.of(call.Session).answered(e.key, e.output)
 			e.delivery.follow(ctx, call)
@@ -179,6 +184,11 @@ func (e *exchange) askByRequest(ctx context.Context, call *mcp.CallToolRequest, 
 	case ctx.Err() != nil:
 		e.cancel() // first, or the program would go on with a denial, and nobody to hear of it
 		return answer{err: ctx.Err()}
+	case errors.Is(err, errUndelivered):
+		// Nobody has said no. The client's cancellation may still be on its way, and the same call again will ask again.
+		e.unasked = errors.New("a question for the person did not reach the client, so the run was interrupted: " + err.Error())
+		e.cancel()
+		return answer{err: context.Canceled}
 	case err != nil && asking.Err() != nil:
 		return answer{err: fmt.Errorf("there was no answer within %v", e.options.ConfirmTimeout)}
 	case err != nil:
