@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/alike"
@@ -19,10 +20,15 @@ import (
 type attempt struct {
 	executor *Executor
 	request  *codemode.Request
-	run      *runstore.Run
 	start    *start       // nil unless the run is new
 	watch    *watched     // nil unless the run stops repeats
 	session  *sessionLock // nil unless the run is of a session
+
+	// run is the flusher's alone from the program's start until the recorder is closed, since a store rewrites the whole of
+	// it. Calls go by key and created instead. The latter is zero for a new run.
+	run     *runstore.Run
+	key     runstore.Key
+	created time.Time
 
 	// stored is the journal as the attempt found it, and past its fold. before and pinBefore are the run's state and pin then.
 	stored    []journal.Entry
@@ -52,6 +58,7 @@ type attempt struct {
 // perform takes the run's session, if it has one, and then the run. It runs the attempt, and stores how it ended.
 func (a *attempt) perform(ctx context.Context, claim func(context.Context) error) (result codemode.Result, err error) {
 	e := a.executor
+	a.key, a.created = a.run.Key, a.run.Created
 	call := a.run.Summary.Call
 	if a.start != nil && a.request.StopRepeats {
 		call = callOf(ctx, a.request)
@@ -129,7 +136,7 @@ func (a *attempt) execute(ctx context.Context) (result codemode.Result, err erro
 			_, _ = a.conclude(result, context.Canceled)
 		}
 	}()
-	rehearses := a.run.Summary.Rehearses // the record is the flusher's until the recorder is closed
+	rehearses := a.run.Summary.Rehearses
 	result, err = a.executeOnPool(ctx)
 	guest := ""
 	if isPaused(result, err) && a.session == nil {

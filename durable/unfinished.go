@@ -53,7 +53,7 @@ func (a *attempt) findObstacle(ctx context.Context, tool string) (*obstacle, err
 	}
 
 	// What this process knows comes first, since the store hears of a write and of an answer a little later.
-	known := map[string]bool{a.run.Name: true, a.request.RepeatWrites: true}
+	known := map[string]bool{a.key.Name: true, a.request.RepeatWrites: true}
 	for _, other := range others {
 		if known[other.key.Name] || a.precedes(other.began) {
 			continue
@@ -72,7 +72,7 @@ func (a *attempt) findObstacle(ctx context.Context, tool string) (*obstacle, err
 
 // precedes reports whether this is a resumed run that began before another, and so is no repeat of it.
 func (a *attempt) precedes(began time.Time) bool {
-	return a.start == nil && a.run.Created.Before(began)
+	return a.start == nil && a.created.Before(began)
 }
 
 // claimTool returns the run's twin, or else the other runs of its conversation that have claimed the tool.
@@ -107,7 +107,7 @@ func (a *attempt) findStoredObstacle(ctx context.Context, tool string, known map
 	w := a.watch
 	for began := time.Now(); ; {
 		// One query serves both questions, since nearly always it finds nothing.
-		records, err := a.executor.listTagged(ctx, a.run.Identity, unfinishedTag(w.conversation), callTag(w.call))
+		records, err := a.executor.listTagged(ctx, a.key.Identity, unfinishedTag(w.conversation), callTag(w.call))
 		if err != nil {
 			return nil, err
 		}

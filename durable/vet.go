@@ -55,7 +55,7 @@ func (r *recorder) vetAgainstMended(call *journal.Call) error {
 		like, why = lender, "It has a time or a random id of that write"
 	}
 	const format = "%s was not sent, since an earlier run has made %s. %s. Make the earlier writes with exactly their arguments, or leave them out"
-	return stopped(a.run.Name, format, call, like.Name, why)
+	return stopped(a.key.Name, format, call, like.Name, why)
 }
 
 // endsRewindTrial throws an attempt away that has gained nothing from its session's rewind. It needs mu.
