@@ -17,6 +17,11 @@ ARGS ?= ./...
 ENGINES ?= quickjs v8
 FUZZ_TIME ?= 20s
 
+# One configuration of the compiler wherever no C is needed, so that a package is compiled once for the command, the
+# tests and the installers.
+export CGO_ENABLED := 0
+export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
+
 NODE_HEADER := $(LIBNODE_PREFIX)/include/node/v8.h
 GOLANGCI_LINT := .cache/golangci-lint-2.12.2/bin/golangci-lint
 WITH_NODE = PATH="$(LIBNODE_PREFIX)/bin:$$PATH"
@@ -53,6 +58,14 @@ $(GOLANGCI_LINT):
 tools/node_modules/.package-lock.json bench/peers/node_modules/.package-lock.json: %/node_modules/.package-lock.json: %/package-lock.json | $(NODE_HEADER)
 	cd $* && $(WITH_NODE) npm ci --ignore-scripts --no-audit --no-fund
 
+# Takes a program and its Debian packages, and links the program as the target. Under -j, apt must take turns.
+define link_system_program
+	export PATH="$$PATH:/usr/sbin" DEBIAN_FRONTEND=noninteractive; \
+	command -v $(1) || flock Makefile sh -c 'apt-get update -qq && apt-get install -y -qq --no-install-recommends $(2)' || \
+		{ echo 'Install $(1), and make again.' >&2; exit 1; }; \
+	mkdir -p $(@D) && ln -sf "$$(command -v $(1))" $@
+endef
+
 # The programs that tests run against. The files in mk add theirs.
 peers: tools/node_modules/.package-lock.json
 
@@ -64,29 +77,27 @@ lint: $(GOLANGCI_LINT) tools/node_modules/.package-lock.json
 	$(WITH_NODE) tools/node_modules/.bin/tsc -p internal/sandbox/guest/js
 	$(WITH_NODE) tools/node_modules/.bin/tsc -p tools
 
-# `go list -export` compiles each package and its tests, and links nothing.
+# `go list -export` compiles each package and its tests, and links nothing. Nothing runs, so nothing is optimised.
+# Only the system call filter differs between the processors of one system.
+COMPILE_ONLY = go list -export -test -gcflags='all=-N -l -dwarf=false'
 cross:
-	for target in darwin/arm64 windows/amd64 linux/arm64; do \
-		export CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/}; \
-		go build -o /dev/null ./cmd/codemode && go list -export -test ./... >/dev/null || exit 1; \
-	done
+	GOOS=darwin GOARCH=arm64 $(COMPILE_ONLY) ./... >/dev/null
+	GOOS=windows GOARCH=amd64 $(COMPILE_ONLY) ./... >/dev/null
+	GOOS=linux GOARCH=arm64 $(COMPILE_ONLY) ./internal/sandbox/confine >/dev/null
 
 test: all v8
 	$(TEST_ENV) go test -count=1 -timeout 20m $(ARGS)
 
 race: all v8
-	$(TEST_ENV) go test -count=1 -race $(RACE_PACKAGES)
+	$(TEST_ENV) CGO_ENABLED=1 go test -count=1 -race $(RACE_PACKAGES)
 
 guard: all v8
 	for engine in $(ENGINES); do $(BIN)/codemode bench --guard --engine $$engine || exit 1; done
 
-# One after another, even under -j: some of these time things.
+# The last three go one after another, even under -j: they time things.
 verify: all v8 peers
-	$(MAKE) lint
-	$(MAKE) cross
-	$(MAKE) test ARGS=./...
-	$(MAKE) race
-	$(MAKE) guard
+	$(MAKE) lint cross
+	$(MAKE) -j 1 test race guard ARGS=./...
 
 nightly: all v8 peers
 	$(TEST_ENV) go test -count=1 -v -p 1 -timeout 60m -tags nightly ./proof/fault ./proof/soak ./proof/capacity

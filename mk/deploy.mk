@@ -6,10 +6,7 @@ $(DEPLOY_PEERS)/kubernetes/bin/kube-apiserver:
 
 # conda-forge has no HAProxy, so this is the system's: 2.6 on Debian 12.
 $(DEPLOY_PEERS)/haproxy:
-	export PATH="$$PATH:/usr/sbin"; \
-	command -v haproxy || { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends haproxy; } || \
-		{ echo 'Install HAProxy 2.4 or later, and make again.' >&2; exit 1; }; \
-	mkdir -p $(@D) && ln -sf "$$(command -v haproxy)" $@
+	$(call link_system_program,haproxy,haproxy)
 
 .PHONY: peers
 peers: $(DEPLOY_PEERS)/kubernetes/bin/kube-apiserver $(DEPLOY_PEERS)/haproxy

@@ -1,13 +1,6 @@
 # gVisor and systemd-analyze, for proof/deploy. conda-forge has neither, so they are Debian's.
 OPERATIONS_PEERS := $(CURDIR)/.cache/operations
 
-# Takes a program and its package.
-define link_system_program
-	command -v $(1) || { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(2); } || \
-		{ echo 'Install $(1), and make again.' >&2; exit 1; }; \
-	mkdir -p $(@D) && ln -sf "$$(command -v $(1))" $@
-endef
-
 $(OPERATIONS_PEERS)/runsc:
 	$(call link_system_program,runsc,runsc)
 
