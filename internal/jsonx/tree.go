@@ -3,7 +3,9 @@ package jsonx
 import (
 	"bytes"
 	"encoding/json"
+	"iter"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -133,6 +135,17 @@ func (o *Object) Keys() []string {
 	return o.keys
 }
 
+// All returns the members in the order written.
+func (o *Object) All() iter.Seq2[string, any] {
+	return func(yield func(string, any) bool) {
+		for i, key := range o.Keys() {
+			if !yield(key, o.values[i]) {
+				return
+			}
+		}
+	}
+}
+
 // Has reports whether there is such a member, even if it is null.
 func (o *Object) Has(key string) bool { return o.place(key) >= 0 }
 
@@ -195,17 +208,24 @@ func appendTree(text []byte, tree any) []byte {
 		return append(bytes.TrimSuffix(text, []byte(",")), ']')
 	case *Object:
 		text = append(text, '{')
-		for _, key := range tree.Keys() {
-			text = append(appendTree(text, key), ':')
-			text = append(appendTree(text, tree.Get(key)), ',')
+		for key, value := range tree.All() {
+			text = append(appendString(text, key), ':')
+			text = append(appendTree(text, value), ',')
 		}
 		return append(bytes.TrimSuffix(text, []byte(",")), '}')
 	case string:
-		if !strings.ContainsFunc(tree, mayNeedEscape) {
-			return append(append(append(text, '"'), tree...), '"')
-		}
+		return appendString(text, tree)
+	case bool:
+		return strconv.AppendBool(text, tree)
 	}
 	return append(text, Marshal(tree)...)
+}
+
+func appendString(text []byte, value string) []byte {
+	if strings.ContainsFunc(value, mayNeedEscape) {
+		return append(text, Marshal(value)...)
+	}
+	return append(append(append(text, '"'), value...), '"')
 }
 
 func mayNeedEscape(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }

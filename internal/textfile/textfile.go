@@ -50,6 +50,9 @@ func Read(in io.Reader, limit int64) (string, error) {
 
 // checkUTF8 also refuses a zero at the start, which is how UTF-16 without a mark, UTF-32 and binary data show.
 func checkUTF8(text string) error {
+	if utf8.ValidString(text) && !strings.Contains(text[:min(len(text), utf8.UTFMax)], "\x00") {
+		return nil
+	}
 	for i, r := range text {
 		isInvalid := r == utf8.RuneError && !strings.HasPrefix(text[i:], string(utf8.RuneError))
 		if isInvalid || r == 0 && i < utf8.UTFMax {

@@ -55,6 +55,9 @@ func (x *Index) IgnoresSiblings(s *jsonx.Object) bool { return x.legacy && s.Tex
 
 // walk notes the names and references in a tree. What looks like a name in a schema's data is none.
 func (x *Index) walk(tree any, within scope, isData bool) {
+	if isData && within.base == x.main.base { // nothing would be noted, and examples can be most of a description
+		return
+	}
 	items, _ := tree.([]any)
 	for _, item := range items {
 		x.walk(item, within, isData)
@@ -69,18 +72,17 @@ func (x *Index) walk(tree any, within scope, isData bool) {
 	if s.Text("$ref") != "" && within.base != x.main.base {
 		x.scopes[s] = within
 	}
-	for _, keyword := range s.Keys() {
+	for keyword, value := range s.All() {
 		switch keyword {
 		case "const", "enum", "default", "examples":
-			x.walk(s.Get(keyword), within, true)
+			x.walk(value, within, true)
 		case "properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies", "schemas", "responses":
 			// The keys here are names, and may look like keywords.
-			named := s.Object(keyword)
-			for _, name := range named.Keys() {
-				x.walk(named.Get(name), within, isData)
+			for _, named := range jsonx.AsObject(value).All() {
+				x.walk(named, within, isData)
 			}
 		default:
-			x.walk(s.Get(keyword), within, isData)
+			x.walk(value, within, isData)
 		}
 	}
 }
@@ -143,6 +145,9 @@ func (x *Index) Target(s *jsonx.Object) any {
 	if fragment != "" && fragment[0] != '/' {
 		return x.resources[resource.String()+"#"+fragment]
 	}
+	if resource == x.main.base {
+		return follow(x.main.document, fragment)
+	}
 	target := follow(x.resources[resource.String()], fragment)
 	if target == nil && strings.HasPrefix(ref, "#") {
 		// Generators put an $id on a definition and still point from the document's root.
@@ -169,9 +174,11 @@ func (x *Index) scopeOf(s *jsonx.Object) scope {
 
 func follow(tree any, pointer string) any {
 	for _, step := range strings.Split(pointer, "/")[1:] {
-		list, _ := tree.([]any)
-		i, err := strconv.Atoi(step)
-		if err == nil && 0 <= i && i < len(list) {
+		if list, isList := tree.([]any); isList {
+			i, err := strconv.Atoi(step)
+			if err != nil || i < 0 || i >= len(list) {
+				return nil
+			}
 			tree = list[i]
 			continue
 		}
