@@ -41,21 +41,13 @@ func (a *attempt) makePlan(ctx context.Context, pending []codemode.PendingCall) 
 		return nil
 	}
 
-	var first *plan.Rehearsal
-	trace := a.rehearse(ctx, entries, past, nil, func(stop func()) *plan.Rehearsal {
-		first = plan.NewRehearsal(past, stop)
-		return first
-	})
+	first, trace := a.rehearse(ctx, entries, past, nil, func(stop func()) *plan.Rehearsal { return plan.NewRehearsal(past, stop) })
 	made := first.Plan()
 	if len(made.Steps) < len(pending) || made.Steps[len(pending)-1].Index == nil {
 		return nil
 	}
 	if first.MayHaveDerived(made) {
-		var second *plan.Rehearsal
-		a.rehearse(ctx, entries, past, trace, func(stop func()) *plan.Rehearsal {
-			second = first.Varied(stop)
-			return second
-		})
+		second, _ := a.rehearse(ctx, entries, past, trace, first.Varied)
 		second.Amend(made)
 	}
 
@@ -95,8 +87,8 @@ func (a *attempt) journalSoFar(ctx context.Context) (entries []journal.Entry, er
 	return append(entries, r.buffer...), err
 }
 
-// rehearse makes one pass, and returns its whole trace. borrowed, if not nil, is that of an earlier pass.
-func (a *attempt) rehearse(ctx context.Context, entries []journal.Entry, past *journal.Run, borrowed []byte, begin func(stop func()) *plan.Rehearsal) []byte {
+// rehearse makes one pass, and returns it with its whole trace. borrowed, if not nil, is that of an earlier pass.
+func (a *attempt) rehearse(ctx context.Context, entries []journal.Entry, past *journal.Run, borrowed []byte, begin func(stop func()) *plan.Rehearsal) (*plan.Rehearsal, []byte) {
 	ctx, stop := context.WithTimeout(ctx, rehearsalTime)
 	defer stop()
 	e, rehearsal := a.executor, begin(stop)
@@ -123,7 +115,7 @@ func (a *attempt) rehearse(ctx context.Context, entries []journal.Entry, past *j
 	case result.Error != nil:
 		rehearsal.End("with made-up replies, the program ended with " + display.Preview(result.Error.Error(), journal.PreviewBytes))
 	}
-	return recorder.trace
+	return rehearsal, recorder.trace
 }
 
 // An understudy is the [runner.Recorder] of a rehearsal. It stores nothing, and lets no write through.

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/alike"
+	"github.com/codemode/codemode/internal/identity"
 	"github.com/codemode/codemode/internal/journal"
 	"github.com/codemode/codemode/internal/runstore"
 )
@@ -66,11 +66,7 @@ func callOf(ctx context.Context, request *codemode.Request) string {
 	}
 	program := *request
 	program.Session = ""
-	conversation := codemode.Conversation(ctx)
-	if strings.HasPrefix(conversation, codemode.ConnectionPrefix) {
-		conversation = ""
-	}
-	return shortDigest(runstore.Owner(codemode.Identity(ctx)), conversation, digest(&program), request.RepeatWrites)
+	return shortDigest(runstore.Owner(codemode.Identity(ctx)), identity.LastingConversation(ctx), digest(&program), request.RepeatWrites)
 }
 
 func shortDigest(texts ...string) string {

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/google/uuid"
+
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/capacity"
 	"github.com/codemode/codemode/internal/dispatch"
@@ -210,7 +212,7 @@ func (r *run) admit(made *call) {
 		made.ticket = c.pipeline.AdmitFetch(httpx.IsSafe(made.Tool))
 	default:
 		if r.runID == "" {
-			r.runID = newID()
+			r.runID = uuid.NewString()
 		}
 		key := cmp.Or(r.program.KeyPrefix, r.runID) + "-" + strconv.Itoa(made.Place)
 		made.ticket = c.pipeline.Admit(codemode.Call{

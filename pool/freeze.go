@@ -44,21 +44,20 @@ type frozenCounts struct {
 	counts map[string]int64
 }
 
-func (f *frozenCounts) add(identity string, change int64) int64 {
+func (f *frozenCounts) add(identity string, change int64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	count := f.counts[identity] + change
-	if count == 0 {
+	f.counts[identity] += change
+	if f.counts[identity] == 0 {
 		delete(f.counts, identity)
-	} else {
-		f.counts[identity] = count
 	}
-	return count
 }
 
 // hasItsShare reports whether an identity's runs that never wait hold as many processes as they may.
 func (s *workerSet) hasItsShare(identity string) bool {
-	return s.frozenBy.add(identity, 0) >= max(s.budget.Limit()/frozenShare, 2)
+	s.frozenBy.mu.Lock()
+	defer s.frozenBy.mu.Unlock()
+	return s.frozenBy.counts[identity] >= max(s.budget.Limit()/frozenShare, 2)
 }
 
 // freezeOne reports whether there was a worker whose time was up.

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
 )
@@ -52,7 +54,7 @@ func (k *keptGuests) timeout(e *keptGuest) time.Duration {
 // add keeps a guest. At the cap on retained executions it ends the one that has been unused for longest. Sessions have no
 // cap, since the budget bounds them.
 func (k *keptGuests) add(g *guest, s *settings, isPaused bool) string {
-	e := &keptGuest{id: newID(), guest: g, settings: s, isPaused: isPaused, inUse: make(chan struct{}, 1), ended: make(chan struct{}), lastUsed: time.Now()}
+	e := &keptGuest{id: uuid.NewString(), guest: g, settings: s, isPaused: isPaused, inUse: make(chan struct{}, 1), ended: make(chan struct{}), lastUsed: time.Now()}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	switch {

@@ -3,10 +3,11 @@ package pool
 import (
 	"crypto/rand"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
@@ -178,7 +179,7 @@ func addProviders(recorded, now string) string {
 
 // seedProgram completes the program of a run that is recorded from its start.
 func (s *settings) seedProgram(mends *journal.Run) {
-	s.program.KeyPrefix = newID()
+	s.program.KeyPrefix = uuid.NewString()
 	if mends != nil && mends.Program != nil {
 		s.program.Seed = mends.Program.Seed
 	} else {
@@ -230,12 +231,4 @@ func (s *settings) runMessage() *workerproto.Run {
 		message.Modules = append(message.Modules, workerproto.Source{Name: name, Text: p.Modules[name]})
 	}
 	return message
-}
-
-// newID returns a random UUID.
-func newID() string {
-	var id [16]byte
-	_, _ = rand.Read(id[:]) // it never fails
-	id[6], id[8] = id[6]&0x0F|0x40, id[8]&0x3F|0x80
-	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
 }

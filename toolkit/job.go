@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/codemode/codemode/durable"
 	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/fault"
+	"github.com/codemode/codemode/internal/identity"
 	"github.com/codemode/codemode/internal/jsonx"
 )
 
@@ -99,13 +99,9 @@ func (j *job) setID(id string) {
 	j.id = id
 }
 
-// callOf leaves out a conversation that is only a connection, since a client that reconnects has a new one.
+// callOf is the same for a call that is sent again.
 func callOf(ctx context.Context, request ...any) string {
-	conversation := codemode.Conversation(ctx)
-	if strings.HasPrefix(conversation, codemode.ConnectionPrefix) {
-		conversation = ""
-	}
-	return jsonx.Digest(jsonx.Marshal([]any{codemode.Identity(ctx), conversation, request}))
+	return jsonx.Digest(jsonx.Marshal([]any{codemode.Identity(ctx), identity.LastingConversation(ctx), request}))
 }
 
 // A work takes a run to its end or its pause, on a view of the toolkit and with one more option.

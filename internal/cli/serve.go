@@ -144,9 +144,6 @@ func (f *serveFlags) settle(command *cobra.Command, logs *logBuffer) error {
 	if err != nil {
 		return err
 	}
-	if f.drainTimeout == 0 {
-		f.drainTimeout = p.QueueTimeout + cmp.Or(p.Limits.Timeout, codemode.DefaultLimits().Timeout)
-	}
 	if p.QueueSize == 0 {
 		p.QueueSize = -1
 	}
@@ -189,9 +186,11 @@ func (f *serveFlags) run(command *cobra.Command, _ []string) error {
 	}
 	if opened != nil {
 		defer opened.Close()
+		followTimeouts(command, opened, &config.Pool.Limits)
 		config.Grant = func(_ context.Context, req *codemode.Request) { opened.Grant(req, f.store.path != "") }
 	}
 
+	f.drainTimeout = cmp.Or(f.drainTimeout, config.Pool.QueueTimeout+config.Pool.Limits.Timeout)
 	config.Durable = f.store.durable
 	config.Durable.Store, err = f.store.openStore(command.Context())
 	if err != nil {

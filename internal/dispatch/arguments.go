@@ -104,12 +104,13 @@ type numerals struct {
 	byValue map[float64][]string
 }
 
+var numeral = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b\d[\d_]*(\.\d+)?([eE][+-]?\d+)?\b`) })
+
 // of returns how a source spells a number, without its sign. A BigInt's digits do not count.
 func (n *numerals) of(source, number string) []string {
 	n.once.Do(func() {
 		n.byValue = map[float64][]string{}
-		numeral := regexp.MustCompile(`\b\d[\d_]*(\.\d+)?([eE][+-]?\d+)?\b`)
-		for _, written := range numeral.FindAllString(source, -1) {
+		for _, written := range numeral().FindAllString(source, -1) {
 			written = strings.ReplaceAll(written, "_", "")
 			value, err := strconv.ParseFloat(written, 64)
 			if err == nil && !slices.Contains(n.byValue[value], written) && len(n.byValue[value]) < 8 {

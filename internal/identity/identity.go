@@ -3,6 +3,7 @@
 package identity
 
 import (
+	"context"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
@@ -158,4 +159,14 @@ func Under(caller, name string) string {
 		caller = Anonymous
 	}
 	return caller + separator + name
+}
+
+// LastingConversation returns a context's conversation, or "" if that is only a connection. A client that reconnects to send
+// a call again has a new one.
+func LastingConversation(ctx context.Context) string {
+	conversation := codemode.Conversation(ctx)
+	if strings.HasPrefix(conversation, codemode.ConnectionPrefix) {
+		return ""
+	}
+	return conversation
 }

@@ -1,10 +1,12 @@
 package openapi
 
 import (
+	"bytes"
 	"crypto/sha256"
-	"fmt"
 	"net/http"
 	"strings"
+
+	"github.com/google/uuid"
 )
 
 // isIdempotencyKey reports whether a parameter is filled with the call's key, where the program leaves it out.
@@ -29,8 +31,7 @@ func (op *operation) addKey(header http.Header, key string) {
 	}
 	if op.keyIsUUID && key != "" {
 		sum := sha256.Sum256([]byte(key))
-		sum[6], sum[8] = sum[6]&0x0F|0x40, sum[8]&0x3F|0x80
-		key = fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
+		key = uuid.Must(uuid.NewRandomFromReader(bytes.NewReader(sum[:]))).String()
 	}
 	for _, name := range names {
 		if name != "" && key != "" && header.Get(name) == "" {

@@ -90,12 +90,11 @@ func verdict(call *codemode.Call, broken []*Rule) (err error) {
 
 // Judge implements [dispatch.Rules].
 func (m *Meter) Judge(ctx context.Context, call *codemode.Call) error {
-	argument := argumentOf(call)
 	return verdict(call, slices.DeleteFunc(m.rulesOf(call), func(rule *Rule) bool {
 		if rule.Only == nil {
-			return amountOf(rule, argument) != nil
+			return amountOf(rule, call) != nil
 		}
-		return m.fits(ctx, rule, argument)
+		return m.fits(ctx, rule, argumentOf(call))
 	}))
 }
 
@@ -126,11 +125,11 @@ func (m *Meter) compiled(rule *Rule) map[string]*argcheck.Schema {
 }
 
 // amountOf returns what a call adds to a rule's total, or nil if it does not fit.
-func amountOf(rule *Rule, argument json.RawMessage) *big.Rat {
+func amountOf(rule *Rule, call *codemode.Call) *big.Rat {
 	if rule.Count != nil {
 		return big.NewRat(1, 1)
 	}
-	amount := numberOf(valueAt(argument, rule.Total))
+	amount := numberOf(valueAt(argumentOf(call), rule.Total))
 	if amount == nil || amount.Sign() < 0 {
 		return nil
 	}
@@ -145,14 +144,18 @@ type charge struct {
 }
 
 func (m *Meter) chargesOf(call *codemode.Call) map[string]*charge {
-	charges, argument := map[string]*charge{}, argumentOf(call)
+	charges := map[string]*charge{}
 	for _, rule := range m.rulesOf(call) {
-		if rule.Only != nil || amountOf(rule, argument) == nil { // the second passes only if a person has approved it
+		if rule.Only != nil {
+			continue
+		}
+		amount := amountOf(rule, call)
+		if amount == nil { // it passes only if a person has approved it
 			continue
 		}
 		key := rule.key()
 		if charges[key] == nil {
-			charges[key] = &charge{amount: amountOf(rule, argument)}
+			charges[key] = &charge{amount: amount}
 		}
 		charges[key].rules = append(charges[key].rules, rule)
 		if window, isTime := rule.window(); isTime {
