@@ -3,6 +3,8 @@ package pool
 import (
 	"context"
 
+	"github.com/codemode/codemode/internal/jsonx"
+
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/runner"
@@ -79,7 +81,7 @@ func invocationMessage(invocation *codemode.Invocation, limits *codemode.Limits)
 	if err != nil {
 		return nil, err
 	}
-	args := jsonArray(checked)
+	args := jsonx.Join(checked)
 	if int64(len(args)) > limits.Payload {
 		return nil, fault.Invalid("the arguments are over the payload limit of %s", size.Format(limits.Payload))
 	}

@@ -2,10 +2,11 @@ package pool
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/codemode/codemode/internal/jsonx"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
@@ -31,7 +32,7 @@ func (r *run) awaitApproval(made *call, pause error) {
 	if !errors.Is(pause, dispatch.ErrBehindPause) {
 		made.Wrote, made.Shown, made.Decision, made.Rule = false, made.Args, nil, dispatch.RuleOf(pause)
 		if shown := made.ticket.Shown; shown != nil {
-			made.Shown = jsonArray(shown)
+			made.Shown = jsonx.Join(shown)
 		}
 		made.state = held // before the record, whose failure ends the run
 		r.record(&journal.Entry{Kind: journal.KindPending, ID: made.ID, Name: made.Rule, Body: made.Shown})
@@ -108,7 +109,7 @@ func (p planned) Claim(sent *codemode.Call) (isApproved bool, err error) {
 	if made.Decision == nil {
 		return false, nil
 	}
-	made.Shown = jsonArray(sent.Args)
+	made.Shown = jsonx.Join(sent.Args)
 	r.record(&journal.Entry{Kind: journal.KindPending, ID: made.ID, Body: made.Shown})
 	r.record(new(made.Decision.Entry(made.ID)))
 	if !made.Decision.Approve {
@@ -121,15 +122,4 @@ func (p planned) HasLapsed() bool {
 	p.run.guest.mu.Lock()
 	defer p.run.guest.mu.Unlock()
 	return p.run.approval.HasLapsed(p.made.Decision)
-}
-
-func jsonArray(items []json.RawMessage) []byte {
-	text := []byte{'['}
-	for i, item := range items {
-		if i > 0 {
-			text = append(text, ',')
-		}
-		text = append(text, item...)
-	}
-	return append(text, ']')
 }

@@ -109,7 +109,7 @@ func input(call codemode.PendingCall) json.RawMessage {
 	if len(call.Args) == 1 {
 		return call.Args[0]
 	}
-	return jsonx.Marshal(append([]json.RawMessage{}, call.Args...))
+	return jsonx.Join(call.Args)
 }
 
 func showInput(call codemode.PendingCall, room int, mayIndent bool) string {

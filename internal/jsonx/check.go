@@ -33,6 +33,18 @@ func Check(text []byte, depth int) (Checked, error) {
 	return Checked{s.text, s.rich}, err
 }
 
+// Join returns the array of some values, each as it is written.
+func Join(items []json.RawMessage) json.RawMessage {
+	text := []byte{'['}
+	for i, item := range items {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		text = append(text, item...)
+	}
+	return append(text, ']')
+}
+
 // Split checks an array of arguments that may each nest to the given depth, and returns them.
 func Split(text []byte, depth int) ([]json.RawMessage, error) {
 	if len(text) == 0 || text[0] != '[' {

@@ -89,7 +89,7 @@ func (a *Approval) offer(i int) {
 	if a.isClaimed[i] || step.Index != nil {
 		return
 	}
-	args, places := array(step.Args), []string{}
+	args, places := jsonx.Join(step.Args), []string{}
 	for _, need := range step.Needs {
 		identifier := identifierAt(a.replies[need.Step], need.From)
 		if identifier == nil {
@@ -132,7 +132,7 @@ func (a *Approval) Claim(call *journal.Call, tool string, sent []json.RawMessage
 	}
 	name := [2]string{call.Provider, tool}
 	for _, places := range a.places[name] {
-		args := array(sent)
+		args := jsonx.Join(sent)
 		for _, place := range places {
 			if identifier := identifierAt(args, place); identifier != nil {
 				args = replace(args, place, identifier)

@@ -11,17 +11,6 @@ import (
 	"github.com/codemode/codemode/internal/jsonx"
 )
 
-func array(items []json.RawMessage) json.RawMessage {
-	text := []byte{'['}
-	for i, item := range items {
-		if i > 0 {
-			text = append(text, ',')
-		}
-		text = append(text, item...)
-	}
-	return append(text, ']')
-}
-
 func child(pointer, key string) string {
 	return pointer + "/" + strings.ReplaceAll(strings.ReplaceAll(key, "~", "~0"), "/", "~1")
 }

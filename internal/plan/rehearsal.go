@@ -14,6 +14,7 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/journal"
+	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/size"
 	"github.com/codemode/codemode/internal/toolkit/shape"
 )
@@ -109,7 +110,7 @@ func (r *Rehearsal) HasStandIn(call *dispatch.Rehearsed) bool {
 }
 
 func digestOf(call *dispatch.Rehearsed) string {
-	return call.Provider + "." + call.Tool + strconv.FormatBool(call.Raw) + string(array(call.Args))
+	return call.Provider + "." + call.Tool + strconv.FormatBool(call.Raw) + string(jsonx.Join(call.Args))
 }
 
 // Read implements [dispatch.Rehearsal].

@@ -63,7 +63,7 @@ func (r *Rehearsal) gated() (calls []*dispatch.Rehearsed) {
 
 // bind marks the places that hold an identifier from an earlier step's reply. It reports whether nothing else was made up.
 func (r *Rehearsal) bind(step *codemode.Step, stepAt map[int]int) bool {
-	args := array(step.Args)
+	args := jsonx.Join(step.Args)
 	if !r.standIns.isIn(args) {
 		return true
 	}
@@ -107,11 +107,11 @@ func (r *Rehearsal) Amend(plan *codemode.Plan) {
 			r.noteBranch(plan)
 			return
 		}
-		args := array(varied[i].Args)
+		args := jsonx.Join(varied[i].Args)
 		for _, need := range step.Needs {
 			args = replace(args, need.At, []byte("null"))
 		}
-		isSame := step.Index != nil || jsonx.Digest(args) == jsonx.Digest(array(step.Args))
+		isSame := step.Index != nil || jsonx.Digest(args) == jsonx.Digest(jsonx.Join(step.Args))
 		if !isSame {
 			plan.Steps, plan.Complete, plan.Stopped = plan.Steps[:i], false, dependsOnAReply(step)
 			return
@@ -137,6 +137,6 @@ func HasLaterSteps(plan *codemode.Plan) bool {
 // MayHoldATime reports whether a step that is still to be made may have a reading of the clock.
 func MayHoldATime(plan *codemode.Plan) bool {
 	return slices.ContainsFunc(plan.Steps, func(step codemode.Step) bool {
-		return step.Index == nil && alike.Of(&journal.Call{Args: array(step.Args)}, nil).MayHoldATime()
+		return step.Index == nil && alike.Of(&journal.Call{Args: jsonx.Join(step.Args)}, nil).MayHoldATime()
 	})
 }

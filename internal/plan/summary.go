@@ -39,7 +39,7 @@ func Shown(step *codemode.Step) []json.RawMessage {
 	if step.Needs == nil {
 		return step.Args
 	}
-	args := array(step.Args)
+	args := jsonx.Join(step.Args)
 	for _, need := range step.Needs {
 		args = replace(args, need.At, jsonx.Marshal(fmt.Sprintf("‹the %s from step %d›", nameOf(need), need.Step)))
 	}
@@ -92,7 +92,7 @@ func (g *Group) columns(steps []codemode.Step) (all []*column) {
 	byName := map[string]*column{}
 	for _, i := range g.Steps {
 		step := &steps[i]
-		leaves("", array(step.Args), func(pointer string, part json.RawMessage, isLeaf bool) bool {
+		leaves("", jsonx.Join(step.Args), func(pointer string, part json.RawMessage, isLeaf bool) bool {
 			isList := part[0] == '[' && pointer != "" && !bytes.Contains(part, []byte("{")) && !slices.ContainsFunc(step.Needs, func(n codemode.Need) bool { return strings.HasPrefix(n.At, pointer+"/") })
 			if !isLeaf && !isList || pointer == "" {
 				return true
