@@ -2,9 +2,9 @@
 # make v8           bin/codemode-v8, against LIBNODE_PREFIX or a libnode that it installs with micromamba
 # make dist         both, with the libraries that they need, in dist/*.tar.gz
 # make packages     the npm packages and the wheels, in dist/; PLATFORMS='linux/amd64 darwin/arm64' narrows it
-# make verify       every check: linters, other systems, both engines, the peers, the race detector, the latency guard
+# make verify       what a change must pass: linters, both engines, the peers, the race detector, the latency guard
 # make test         go test on both engines; ARGS='./pool -run Close' narrows it
-# make nightly      faults, the soak, long jobs, Wine, fuzzing and the mutants
+# make nightly      other systems, installs from git, faults, the soak, long jobs, Wine, fuzzing and the mutants
 # make bench        the measurement, on both engines
 # make bench-peers  the same programs on isolated-vm, on workerd and here
 # make bench-search   how often the toolkit's search finds the right tool, over published servers
@@ -37,10 +37,10 @@ ADD_SNAPSHOT = $(V8_ENV) go run -tags v8 -ldflags '-r $(LIBNODE_PREFIX)/lib' ./i
 TEST_ENV = CODEMODE_VERIFY=1 CODEMODE_COMMAND=$(BIN)/codemode CODEMODE_V8_WORKER=$(BIN)/codemode-v8 \
 	CODEMODE_NODE=$(LIBNODE_PREFIX)/bin/node $(WITH_NODE)
 
-# The packages whose goroutines share something. The rest only drive a pool.
-RACE_PACKAGES = . ./pool ./daemon ./client ./cmd/... ./internal/... ./proof/contract ./proof/outbound ./proof/jobs ./proof/auto
+# The packages whose goroutines share the most. `make nightly` adds others.
+RACE_PACKAGES = ./pool ./client ./toolkit/... ./internal/capacity ./internal/dispatch ./internal/mcp/server ./proof/contract ./proof/jobs ./proof/auto
 
-.PHONY: all v8 peers lint cross test race guard verify nightly fuzz mutants bench bench-peers clean
+.PHONY: all v8 peers lint cross test race guard verify environment nightly fuzz mutants bench bench-peers clean
 
 all:
 	CGO_ENABLED=0 go build -ldflags '-X main.version=$(VERSION)' -o $(BIN)/codemode ./cmd/codemode
@@ -77,30 +77,38 @@ lint: $(GOLANGCI_LINT) tools/node_modules/.package-lock.json
 	$(WITH_NODE) tools/node_modules/.bin/tsc -p internal/sandbox/guest/js
 	$(WITH_NODE) tools/node_modules/.bin/tsc -p tools
 
-# `go list -export` compiles each package and its tests, and links nothing. Nothing runs, so nothing is optimised.
-# Only the system call filter differs between the processors of one system.
-COMPILE_ONLY = go list -export -test -gcflags='all=-N -l -dwarf=false'
+# `go list -export` compiles each package and its tests, and links nothing. Only the system call filter differs between the
+# processors of one system.
 cross:
-	GOOS=darwin GOARCH=arm64 $(COMPILE_ONLY) ./... >/dev/null
-	GOOS=windows GOARCH=amd64 $(COMPILE_ONLY) ./... >/dev/null
-	GOOS=linux GOARCH=arm64 $(COMPILE_ONLY) ./internal/sandbox/confine >/dev/null
+	GOOS=darwin GOARCH=arm64 go list -export -test ./... >/dev/null
+	GOOS=windows GOARCH=amd64 go list -export -test ./... >/dev/null
+	GOOS=linux GOARCH=arm64 go list -export -test ./internal/sandbox/confine >/dev/null
 
+# golangci-lint has run go vet.
 test: all v8
-	$(TEST_ENV) go test -count=1 -timeout 20m $(ARGS)
+	$(TEST_ENV) go test -count=1 -vet=off -timeout 20m $(ARGS)
 
+# The libraries that were translated from C take minutes to instrument, and share nothing between goroutines.
 race: all v8
-	$(TEST_ENV) CGO_ENABLED=1 go test -count=1 -race $(RACE_PACKAGES)
+	$(TEST_ENV) CGO_ENABLED=1 go test -count=1 -vet=off -race -gcflags='modernc.org/...=-race=false' $(RACE_PACKAGES)
 
 guard: all v8
 	for engine in $(ENGINES); do $(BIN)/codemode bench --guard --engine $$engine || exit 1; done
 
 # The last three go one after another, even under -j: they time things.
 verify: all v8 peers
-	$(MAKE) lint cross
+	$(MAKE) lint
 	$(MAKE) -j 1 test race guard ARGS=./...
 
+# For running go test by hand as `make test` does: eval "$(make -s environment)".
+environment:
+	@echo export CGO_ENABLED=0 GOFLAGS="'$(GOFLAGS)'" '$(TEST_ENV)'
+
 nightly: all v8 peers
-	$(TEST_ENV) go test -count=1 -v -p 1 -timeout 60m -tags nightly ./proof/fault ./proof/soak ./proof/capacity
+	go test ./...
+	$(MAKE) cross
+	$(MAKE) race RACE_PACKAGES='. ./daemon ./internal/... ./proof/outbound'
+	$(TEST_ENV) go test -count=1 -v -p 1 -timeout 60m -tags nightly ./proof/fault ./proof/soak ./proof/capacity ./proof/install
 	$(TEST_ENV) CODEMODE_JOBS=full go test -count=1 -v -timeout 20m -run LongJobs ./proof/gateway
 	$(TEST_ENV) $(PYTHON_VENV)/bin/python -m pytest -q -p no:cacheprovider packaging/nightly
 	$(MAKE) wine

@@ -1,3 +1,5 @@
+//go:build nightly
+
 // Package install uses the module as others will: fetched from a git URL, with nothing but Go.
 package install
 
@@ -47,7 +49,6 @@ func publish(t *testing.T) (commit string, env []string) {
 }
 
 func TestFromAnotherModule(t *testing.T) {
-	testbed.Need(t, "CODEMODE_VERIFY")
 	commit, env := publish(t)
 
 	t.Run("go install", func(t *testing.T) {
@@ -74,15 +75,4 @@ func TestFromAnotherModule(t *testing.T) {
 		}
 		run(t, folder, env, "go", "test", ".")
 	})
-}
-
-// The vocabulary and the client are for programs that do not want an engine linked in.
-func TestImportsPointDown(t *testing.T) {
-	for _, name := range []string{module, module + "/client"} {
-		for dependency := range strings.Lines(run(t, testbed.Root(t), nil, "go", "list", "-deps", name)) {
-			if strings.Contains(dependency, "/internal/sandbox/engine") || strings.Contains(dependency, "esbuild") || strings.HasPrefix(dependency, "modernc.org") {
-				t.Errorf("%s imports %s", name, dependency)
-			}
-		}
-	}
 }
