@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -146,6 +147,7 @@ func (c *connection) handle(data []byte) {
 		c.discard(data, problem.Code, problem.Message)
 	case message.Method == "":
 		c.answer(message)
+		runtime.Gosched() // the call goes on at once on this thread, which the next read may block, and not once another has woken
 	case message.ID == nil:
 		c.notice(message)
 	default:

@@ -11,3 +11,5 @@ bench-clients: all v8 typescript bench/clients/node_modules/.package-lock.json $
 	@$(TEST_ENV) node --no-warnings bench/clients/measure.ts $(ROUNDS)
 	@$(TEST_ENV) PYTHONPATH=clients/python/src $(PYTHON_VENV)/bin/python bench/clients/measure.py $(ROUNDS)
 	@$(TEST_ENV) go run ./bench/clients $(ROUNDS)
+	@$(MAKE) -s $(RELEASED_TREE)/bin/codemode
+	@$(TEST_ENV) $(PYTHON_VENV)/bin/python bench/clients/release.py $(RELEASED_TREE) 7

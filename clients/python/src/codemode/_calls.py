@@ -113,7 +113,7 @@ class Server:
             if inspect.isawaitable(reply):
                 self._schedule(call, lambda: reply, context)
             else:
-                _reply(call, reply)
+                _reply(call, reply, may_block=True)
         except BaseException as error:  # even SystemExit, which on this thread would only leave the call unanswered
             _fail(call, error)
 
@@ -146,7 +146,7 @@ async def _await(call: Incoming, begin: Callable[[], Awaitable[Any]]) -> None:
         _fail(call, error)
 
 
-def _reply(call: Incoming, reply: Any) -> None:
+def _reply(call: Incoming, reply: Any, may_block: bool = False) -> None:
     if call.method == "fetch":
         call.connection.answer(call, b'"result":' + encode(_response_of(reply)))
         return
@@ -156,7 +156,7 @@ def _reply(call: Incoming, reply: Any) -> None:
         # The tool has acted, so a mended run must not take this for a call that failed.
         message = f'Tool "{call.params["tool"]}" ran, but its reply cannot be sent: {error}'
         raise ToolError(message, unknown=True) from error
-    call.connection.answer(call, b'"result":{"value":%s}' % value)
+    call.connection.answer(call, b'"result":{"value":%s}' % value, may_block)
 
 
 def _response_of(response: object) -> dict[str, Any]:

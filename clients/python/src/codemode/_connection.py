@@ -1,6 +1,6 @@
 """JSON-RPC with one daemon: see docs/protocol.md.
 
-A connection has a thread that reads and one that writes. So it belongs to no event loop, and sending never blocks.
+A connection has a thread that reads and one that writes. So it belongs to no event loop, and sending need not block.
 No listener is called with the lock held.
 """
 
@@ -91,6 +91,7 @@ class Connection:
         self.gone = threading.Event()
 
         self._lock = threading.Lock()
+        self._writing = threading.Lock()
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._requests: dict[int, Listener] = {}
         self._calls: dict[int, Incoming] = {}
@@ -133,10 +134,10 @@ class Connection:
             call.withdraw()
         return listener
 
-    def answer(self, call: Incoming, member: bytes) -> None:
+    def answer(self, call: Incoming, member: bytes, may_block: bool = False) -> None:
         """Sends the `result` or `error` of a call, unless it was withdrawn."""
         if self._take_call(call.id):
-            self._send(b'"id":%d,%s' % (call.id, member))
+            self._send(b'"id":%d,%s' % (call.id, member), may_block)
 
     def is_serving(self, call: Incoming) -> bool:
         return call.id in self._calls
@@ -170,8 +171,16 @@ class Connection:
         if self._transport:
             self._transport.disown()
 
-    def _send(self, members: bytes) -> None:
-        self._outbox.put(b'{"jsonrpc":"2.0",%s}' % members)
+    def _send(self, members: bytes, may_block: bool = False) -> None:
+        message = b'{"jsonrpc":"2.0",%s}' % members
+        # Waking the writer takes longer than a quick tool does.
+        if may_block and self._transport and self._outbox.empty() and self._writing.acquire(blocking=False):
+            try:
+                self._transport.write(message)
+            finally:
+                self._writing.release()
+        else:
+            self._outbox.put(message)
 
     def _greeted(self, outcome: Outcome) -> None:
         self._greeting_timer.cancel()
@@ -195,7 +204,9 @@ class Connection:
 
     def _write(self, transport: Transport) -> None:
         for message in iter(self._outbox.get, None):
-            transport.write(message)
+            with self._writing:
+                transport.write(message)
+        self._writing.acquire()  # for good, so that nobody writes to a closed transport
         transport.close()
 
     def _receive(self, text: bytes) -> None:

@@ -37,7 +37,7 @@ class Lost(Exception):
 
 
 class Transport(Protocol):
-    """An open connection. One thread reads, and one other writes and then closes. All three may block."""
+    """An open connection. One thread reads, and one other at a time writes or closes. All three may block."""
 
     def read(self, receive: Callable[[bytes], None]) -> Lost:
         """Passes on each message, until the transport is gone."""
