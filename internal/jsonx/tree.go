@@ -31,7 +31,11 @@ func Parse(text []byte, depth int) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	const large = 64 << 10
 	b := builder{text: checked.Text}
+	if len(text) > large {
+		b.strings = map[string]any{}
+	}
 	return b.value(), nil
 }
 
@@ -43,6 +47,32 @@ type builder struct {
 	// The members of all open containers. Each is copied out when it closes, so that it takes no spare room.
 	keys   []string
 	values []any
+
+	// strings has the first short ones by their JSON, since a large document repeats a few very often. It is nil for a small one.
+	strings map[string]any
+}
+
+func (b *builder) unquote(token []byte) any {
+	const short, most = 32, 8192
+	if b.strings == nil || len(token) > short {
+		return Unquote(token)
+	}
+	text, isKnown := b.strings[string(token)]
+	if isKnown {
+		return text
+	}
+	text = Unquote(token)
+	if len(b.strings) < most {
+		b.strings[string(token)] = text
+	}
+	return text
+}
+
+func (b *builder) key() string {
+	if b.strings == nil {
+		return Unquote(b.token())
+	}
+	return b.unquote(b.token()).(string)
 }
 
 func (b *builder) value() any {
@@ -54,7 +84,7 @@ func (b *builder) value() any {
 	token := b.token()
 	switch first {
 	case '"':
-		return Unquote(token)
+		return b.unquote(token)
 	case 't', 'f':
 		return first == 't'
 	case 'n':
@@ -74,7 +104,7 @@ func (b *builder) container(isObject bool) any {
 	b.at = nextToken(b.text, b.at+1)
 	for b.text[b.at] != ']' && b.text[b.at] != '}' {
 		if isObject {
-			b.keys = append(b.keys, Unquote(b.token()))
+			b.keys = append(b.keys, b.key())
 		}
 		value := b.value()
 		b.values = append(b.values, value)
