@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { isolatedVM, workerd } from "./peers.js";
 
 const command = process.env.CODEMODE_COMMAND ?? `${import.meta.dirname}/../../bin/codemode`;
@@ -34,7 +35,10 @@ function peer(start) {
       const running = name === "cold" ? start() : warm;
       const outcome = await running.run(readFileSync(pathOf(name), "utf8"), runs);
       const ms = (performance.now() - began) / runs;
-      if (running !== warm) running.stop();
+      if (running !== warm) {
+        running.stop();
+        await sleep(100); // or the next contender would share the cores with this one's exit
+      }
       return { ...outcome, ms };
     },
   };

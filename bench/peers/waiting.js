@@ -2,6 +2,7 @@
 // usage: node waiting.js [CONTENDER...]
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { daemon } from "./daemon.js";
 import { isolatedVM, workerd } from "./peers.js";
 
@@ -41,6 +42,7 @@ async function measure(start, work) {
     return { seconds: (performance.now() - began) / 1000, mib, ...rest };
   } finally {
     contender.stop();
+    await sleep(1000); // or the next contender would share the cores with the freeing of this one's memory
   }
 }
 

@@ -2,11 +2,11 @@
 package textfile
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -30,34 +30,40 @@ func ReadFile(path string, limit int64) (string, error) {
 	return text, err
 }
 
-// Read returns a text of at most limit bytes, without its byte order mark. It takes UTF-8, or UTF-16 with that mark.
-// Anything else is an error, since a guess could change the meaning unseen.
+// Read is [ReadBytes] as a string.
 func Read(in io.Reader, limit int64) (string, error) {
+	text, err := ReadBytes(in, limit)
+	return string(text), err
+}
+
+// ReadBytes returns a text of at most limit bytes, without its byte order mark. It takes UTF-8, or UTF-16 with that mark.
+// Anything else is an error, since a guess could change the meaning unseen.
+func ReadBytes(in io.Reader, limit int64) ([]byte, error) {
 	decoded := transform.NewReader(in, unicode.BOMOverride(transform.Nop))
-	data, err := io.ReadAll(io.LimitReader(decoded, limit+1))
+	text, err := io.ReadAll(io.LimitReader(decoded, limit+1))
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	if int64(len(data)) > limit {
-		return "", ErrTooLong
+	if int64(len(text)) > limit {
+		return nil, ErrTooLong
 	}
-	text := string(data)
-	if err := checkUTF8(text); err != nil {
-		return "", err
+	if at := firstBadByte(text); at >= 0 {
+		return nil, fmt.Errorf("line %d has the byte 0x%02X, which is not UTF-8 text: save it as UTF-8", 1+bytes.Count(text[:at], []byte("\n")), text[at])
 	}
 	return text, nil
 }
 
-// checkUTF8 also refuses a zero at the start, which is how UTF-16 without a mark, UTF-32 and binary data show.
-func checkUTF8(text string) error {
-	if utf8.ValidString(text) && !strings.Contains(text[:min(len(text), utf8.UTFMax)], "\x00") {
-		return nil
+// firstBadByte returns -1 for UTF-8. A zero at the start is bad too: that is how UTF-16 without a mark, UTF-32 and binary data show.
+func firstBadByte(text []byte) int {
+	zero := bytes.IndexByte(text[:min(len(text), utf8.UTFMax)], 0)
+	if utf8.Valid(text) {
+		return zero
 	}
-	for i, r := range text {
-		isInvalid := r == utf8.RuneError && !strings.HasPrefix(text[i:], string(utf8.RuneError))
-		if isInvalid || r == 0 && i < utf8.UTFMax {
-			return fmt.Errorf("line %d has the byte 0x%02X, which is not UTF-8 text: save it as UTF-8", 1+strings.Count(text[:i], "\n"), text[i])
+	for at := 0; ; {
+		r, size := utf8.DecodeRune(text[at:])
+		if r == utf8.RuneError && size == 1 || at == zero {
+			return at
 		}
+		at += size
 	}
-	return nil
 }

@@ -65,7 +65,7 @@ func readDescription(ctx context.Context, config Config, client *client) (*descr
 		d.readable = append(d.readable, place)
 	}
 
-	var text string
+	var text []byte
 	if config.Document != nil {
 		text, err = d.readText(bytes.NewReader(config.Document))
 	} else {
@@ -83,7 +83,7 @@ func readDescription(ctx context.Context, config Config, client *client) (*descr
 	return nil, fmt.Errorf("%s: %w", show(d.location), err)
 }
 
-func (d *description) parseRoot(text string) error {
+func (d *description) parseRoot(text []byte) error {
 	tree, err := parseDocument(text)
 	if err != nil {
 		return err
@@ -143,7 +143,7 @@ func show(u *url.URL) string {
 	return (&url.URL{Scheme: u.Scheme, Opaque: u.Opaque, Host: u.Host, Path: u.Path}).String()
 }
 
-func (d *description) readSpec() (string, error) {
+func (d *description) readSpec() ([]byte, error) {
 	if d.location.Scheme == "file" {
 		return d.readFile(filePath(d.location))
 	}
@@ -151,11 +151,11 @@ func (d *description) readSpec() (string, error) {
 }
 
 // download gets a document. The credentials go along only to an origin that the operator gave them for.
-func (d *description) download(location *url.URL, mayFollow func(*url.URL) bool) (string, error) {
+func (d *description) download(location *url.URL, mayFollow func(*url.URL) bool) ([]byte, error) {
 	accept := http.Header{"Accept": {"application/json, application/yaml, */*;q=0.5"}}
 	done, err := d.client.exchange(d.ctx, &request{method: http.MethodGet, url: location, header: accept}, dispatch.Sender{}, mayFollow)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	response := done.response
 	defer response.Body.Close()
@@ -163,48 +163,49 @@ func (d *description) download(location *url.URL, mayFollow func(*url.URL) bool)
 	status := httpx.StatusLine(response.StatusCode)
 	switch {
 	case httpx.IsDenial(response.StatusCode) && !d.client.trusts(response.Request.URL):
-		return "", fmt.Errorf(`it answered %s. The headers are sent for a spec only if "baseUrl" or "trustedOrigins" has its origin`, status)
+		return nil, fmt.Errorf(`it answered %s. The headers are sent for a spec only if "baseUrl" or "trustedOrigins" has its origin`, status)
 	case response.StatusCode != http.StatusOK:
-		return "", fmt.Errorf("it answered %s", status)
+		return nil, fmt.Errorf("it answered %s", status)
 	}
 	return d.readText(response.Body)
 }
 
-func (d *description) readText(in io.Reader) (string, error) {
-	text, err := textfile.Read(in, d.room)
+func (d *description) readText(in io.Reader) ([]byte, error) {
+	text, err := textfile.ReadBytes(in, d.room)
 	if errors.Is(err, textfile.ErrTooLong) {
-		return "", fmt.Errorf("a spec may have %s, with all that it refers to", size.Format(maxDescription))
+		return nil, fmt.Errorf("a spec may have %s, with all that it refers to", size.Format(maxDescription))
 	}
 	d.room -= int64(len(text))
 	return text, withoutPath(err)
 }
 
 // parseDocument reads JSON or YAML, whatever the file is called.
-func parseDocument(text string) (any, error) {
-	start := strings.TrimSpace(text)
+func parseDocument(text []byte) (any, error) {
+	start := bytes.TrimSpace(text)
+	startsWith := func(prefix string) bool { return bytes.HasPrefix(start, []byte(prefix)) }
 	switch {
-	case start == "":
+	case len(start) == 0:
 		return nil, errors.New("it is empty")
 	case start[0] == '<':
 		return nil, errors.New("it is HTML or XML. Give the address of the JSON or YAML file, and not of the page that shows it")
-	case strings.HasPrefix(start, "```"):
+	case startsWith("```"):
 		return nil, errors.New("it starts with a Markdown fence: remove that")
-	case start[0] != '{' && !strings.HasPrefix(start, "//") && !strings.HasPrefix(start, "/*"):
-		return parseYAML(text)
+	case start[0] != '{' && !startsWith("//") && !startsWith("/*"):
+		return parseYAML(string(text))
 	}
-	tree, err := jsonx.Parse([]byte(text), documentDepth)
+	tree, err := jsonx.Parse(text, documentDepth)
 	if err == nil || errors.Is(err, jsonx.ErrTooDeep) {
 		return tree, err
 	}
 
 	// People leave comments and trailing commas in JSON. The last line may be a comment, which must be ended.
-	standard, jsonErr := hujson.Standardize([]byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text) + "\n"))
+	standard, jsonErr := hujson.Standardize([]byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)) + "\n"))
 	if jsonErr == nil {
 		return jsonx.Parse(standard, documentDepth)
 	}
 	// YAML would also take broken JSON, and give it another meaning. So it is tried only if the first key is bare.
-	if !strings.HasPrefix(strings.TrimSpace(start[1:]), `"`) {
-		tree, err = parseYAML(text)
+	if !bytes.HasPrefix(bytes.TrimSpace(start[1:]), []byte(`"`)) {
+		tree, err = parseYAML(string(text))
 		if err == nil {
 			return tree, nil
 		}

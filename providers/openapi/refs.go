@@ -76,10 +76,10 @@ func (d *description) addDocument(location *url.URL) error {
 var errNotNamed = errors.New(`it is outside the spec. To allow that, list its file, folder or URL under "refs"`)
 
 // readReferenced reads a document if the operator named it.
-func (d *description) readReferenced(location *url.URL) (string, error) {
+func (d *description) readReferenced(location *url.URL) ([]byte, error) {
 	if location.Scheme != "file" {
 		if !d.mayDownload(location) {
-			return "", errNotNamed
+			return nil, errNotNamed
 		}
 		return d.download(location, d.mayDownload)
 	}
@@ -97,12 +97,12 @@ func (d *description) readReferenced(location *url.URL) (string, error) {
 		// This refuses a symbolic link that leads out of the folder.
 		file, err := os.OpenInRoot(filePath(place), inside)
 		if err != nil {
-			return "", withoutPath(err)
+			return nil, withoutPath(err)
 		}
 		defer file.Close()
 		return d.readText(file)
 	}
-	return "", errNotNamed
+	return nil, errNotNamed
 }
 
 func (d *description) mayDownload(location *url.URL) bool {
@@ -115,10 +115,10 @@ func (d *description) mayDownload(location *url.URL) bool {
 	})
 }
 
-func (d *description) readFile(path string) (string, error) {
+func (d *description) readFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return "", withoutPath(err)
+		return nil, withoutPath(err)
 	}
 	defer file.Close()
 	return d.readText(file)
