@@ -2,6 +2,7 @@ package worker
 
 import (
 	"math"
+	"math/bits"
 	"time"
 
 	"github.com/codemode/codemode/internal/sandbox/engine"
@@ -15,6 +16,9 @@ const (
 
 	// A turn is slower on V8, so this much of each does not count.
 	turnAllowance = 100 * time.Microsecond
+
+	// V8 would load again each standard that the guest has touched, so this much does not count for each.
+	standardAllowance = 600 * time.Microsecond
 
 	// mostPerTick keeps a guest that only waits for a core from looking busy.
 	mostPerTick = 600 * time.Microsecond
@@ -50,6 +54,7 @@ func (r *run) step(ticks int) {
 		return
 	}
 	work := min(r.busy+time.Since(r.turnBegan)-time.Duration(r.turns)*turnAllowance, time.Duration(r.ticks)*mostPerTick)
+	work -= time.Duration(bits.OnesCount64(r.recentModules[0])) * standardAllowance
 	if work >= max(firstReport, r.reported+r.reported/8) {
 		r.reported = work
 		r.tellBusy(uint32(min(work.Microseconds(), math.MaxInt32)))

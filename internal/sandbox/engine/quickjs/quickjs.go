@@ -183,6 +183,7 @@ func (v *vm) reset(memory int64) error {
 // start makes the heap an isolate.
 func (v *vm) start() {
 	v.unused = false
+	at[lib.TJSContext](v.context).Finterrupt_counter = pollEvery // QuickJS's own first count is ten times that
 	v.paceCollector()
 	lib.XJS_SetMaxStackSize(v.tls, v.runtime, stackSlots(int64(v.limit)))
 }
