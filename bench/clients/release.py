@@ -1,6 +1,6 @@
-"""Times 100 calls in a row from each client, here and in the last release. They take turns, each round in a new process.
+"""Times 100 calls in a row from each client, here and in the last release.
 
-Usage: release.py RELEASED_TREE ROUNDS
+They take turns, each round in a new process. Usage: release.py RELEASED_TREE ROUNDS
 """
 
 import os
@@ -31,10 +31,11 @@ print(statistics.median(times[-20:]))
 TYPESCRIPT = """
 const { CodemodeExecutor } = await import(`${process.argv[1]}/clients/typescript/dist/index.js`);
 const executor = new CodemodeExecutor();
+const tools = { name: "tools", fns: { step: ({ n }) => n + 1 } };
 const times = [];
 for (let i = 0; i < 50; i++) {
   const start = performance.now();
-  const { result, error } = await executor.execute(process.argv[2], [{ name: "tools", fns: { step: ({ n }) => n + 1 } }]);
+  const { result, error } = await executor.execute(process.argv[2], [tools]);
   if (result !== 100) throw new Error(error);
   times.push(performance.now() - start);
 }
