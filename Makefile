@@ -88,9 +88,8 @@ cross:
 test: all v8
 	$(TEST_ENV) go test -count=1 -vet=off -timeout 20m $(ARGS)
 
-# The libraries that were translated from C take minutes to instrument, and share nothing between goroutines.
 race: all v8
-	$(TEST_ENV) CGO_ENABLED=1 go test -count=1 -vet=off -race -gcflags='modernc.org/...=-race=false' $(RACE_PACKAGES)
+	$(TEST_ENV) CGO_ENABLED=1 go test -count=1 -vet=off -race $(RACE_PACKAGES)
 
 guard: all v8
 	for engine in $(ENGINES); do $(BIN)/codemode bench --guard --engine $$engine || exit 1; done
