@@ -3,10 +3,9 @@ package pool
 import (
 	"context"
 
-	"github.com/codemode/codemode/internal/jsonx"
-
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
+	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/runner"
 	"github.com/codemode/codemode/internal/size"
 	"github.com/codemode/codemode/internal/toolset"

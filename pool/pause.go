@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/codemode/codemode/internal/jsonx"
-
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/dispatch"
 	"github.com/codemode/codemode/internal/journal"
+	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/names"
 	"github.com/codemode/codemode/internal/workerproto"
 )

@@ -28,6 +28,7 @@ func TestRunCommand(t *testing.T) {
 		"lib.js":    []byte("export const n = 4"),
 		"none.json": []byte(`{"mcpServers":{}}`),
 		"down.json": []byte(`{"mcpServers":{"down":{"command":"./absent"}}}`),
+		"slow.json": []byte(`{"mcpServers":{"down":{"command":"./absent","tool_timeout_sec":600}}}`),
 		"fails.ts":  []byte("const o: any = null\r\n\to.size\r\n"),
 	} {
 		if err := os.WriteFile(name, data, 0o600); err != nil {
@@ -64,6 +65,8 @@ func TestRunCommand(t *testing.T) {
 		{"mcp --config none.json --token-file=", "", 2, "", "admit everyone"},
 		{"mcp --config none.json --tls-key key", "", 2, "", "go together"},
 		{"serve --stdio --queue-size 0 --min-workers 0 --config down.json", "", 0, "", `"level":"WARN","msg":"trouble with the MCP servers"`},
+		{"serve --stdio --config slow.json", `{"jsonrpc":"2.0","id":1,"method":"initialize"}` + "\n", 0, `"timeoutMs":660000`, ""},
+		{"serve --stdio --config slow.json --timeout 5s", `{"jsonrpc":"2.0","id":1,"method":"initialize"}` + "\n", 0, `"timeoutMs":5000`, ""},
 		{"types --tools - --deny-tool a,\u00a0b*", `[{"name":"a"},{"name":"b"}]`, 0, "declare const tools: {};", ""},
 		{"types --tools -", strings.Repeat("x", 64<<20+1), 2, "", "standard input: it is too long"},
 		{"run --engine node -e 1", "", 2, "", "use auto, quickjs or v8"},

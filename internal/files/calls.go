@@ -67,7 +67,7 @@ func partOf(args []json.RawMessage) (at part, err error) {
 // Recorded returns a call's arguments as a journal has them, which is with a digest in place of the data. A replay makes that again.
 func Recorded(args []json.RawMessage) []byte {
 	if len(args) < 2 {
-		return jsonx.Marshal(append([]json.RawMessage{}, args...))
+		return jsonx.Join(args)
 	}
 	return fmt.Appendf(nil, `[%s,"sha256:%.8x"]`, args[0], sha256.Sum256(args[1]))
 }

@@ -154,8 +154,8 @@ func TestWhatAGoUserLinks(t *testing.T) {
 		t.Fatal(err)
 	}
 	unwanted := map[string][]string{
-		".":                 slices.Concat(engines, databases, mcpSDK, exporters),
-		"client":            slices.Concat(engines, databases, mcpSDK, exporters),
+		".":                 slices.Concat(engines, databases, mcpSDK, exporters, []string{"modernc.org"}),
+		"client":            slices.Concat(engines, databases, mcpSDK, exporters, []string{"modernc.org"}),
 		"typegen":           slices.Concat(engines, databases, mcpSDK, exporters),
 		"toolkit":           slices.Concat(engines, databases, mcpSDK, exporters),
 		"durable":           slices.Concat(engines, databases, mcpSDK, exporters),

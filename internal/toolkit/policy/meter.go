@@ -61,18 +61,15 @@ func NewMeter(providers []codemode.Provider) (*Meter, error) {
 // GoOnFrom adds the totals that the run has so far.
 func (m *Meter) GoOnFrom(totals journal.Amounts) { m.totals.Add(totals) }
 
-func (m *Meter) rulesOf(call *codemode.Call) (rules []*Rule) {
+// rulesOf returns a call's rules, and the argument that they judge. That is read only if there are any.
+func (m *Meter) rulesOf(call *codemode.Call) (rules []*Rule, argument json.RawMessage) {
 	for _, some := range m.byProvider[call.Provider] {
 		rules = append(rules, some.rulesOf(call.Tool)...)
 	}
-	return rules
-}
-
-func argumentOf(call *codemode.Call) json.RawMessage {
-	if len(call.Args) == 0 {
-		return nil
+	if len(rules) > 0 && len(call.Args) > 0 {
+		argument = jsonx.Plain(call.Args)[0]
 	}
-	return jsonx.Plain(call.Args)[0]
+	return rules, argument
 }
 
 // verdict returns the error of a call that breaks some rules. A denial wins, and an approval answers the others.
@@ -90,11 +87,12 @@ func verdict(call *codemode.Call, broken []*Rule) (err error) {
 
 // Judge implements [dispatch.Rules].
 func (m *Meter) Judge(ctx context.Context, call *codemode.Call) error {
-	return verdict(call, slices.DeleteFunc(m.rulesOf(call), func(rule *Rule) bool {
+	rules, argument := m.rulesOf(call)
+	return verdict(call, slices.DeleteFunc(rules, func(rule *Rule) bool {
 		if rule.Only == nil {
-			return amountOf(rule, call) != nil
+			return amountOf(rule, argument) != nil
 		}
-		return m.fits(ctx, rule, argumentOf(call))
+		return m.fits(ctx, rule, argument)
 	}))
 }
 
@@ -125,11 +123,11 @@ func (m *Meter) compiled(rule *Rule) map[string]*argcheck.Schema {
 }
 
 // amountOf returns what a call adds to a rule's total, or nil if it does not fit.
-func amountOf(rule *Rule, call *codemode.Call) *big.Rat {
+func amountOf(rule *Rule, argument json.RawMessage) *big.Rat {
 	if rule.Count != nil {
 		return big.NewRat(1, 1)
 	}
-	amount := numberOf(valueAt(argumentOf(call), rule.Total))
+	amount := numberOf(valueAt(argument, rule.Total))
 	if amount == nil || amount.Sign() < 0 {
 		return nil
 	}
@@ -145,11 +143,12 @@ type charge struct {
 
 func (m *Meter) chargesOf(call *codemode.Call) map[string]*charge {
 	charges := map[string]*charge{}
-	for _, rule := range m.rulesOf(call) {
+	rules, argument := m.rulesOf(call)
+	for _, rule := range rules {
 		if rule.Only != nil {
 			continue
 		}
-		amount := amountOf(rule, call)
+		amount := amountOf(rule, argument)
 		if amount == nil { // it passes only if a person has approved it
 			continue
 		}
