@@ -1,7 +1,6 @@
 package pool
 
 import (
-	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -22,20 +21,14 @@ const (
 	// thawEvery is how often a frozen worker gets a turn even though other runs wait.
 	thawEvery = 250 * time.Millisecond
 
-	// Frozen workers may leave no room for anybody's worst case. A small guest then computes on trial: for a time in which it
-	// cannot touch more memory than this.
-	trialSlice = 15 * time.Millisecond
-	trialRoom  = 64 << 20
-
 	// frozenShare is the budget for each worker that one identity may have frozen. Past that, its new runs wait.
 	frozenShare = 64 << 20
 )
 
-// thaw is all that it takes to bring a frozen worker back.
+// thaw is what it takes to bring a frozen worker back.
 type thaw struct {
-	identity    string
-	reservation int64
-	size        int64
+	identity  string
+	worstCase int64
 }
 
 // frozenCounts are by identity. The queue reads them under its own lock.
@@ -81,30 +74,15 @@ func (s *workerSet) freeze(w *worker) bool {
 		return false
 	}
 	worstCase := s.budget.Reservation(workerproto.Growth(r.guest.memory))
-	w.thaw = thaw{codemode.Identity(r.ctx), worstCase, min(max(size-w.size, 0), worstCase)}
-	s.budget.Charge(capacity.Workers, w.thaw.size)
+	w.thaw = thaw{codemode.Identity(r.ctx), worstCase}
+	w.guestSize = min(max(size-w.size, 0), worstCase)
+	s.budget.Charge(capacity.Workers, w.guestSize)
 	s.unreserve(w)
 	s.setPhase(w, frozen)
 	s.frozen = append(s.frozen, w)
 	s.budget.IsCrowded.Store(true)
 	s.frozenBy.add(w.thaw.identity, 1)
 	return true
-}
-
-// mayTry reports whether a guest that has grown by so much may compute on trial. Half the room is kept for those that are frozen.
-func (s *workerSet) mayTry(size int64) bool {
-	return len(s.frozen) > 0 && s.reservations == 0 && size < trialRoom/4 && s.budget.Fits(2*trialRoom)
-}
-
-// endTrial freezes a worker once its trial is over, unless its guest has left.
-func (s *workerSet) endTrial(w *worker) {
-	time.AfterFunc(trialSlice, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if w.isOnTrial && (w.phase == busy || w.phase == beingParked) && s.freeze(w) {
-			s.match()
-		}
-	})
 }
 
 // unfreeze is for a worker that leaves that phase, for whatever reason. One that would compute with no memory set aside is killed.
@@ -114,7 +92,7 @@ func (s *workerSet) unfreeze(w *worker, next phase) {
 	} else if next != ending {
 		thawProcess(w.pid())
 	}
-	s.budget.Charge(capacity.Workers, -w.thaw.size)
+	s.budget.Charge(capacity.Workers, -w.guestSize)
 	s.frozen = slices.DeleteFunc(s.frozen, func(other *worker) bool { return other == w })
 	s.budget.IsCrowded.Store(len(s.frozen) > 0)
 	s.frozenBy.add(w.thaw.identity, -1)
@@ -134,33 +112,22 @@ func (r *run) excuse(stood time.Duration) {
 
 // thawOne reports whether there was room for a frozen worker. The longest frozen goes first.
 func (s *workerSet) thawOne(now time.Time) bool {
+	if s.reservations >= s.config.MaxWorkers {
+		return false
+	}
 	for _, w := range s.frozen {
-		if s.reservations < s.config.MaxWorkers && s.budget.Fits(w.thaw.reservation-w.thaw.size) {
-			s.reserve(w, w.thaw.reservation)
+		claimed := claim{worstCase: w.thaw.worstCase, size: w.guestSize}
+		if room := s.roomFor(claimed, 0); room > 0 {
+			s.reserve(w, claimed, room)
 			s.setPhase(w, busy)
 			s.lastThaw = now
-			return true
-		}
-		if s.mayTry(w.thaw.size) {
-			s.reserve(w, trialRoom)
-			s.setPhase(w, busy)
-			w.isOnTrial, s.lastThaw = true, now
-			s.endTrial(w)
 			return true
 		}
 		if s.reservations > 0 { // its turn comes when that one's is up
 			return false
 		}
 	}
-	if len(s.frozen) == 0 || s.wanting.Load() > 0 && now.Sub(s.lastThaw) < thawEvery {
-		return false
-	}
-	// The last to compute had room for its worst case, and small ones have taken a little of that since. Somebody must go on.
-	largest := slices.MaxFunc(s.frozen, func(a, b *worker) int { return cmp.Compare(a.thaw.size, b.thaw.size) })
-	s.reserve(largest, largest.thaw.reservation)
-	s.setPhase(largest, busy)
-	s.lastThaw = now
-	return true
+	return false
 }
 
 // shareTime gives the frozen workers their turns. It comes before any want is met.
@@ -181,5 +148,8 @@ func (s *workerSet) shareTime() {
 	}
 	if len(s.frozen) > 0 && s.freezeOne(now) {
 		s.thawOne(now)
+	}
+	if s.reservations == 0 { // none of them has room, which an idle session may hold
+		go s.pool.kept.makeRoom(false) // its lock comes before ours
 	}
 }

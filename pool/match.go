@@ -24,14 +24,13 @@ type want struct {
 	credit   int64 // what it counts for while parked, which is part of its reservation
 
 	// The set's lock guards these.
-	element   *list.Element // nil once it is settled
-	arrived   time.Time
-	since     time.Time // zero until it has had to wait for a worker to reset
-	isOnTrial bool
-	retried   bool // a signal has ended a worker that was starting for it
-	worker    *worker
-	err       error
-	settled   chan struct{} // for a new run
+	element *list.Element // nil once it is settled
+	arrived time.Time
+	since   time.Time // zero until it has had to wait for a worker to reset
+	retried bool      // a signal has ended a worker that was starting for it
+	worker  *worker
+	err     error
+	settled chan struct{} // for a new run
 }
 
 // lookAhead is how many wants are considered at once. There may be thousands, which mostly need the same.
@@ -176,18 +175,24 @@ func (w *worker) fits(wanted *want) bool {
 }
 
 func (s *workerSet) reservation(wanted *want) int64 {
-	if wanted.isOnTrial {
-		return trialRoom
-	}
 	return s.budget.Reservation(workerproto.Growth(wanted.memory))
+}
+
+func (s *workerSet) claimOf(wanted *want) claim {
+	return claim{worstCase: s.reservation(wanted), size: wanted.credit, isNew: wanted.guest == nil}
 }
 
 // mayCompute reports whether a want could be met, if there were that many more guests computing, and bytes set aside.
 func (s *workerSet) mayCompute(wanted *want, guests int, bytes int64) bool {
-	if wanted.probe {
+	switch {
+	case wanted.probe:
 		return true
+	case s.reservations+guests >= s.config.MaxWorkers:
+		return false
+	case guests > 0: // only a guest that computes alone gets less than its worst case
+		return s.budget.Fits(s.reservation(wanted) - wanted.credit + bytes)
 	}
-	return s.reservations+guests < s.config.MaxWorkers && s.budget.Fits(s.reservation(wanted)-wanted.credit+bytes)
+	return s.roomFor(s.claimOf(wanted), bytes) > 0
 }
 
 // meet settles a want, if there is a worker for it now.
@@ -201,19 +206,20 @@ func (s *workerSet) meet(wanted *want) {
 			}
 		}
 	}
-	if w == nil || w.phase == ending || !s.mayCompute(wanted, 0, 0) {
+	if w == nil || w.phase == ending {
 		return
+	}
+	if !wanted.probe {
+		claimed := s.claimOf(wanted)
+		room := s.roomFor(claimed, 0)
+		if room == 0 || s.reservations >= s.config.MaxWorkers {
+			return
+		}
+		s.reserve(w, claimed, room)
 	}
 	s.idle = slices.DeleteFunc(s.idle, func(other *worker) bool { return other == w })
 	s.setPhase(w, busy)
 	s.lastMet[w.engine] = w.phaseSince
-	if !wanted.probe {
-		s.reserve(w, s.reservation(wanted))
-	}
-	if wanted.isOnTrial {
-		w.isOnTrial = true
-		s.endTrial(w)
-	}
 	w.counted = wanted.guest == nil
 	if w.counted {
 		s.lastFresh = w.phaseSince
@@ -225,21 +231,6 @@ func (s *workerSet) meet(wanted *want) {
 	}
 	s.weighWait(wanted)
 	s.settle(wanted, w, nil)
-}
-
-func (s *workerSet) reserve(w *worker, bytes int64) {
-	w.reserved = bytes
-	s.reservations++
-	s.budget.Charge(capacity.Computing, bytes)
-}
-
-// unreserve frees the memory that was set aside for a worker's guest.
-func (s *workerSet) unreserve(w *worker) {
-	if w.reserved > 0 {
-		s.budget.Charge(capacity.Computing, -w.reserved)
-		s.reservations--
-		w.reserved, w.isOnTrial = 0, false
-	}
 }
 
 // weighWait starts a spare worker once callers in a row have spent a while waiting for isolates to be made. Workers

@@ -87,7 +87,7 @@ func (g *guest) receiveParked(w *worker, body []byte) error {
 		w.awaitReady()
 		g.pool.moves.Add(1)
 	} else if g.state != gone {
-		g.pool.workers.parkedInPlace(w)
+		g.pool.workers.parkedInPlace(w, g.size)
 	}
 	if g.state == gone {
 		return nil

@@ -69,10 +69,6 @@ func (s *workerSet) provide() {
 		case guests == 0 && !s.hasMemoryFor(wanted) && now.Sub(wanted.arrived) >= stallAfter && s.freezeOne(now):
 			s.tickIn(0)
 			return
-		case !wanted.isOnTrial && !wanted.probe && !s.hasMemoryFor(wanted) && s.mayTry(wanted.credit):
-			wanted.isOnTrial = true
-			s.tickIn(0)
-			return
 		case !mayStart || !s.isStalled(wanted, now, stallAfter) || s.count(starting) > 0:
 			s.giveUpIfLate(wanted, now)
 			return

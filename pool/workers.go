@@ -78,11 +78,12 @@ type workerStatus struct {
 	phase      phase
 	phaseSince time.Time
 	runs       int
-	counted    bool  // runs counts the guest that it was given last
-	reserved   int64 // for its guest to grow into
-	isOnTrial  bool  // that is not its worst case
-	size       int64 // what the process itself counts for
-	thaw       thaw  // while it is frozen
+	counted    bool        // runs counts the guest that it was given last
+	reserved   int64       // for its guest to grow into
+	trial      *time.Timer // nil if that is its worst case
+	size       int64       // what the process itself counts for
+	guestSize  int64       // what its guest counts for, while it is frozen or pinned
+	thaw       thaw        // while it is frozen
 	grown      workerproto.Ready
 	retiring   ExitReason // why it is being replaced, if it is
 	replaced   bool       // its replacement is ready
@@ -183,11 +184,12 @@ func (s *workerSet) stillBusy(w *worker) {
 }
 
 // parkedInPlace is told that a guest keeps its worker, and will not compute until it is given it again.
-func (s *workerSet) parkedInPlace(w *worker) {
+func (s *workerSet) parkedInPlace(w *worker, size int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if w.phase == busy || w.phase == beingParked || w.phase == frozen {
 		s.setPhase(w, pinned)
+		w.guestSize = size
 		s.unreserve(w)
 		s.match()
 	}

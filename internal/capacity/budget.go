@@ -55,6 +55,7 @@ type Budget struct {
 	mu        sync.Mutex
 	transfers []*transfer // those that wait for room, oldest first
 	large     [uses]int   // those in flight that are not small
+	turns     uint64      // how many of those there have been
 }
 
 // NewBudget returns a budget of that many bytes.

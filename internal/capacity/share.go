@@ -18,6 +18,7 @@ type Share struct {
 	held   int64
 	large  int // the transfers in held that are not small
 	closed bool
+	turn   uint64 // when it last had a large transfer admitted, by the budget's count of those
 }
 
 type transfer struct {
@@ -57,6 +58,10 @@ func (s *Share) add(bytes, sign int) {
 	if bytes > SmallTransfer {
 		s.large += sign
 		s.budget.large[s.use] += sign
+	}
+	if bytes > SmallTransfer && sign > 0 {
+		s.budget.turns++
+		s.turn = s.budget.turns
 	}
 }
 
@@ -131,13 +136,20 @@ func (s *Share) Close() {
 	b.admitTransfers()
 }
 
+// admitTransfers lets the runs take turns, so that one with many downloads does not have them all before another's first.
 func (b *Budget) admitTransfers() {
-	b.transfers = slices.DeleteFunc(b.transfers, func(waiting *transfer) bool {
-		if !waiting.share.fits(waiting.bytes) {
-			return false
+	for {
+		var next *transfer
+		for _, waiting := range b.transfers {
+			if (next == nil || waiting.share.turn < next.share.turn) && waiting.share.fits(waiting.bytes) {
+				next = waiting
+			}
 		}
-		waiting.share.add(waiting.bytes, 1)
-		close(waiting.admitted)
-		return true
-	})
+		if next == nil {
+			return
+		}
+		b.transfers = slices.DeleteFunc(b.transfers, func(other *transfer) bool { return other == next })
+		next.share.add(next.bytes, 1)
+		close(next.admitted)
+	}
 }

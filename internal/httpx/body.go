@@ -44,24 +44,28 @@ func ReadBody(ctx context.Context, response *http.Response, limit int64) ([]byte
 		}
 		body = &bounded{decoded, limit}
 	}
+	if response.ContentLength >= capacity.SmallTransfer && len(codings) == 0 {
+		return readWhole(ctx, body, int(response.ContentLength))
+	}
 	start, err := io.ReadAll(io.LimitReader(body, capacity.SmallTransfer))
 	if err != nil || len(start) < capacity.SmallTransfer {
 		return start, err
 	}
 
 	// The room is asked for all at once. Bodies that each held a part could wait for each other for ever.
-	size, known := limit, response.ContentLength >= 0 && len(codings) == 0
-	if known {
-		size = response.ContentLength
-	}
-	if err := dispatch.Reserve(ctx, int(size)); err != nil {
+	if err := dispatch.Reserve(ctx, int(limit)); err != nil {
 		return nil, err
 	}
-	if !known {
-		return io.ReadAll(io.MultiReader(bytes.NewReader(start), body))
+	return io.ReadAll(io.MultiReader(bytes.NewReader(start), body))
+}
+
+// readWhole reads nothing until there is room, since hundreds of bodies may wait for that.
+func readWhole(ctx context.Context, body io.Reader, size int) ([]byte, error) {
+	if err := dispatch.Reserve(ctx, size); err != nil {
+		return nil, err
 	}
 	whole := make([]byte, size)
-	_, err = io.ReadFull(body, whole[copy(whole, start):])
+	_, err := io.ReadFull(body, whole)
 	return whole, err
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -16,6 +17,7 @@ import (
 	"time"
 
 	"github.com/codemode/codemode"
+	"github.com/codemode/codemode/internal/capacity"
 	"github.com/codemode/codemode/internal/jsonx"
 	"github.com/codemode/codemode/internal/testbed"
 	"github.com/codemode/codemode/pool"
@@ -25,6 +27,8 @@ var endless = map[string]string{
 	"loop":     "for (;;) if (++globalThis.n % 1e6 === 0) console.log(n)",
 	"nap":      "for (;;) { await new Promise((r) => setTimeout(r, 1)); if (++globalThis.n % 20 === 0) console.log(n) }",
 	"sleep":    "for (;;) { await new Promise((r) => setTimeout(r, 5)); if (++globalThis.n % 20 === 0) console.log(n) }",
+	"allocate": "for (;;) console.log(Array.from({ length: 2e5 }, (_, i) => ({ i })).length)",
+	"hold":     "globalThis.held = new Uint8Array(58 << 20).fill(1); for (;;) { await new Promise((r) => setTimeout(r, 20)); console.log(n) }",
 	"download": "for (;;) await Promise.all(Array.from({ length: 64 }, async () => console.log((await (await fetch(url)).arrayBuffer()).byteLength)))",
 }
 
@@ -37,9 +41,12 @@ type crowd struct {
 
 func newCrowd(tb testing.TB, engine pool.Engine, code string, runs int) *crowd {
 	body := make([]byte, 15<<20)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(body))
 	}))
+	// Else this process spends its first seconds filling gigabytes of socket buffers, which is a server's work.
+	server.Config.ConnState = func(conn net.Conn, _ http.ConnState) { _ = conn.(*net.TCPConn).SetWriteBuffer(128 << 10) }
+	server.Start()
 	c := &crowd{Pool: testbed.New(tb, pool.Config{Engine: engine, MemoryBudget: 1 << 30, QueueTimeout: 5 * time.Minute}), logs: make([]atomic.Int64, runs)}
 	ctx, cancel := context.WithCancel(codemode.WithIdentity(tb.Context(), "crowd"))
 	var all sync.WaitGroup
@@ -67,8 +74,10 @@ func newCrowd(tb testing.TB, engine pool.Engine, code string, runs int) *crowd {
 // awaitProgress returns once each run has gone on.
 func (c *crowd) awaitProgress(tb testing.TB) {
 	for i := range c.logs {
-		before := c.logs[i].Load()
-		testbed.Eventually(tb, "each run to go on", func() bool { return c.logs[i].Load() > before })
+		c.logs[i].Store(0)
+	}
+	for i := range c.logs {
+		testbed.Eventually(tb, "each run to go on", func() bool { return c.logs[i].Load() > 0 })
 	}
 }
 
@@ -104,7 +113,7 @@ func (c *crowd) resident() (bytes int64) {
 
 func TestAShortRunGetsPastRunsThatNeverEnd(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, engine pool.Engine) {
-		for _, kind := range []string{"loop", "nap", "sleep"} {
+		for _, kind := range slices.Sorted(maps.Keys(endless)) {
 			t.Log(kind)
 			c := newCrowd(t, engine, endless[kind], 8)
 			defer c.stop()
@@ -121,6 +130,18 @@ func TestAShortRunGetsPastRunsThatNeverEnd(t *testing.T) {
 	})
 }
 
+func TestAWaitingRunDoesNotCountForItsGarbage(t *testing.T) {
+	const litter = `for (let i = 0; i < 6; i++) new Uint8Array(15 << 20).fill(1); console.log(n); await new Promise((r) => setTimeout(r, 1e5))`
+	testbed.Each(t, func(t *testing.T, engine pool.Engine) {
+		c := newCrowd(t, engine, litter, 8)
+		defer c.stop()
+		testbed.Eventually(t, "all to wait", func() bool { return c.Stats().Waiting == 8 })
+		if held := c.Runner().Budget().Held(capacity.Runs); held > 8*(16<<20) {
+			t.Errorf("they count for %d MiB", held>>20)
+		}
+	})
+}
+
 func TestOneIdentityLeavesRoomForAnother(t *testing.T) {
 	c := newCrowd(t, pool.QuickJS, endless["loop"], 100)
 	defer c.stop()
@@ -128,7 +149,7 @@ func TestOneIdentityLeavesRoomForAnother(t *testing.T) {
 	c.shortRun(t)
 }
 
-// BenchmarkFairness times a short run, every quarter of a second, beside eight that never end.
+// BenchmarkFairness times a short run, every quarter of a second, beside eight that never end, from the moment that those are sent.
 func BenchmarkFairness(b *testing.B) {
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(720 << 20)) // as serve has it in this budget
 	for _, engine := range []pool.Engine{pool.Auto, pool.QuickJS, pool.V8} {
@@ -137,7 +158,6 @@ func BenchmarkFairness(b *testing.B) {
 				debug.FreeOSMemory()
 				c := newCrowd(b, engine, endless[kind], 8)
 				defer c.stop()
-				time.Sleep(time.Second)
 				var worst time.Duration
 				var peak int64
 				for b.Loop() {

@@ -80,6 +80,12 @@ type Isolate interface {
 	Dispose()
 }
 
+// A Collector is an [Isolate] whose garbage may stay in memory for long.
+type Collector interface {
+	// Collect gives that back to the system. It takes as long as a visit to all that the guest still holds.
+	Collect()
+}
+
 // The ways in which a guest is stopped.
 var (
 	ErrInterrupted = errors.New("interrupted")

@@ -42,7 +42,7 @@ func (r *run) park(body []byte, timer time.Duration) error {
 	case r.busy < asked.DropWithin && !r.Answered && !r.Done: // it may have answered since it was asked
 		parked.How = workerproto.ParkedToReplay
 	default:
-		parked.Resident, _ = r.cap.Residue()
+		parked.Resident = r.shrink()
 	}
 	r.out.Add(workerproto.TypeParked, 0, workerproto.Encode(&parked), state, image)
 	clear(image)
@@ -62,6 +62,20 @@ func (r *run) park(body []byte, timer time.Duration) error {
 			return engine.ErrInterrupted
 		}
 	}
+}
+
+// shrink returns the bytes that a guest which stays in this process holds, since the others must do without them. It collects
+// garbage only after much growth, so a large guest that waits often does not pay for that at each wait.
+func (r *run) shrink() int64 {
+	const worthCollecting = 16 << 20
+	resident, _ := r.cap.Residue()
+	collector, canCollect := r.isolate.(engine.Collector)
+	if canCollect && resident > r.collectedTo+max(r.collectedTo/2, worthCollecting) {
+		collector.Collect()
+		resident, _ = r.cap.Residue()
+		r.collectedTo = resident
+	}
+	return resident
 }
 
 // timerField returns a wait as the protocol has it, where zero means that there is no timer.

@@ -37,6 +37,7 @@ type run struct {
 	preludeOf    string // the provider whose prelude is running
 	stoppedAt    string // the frames at which the pool stopped the guest
 	responseBody []byte // of the reply being settled
+	collectedTo  int64  // the bytes that it held after its garbage was last collected
 	woken        bool   // it has taken no turn since it was parked
 	parkNext     []byte // the body of a Park that has been put off for one turn
 }

@@ -217,6 +217,11 @@ void cm_withdraw_interrupt(cm_isolate* self) {
 
 const char* cm_interrupted_at(cm_isolate* self) { return self->interrupted_at.c_str(); }
 
+void cm_collect(cm_isolate* self) {
+  self->isolate->LowMemoryNotification();
+  malloc_trim(0);
+}
+
 void cm_dispose(cm_isolate* self) {
   watch->Follow(nullptr);
   v8::HeapStatistics statistics;

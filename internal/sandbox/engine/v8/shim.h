@@ -50,6 +50,7 @@ int cm_run_jobs(cm_isolate* isolate);
 void cm_interrupt(cm_isolate* isolate);
 void cm_withdraw_interrupt(cm_isolate* isolate);
 const char* cm_interrupted_at(cm_isolate* isolate);
+void cm_collect(cm_isolate* isolate);
 void cm_dispose(cm_isolate* isolate);
 
 #ifdef __cplusplus

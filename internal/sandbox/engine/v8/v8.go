@@ -91,6 +91,8 @@ func (v *vm) WithdrawInterrupt() { C.cm_withdraw_interrupt(v.isolate) }
 
 func (v *vm) InterruptedAt() string { return C.GoString(C.cm_interrupted_at(v.isolate)) }
 
+func (v *vm) Collect() { C.cm_collect(v.isolate) }
+
 func (v *vm) Dispose() {
 	C.cm_dispose(v.isolate)
 	v.isolate, v.host = nil, nil

@@ -1,0 +1,102 @@
+package pool
+
+import (
+	"time"
+
+	"github.com/codemode/codemode/internal/capacity"
+)
+
+// A guest computes only while memory is set aside for it, and as a rule that is its worst case. But guests that stand still in
+// their processes may leave no room for a worst case. One guest at a time then computes on trial: for so short a time that it cannot
+// touch much memory. After that it is frozen, and counted again.
+const (
+	trialSlice = 15 * time.Millisecond
+	trialRoom  = 64 << 20
+
+	// smallGuest is the size under which a guest is most likely about to end, or to wait again.
+	smallGuest = 16 << 20
+)
+
+// A claim is what a guest needs in order to compute.
+type claim struct {
+	worstCase int64
+	size      int64 // what it counts for until then, which is part of what is set aside
+	isNew     bool
+}
+
+// roomFor returns what can be set aside for a claim now, with other bytes besides, or zero if it must wait.
+func (s *workerSet) roomFor(c claim, besides int64) int64 {
+	if s.budget.Fits(c.worstCase - c.size + besides) {
+		return c.worstCase
+	}
+	largest := s.largestStanding()
+	isCrowded := len(s.frozen) > 0 || largest >= smallGuest
+	switch {
+	case !s.sizing.freezes || s.reservations > 0 || !isCrowded:
+		return 0
+	case s.mayTry(c, largest, besides):
+		return min(c.size+trialRoom, c.worstCase)
+	case !c.isNew && c.size >= largest: // nothing comes free unless somebody ends, and this one is nearest to its bound
+		return c.worstCase
+	}
+	return 0
+}
+
+// mayTry reports whether there is room for a trial.
+func (s *workerSet) mayTry(c claim, largest, besides int64) bool {
+	free := s.budget.Limit() - s.budget.Used() - besides
+	switch {
+	case c.isNew: // for that moment it may borrow what is kept for transfers, but it must fit without that if it stays
+		return free >= trialRoom && s.budget.Fits(smallGuest+besides)
+	case c.size < smallGuest:
+		return free >= trialRoom
+	}
+	// The large ones stop growing while the largest can still reach its worst case.
+	return free >= c.worstCase-largest && s.budget.Fits(trialRoom+besides)
+}
+
+// largestStanding returns the size of the largest guest that is frozen, or parked in its process.
+func (s *workerSet) largestStanding() (largest int64) {
+	for _, w := range s.all {
+		if w.phase == frozen || w.phase == pinned {
+			largest = max(largest, w.guestSize)
+		}
+	}
+	return largest
+}
+
+// reserve sets aside for a worker's guest what roomFor has returned.
+func (s *workerSet) reserve(w *worker, c claim, room int64) {
+	w.reserved = room
+	s.reservations++
+	s.budget.Charge(capacity.Computing, room)
+	if room < c.worstCase {
+		s.beginTrial(w)
+	}
+}
+
+// unreserve frees that again.
+func (s *workerSet) unreserve(w *worker) {
+	if w.reserved > 0 {
+		s.budget.Charge(capacity.Computing, -w.reserved)
+		s.reservations--
+		w.reserved, w.trial = 0, nil
+	}
+}
+
+// beginTrial sees to it that the worker is frozen in time, unless its guest leaves first.
+func (s *workerSet) beginTrial(w *worker) {
+	var trial *time.Timer
+	trial = time.AfterFunc(trialSlice, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		switch {
+		case w.trial != trial || w.phase != busy && w.phase != beingParked:
+		case s.freeze(w):
+			s.match()
+		default: // its guest has not reached it yet
+			trial.Reset(trialSlice / 4)
+		}
+	})
+	w.trial = trial
+}
