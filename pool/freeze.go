@@ -18,8 +18,8 @@ const (
 	// timeSlice is how long a guest computes before it may be frozen.
 	timeSlice = 60 * time.Millisecond
 
-	// thawEvery is how often a frozen worker gets a turn even though other runs wait.
-	thawEvery = 250 * time.Millisecond
+	// thawEvery is the number of slices in which the frozen workers get one, even though other runs wait.
+	thawEvery = 3
 
 	// frozenShare is the budget for each worker that one identity may have frozen. Past that, its new runs wait.
 	frozenShare = 64 << 20
@@ -53,6 +53,13 @@ func (s *workerSet) hasItsShare(identity string) bool {
 	return s.frozenBy.counts[identity] >= max(s.budget.Limit()/frozenShare, 2)
 }
 
+func (w *worker) slice() time.Duration {
+	if w.trial != nil {
+		return trialSlice
+	}
+	return timeSlice
+}
+
 // freezeOne reports whether there was a worker whose time was up.
 func (s *workerSet) freezeOne(now time.Time) bool {
 	var chosen *worker
@@ -79,6 +86,9 @@ func (s *workerSet) freeze(w *worker) bool {
 	s.budget.Charge(capacity.Workers, w.guestSize)
 	s.unreserve(w)
 	s.setPhase(w, frozen)
+	if len(s.frozen) == 0 { // or the room that it has just left would go back to it
+		s.thawDue = w.phaseSince.Add(timeSlice)
+	}
 	s.frozen = append(s.frozen, w)
 	s.budget.IsCrowded.Store(true)
 	s.frozenBy.add(w.thaw.identity, 1)
@@ -120,7 +130,7 @@ func (s *workerSet) thawOne(now time.Time) bool {
 		if room := s.roomFor(claimed, 0); room > 0 {
 			s.reserve(w, claimed, room)
 			s.setPhase(w, busy)
-			s.lastThaw = now
+			s.thawDue = now.Add(thawEvery * w.slice())
 			return true
 		}
 		if s.reservations > 0 { // its turn comes when that one's is up
@@ -130,18 +140,19 @@ func (s *workerSet) thawOne(now time.Time) bool {
 	return false
 }
 
-// shareTime gives the frozen workers their turns. It comes before any want is met.
-func (s *workerSet) shareTime() {
+// shareTime gives the frozen workers their turns. It reports whether one is due and has no room yet. No want may be met then, or
+// guests whose turns overlap would keep it out for ever.
+func (s *workerSet) shareTime() (isDue bool) {
 	if len(s.frozen) == 0 {
-		return
+		return false
 	}
 	now := time.Now()
 	defer s.tickIn(stallAfter)
 	if s.wanting.Load() > 0 {
-		if now.Sub(s.lastThaw) >= thawEvery {
-			s.thawOne(now)
+		if now.Before(s.thawDue) || s.thawOne(now) || s.freezeOne(now) && s.thawOne(now) {
+			return false
 		}
-		return
+		return s.reservations > 0
 	}
 	for hasRoom := true; hasRoom; {
 		hasRoom = s.thawOne(now)
@@ -152,4 +163,5 @@ func (s *workerSet) shareTime() {
 	if s.reservations == 0 { // none of them has room, which an idle session may hold
 		go s.pool.kept.makeRoom(false) // its lock comes before ours
 	}
+	return false
 }

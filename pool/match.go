@@ -148,20 +148,26 @@ func (s *workerSet) match() {
 	if s.closed {
 		return
 	}
-	s.shareTime()
+	isThawDue := s.shareTime()
 	if s.wanting.Load() == 0 {
 		return
 	}
+	if !isThawDue {
+		s.meetFirstWants()
+	}
+	if s.wanting.Load() > 0 {
+		s.provide()
+	}
+}
+
+func (s *workerSet) meetFirstWants() {
 	for i, wanted := range s.firstWants(lookAhead) {
 		s.meet(wanted)
 		// Those behind it would take the memory each time that it comes free.
 		isOverdue := i == 0 && wanted.element != nil && time.Since(wanted.arrived) > freshPatience
 		if isOverdue && (s.reservations > 0 || s.hasMemoryFor(wanted)) && !s.budget.Fits(2*s.reservation(wanted)+capacity.WorkerSize) {
-			break
+			return
 		}
-	}
-	if s.wanting.Load() > 0 {
-		s.provide()
 	}
 }
 

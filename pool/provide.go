@@ -61,9 +61,12 @@ func (s *workerSet) provide() {
 			s.dismiss(spare[0], ExitMemoryRetired) // no spare worker fits, so a new one takes the place of one
 			coming = slices.DeleteFunc(coming, func(w *worker) bool { return w == spare[0] })
 		}
-		mayStart = mayStart && s.hasRoomForProcess() && now.Sub(s.lastFailure) > stopPatience
+		canStart := wanted.pinned == nil && s.hasRoomForProcess() && now.Sub(s.lastFailure) > stopPatience
+		mayStart = mayStart && canStart
 		switch {
 		case mayStart && hasFew:
+		case canStart && len(s.frozen) > 0 && len(spare) == 0 && guests == 0 && s.budget.Fits(capacity.WorkerSize):
+			// A guest that is frozen keeps its process, so the next one starts while that has its turn.
 		case s.parkOne(now, func(w *worker) bool { return !allowed || w.engine == wanted.engine }):
 			continue
 		case guests == 0 && !s.hasMemoryFor(wanted) && now.Sub(wanted.arrived) >= stallAfter && s.freezeOne(now):

@@ -39,7 +39,7 @@ type workerSet struct {
 	frozen        []*worker // the longest frozen first
 	workWithoutV8 time.Duration
 	lastWork      time.Time
-	lastThaw      time.Time
+	thawDue       time.Time // when a frozen worker goes before those who want one
 	lastFresh     time.Time // when a new run last got a worker
 	all           []*worker // all whose processes have not been reaped
 	idle          []*worker // the ready ones, the latest last
