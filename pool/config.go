@@ -14,6 +14,7 @@ import (
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/limits"
+	"github.com/codemode/codemode/internal/workerproc"
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
@@ -194,7 +195,7 @@ func findWorker(engine Engine, path string) (string, error) {
 	advice := ""
 	switch {
 	case engine == QuickJS && path == "":
-		return ownExecutable()
+		return workerproc.OwnExecutable()
 	case engine == V8:
 		advice = ". With npm or pip, install the V8 package too. Otherwise build it with `make v8`, or take it from a release bundle; then keep it beside this executable, or name it in CODEMODE_V8_WORKER"
 		path = cmp.Or(path, os.Getenv("CODEMODE_V8_WORKER"))

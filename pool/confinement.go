@@ -67,7 +67,7 @@ func (p *Pool) Describe(ctx context.Context) (Description, error) {
 				layer.InForce, layer.Reason = false, missing.Reason
 			}
 		}
-		if name == workerproto.LayerMemoryCap && w.process.isWatched {
+		if name == workerproto.LayerMemoryCap && w.isWatched {
 			layer.Note = watchedNote
 		}
 		description.Layers = append(description.Layers, layer)

@@ -46,4 +46,4 @@ func (e executable) current() string {
 	return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), e.held.Fd())
 }
 
-func (e executable) close() { closeAll(e.held) }
+func (e executable) close() { _ = e.held.Close() } // it was only read, and nil is allowed

@@ -7,6 +7,7 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/capacity"
+	"github.com/codemode/codemode/internal/workerproc"
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
@@ -76,7 +77,7 @@ func (s *workerSet) freeze(w *worker) bool {
 	if r == nil {
 		return false
 	}
-	size, isFrozen := freezeProcess(w.pid())
+	size, isFrozen := workerproc.Freeze(w.pid())
 	if !isFrozen {
 		return false
 	}
@@ -100,7 +101,7 @@ func (s *workerSet) unfreeze(w *worker, next phase) {
 	if next == stopping {
 		w.kill(ExitKilled, "")
 	} else if next != ending {
-		thawProcess(w.pid())
+		workerproc.Thaw(w.pid())
 	}
 	s.budget.Charge(capacity.Workers, -w.guestSize)
 	s.frozen = slices.DeleteFunc(s.frozen, func(other *worker) bool { return other == w })

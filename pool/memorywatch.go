@@ -33,7 +33,7 @@ func (w *worker) watchMemoryIfUncapped() {
 		return
 	}
 	w.hello.Missing = slices.Delete(w.hello.Missing, ignored, ignored+1)
-	w.process.isWatched = true
+	w.isWatched = true
 	w.set.goroutines.Go(func() {
 		defer statm.Close()
 		w.watchMemory(statm, baseline)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/codemode/codemode/internal/workerproc"
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
@@ -18,7 +19,7 @@ import (
 // And it arms the poller again before it serves a call, so however long the tool takes, the worker's goroutine reads on.
 type frameReader struct {
 	worker *worker
-	pipe   *readPipe
+	pipe   *workerproc.ReadPipe
 
 	mu      sync.Mutex // held by whoever reads
 	frames  *workerproto.Reader
@@ -40,11 +41,11 @@ func (f *frameReader) listen() {
 			f.serveFrame()
 			continue
 		}
-		f.pipe.arm(true)
+		f.pipe.Arm(true)
 		f.mu.Unlock()
-		f.pipe.sleep()
+		f.pipe.Sleep()
 		f.mu.Lock()
-		if f.err == nil && workerproto.Readable(f.pipe.fd) { // a visitor may have read what woke us
+		if f.err == nil && workerproto.Readable(f.pipe.FD) { // a visitor may have read what woke us
 			f.serveFrame()
 		}
 	}
@@ -74,17 +75,17 @@ func (f *frameReader) visit(r *run, canServe bool) (taken task) {
 	if !wanted() || !f.spinner.Due() {
 		return nil
 	}
-	f.pipe.arm(false)
-	for reads := 0; reads < mostReads && wanted() && f.spinner.Spin(f.pipe.fd); reads++ {
+	f.pipe.Arm(false)
+	for reads := 0; reads < mostReads && wanted() && f.spinner.Spin(f.pipe.FD); reads++ {
 		f.err = f.frames.Fill()
 		for f.err == nil && f.frames.Arrived() {
 			f.willing = canServe
 			f.serveFrame()
 		}
 	}
-	f.pipe.arm(true)
+	f.pipe.Arm(true)
 	if f.err != nil {
-		f.pipe.wake()
+		f.pipe.Wake()
 	}
 	taken = f.taken
 	f.taken, f.willing = nil, false

@@ -7,6 +7,7 @@ import (
 	"github.com/codemode/codemode/internal/capacity"
 	"github.com/codemode/codemode/internal/fault"
 	"github.com/codemode/codemode/internal/size"
+	"github.com/codemode/codemode/internal/workerproc"
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
@@ -38,7 +39,7 @@ func (c *Config) size() (sizing, error) {
 	sized := sizing{
 		usualWorkers: max(2*runtime.GOMAXPROCS(0), 4, c.MinWorkers),
 		maxProcesses: processesThatFit(c.Engine),
-		freezes:      canFreeze && c.MaxWorkers == 0,
+		freezes:      workerproc.CanFreeze && c.MaxWorkers == 0,
 	}
 	least := 2 * (c.Limits.Memory/2 + capacity.Baseline + capacity.WorkerSize)
 	if c.MemoryBudget > 0 && c.MemoryBudget < least {

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/codemode/codemode/internal/workerproc"
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
@@ -26,6 +27,8 @@ type worker struct {
 	offer      heapOffer
 	cannotMove string // why it can neither save nor restore a run, or ""; set with hello
 
+	isWatched bool // the pool holds its memory, since the kernel does not; set with hello
+
 	in       *frameReader
 	wasReady bool // the reader's lock guards this
 
@@ -42,7 +45,7 @@ type worker struct {
 	out     *workerproto.Writer
 
 	mu       sync.Mutex
-	process  *process
+	process  *workerproc.Process
 	exit     WorkerExit // the reason is set by whoever ends it first
 	watchdog *time.Timer
 	overdue  ExitReason // what it means if the watchdog fires; "" if nothing is awaited
@@ -66,7 +69,7 @@ func (w *worker) pid() int {
 
 // live is the worker's goroutine: it starts the process, reads it to its end, and reaps it.
 func (w *worker) live() {
-	process, err := startProcess(w.set.executables[w.engine].current(), w.engine, w.set.config)
+	process, err := workerproc.Start(w.set.executables[w.engine].current(), string(w.engine), w.set.config.WorkerEnv)
 	if err != nil {
 		w.kill(ExitStartFailed, err.Error())
 	} else {
@@ -76,11 +79,7 @@ func (w *worker) live() {
 		_ = w.out.Send(workerproto.TypeSetup, workerproto.Version, workerproto.Encode(&setup), workerproto.Encode(&w.offer.heap)) // if it is dead, reading says so
 		w.in.listen()
 		w.offer.release()
-		reason, detail := process.reap()
-		if !w.wasReady {
-			reason = ExitStartFailed
-		}
-		w.kill(reason, detail)
+		w.reap(process)
 	}
 	w.watchdog.Stop()
 
@@ -96,6 +95,17 @@ func (w *worker) live() {
 	}
 }
 
+func (w *worker) reap(process *workerproc.Process) {
+	switch detail, isOutOfMemory := process.Reap(); {
+	case !w.wasReady:
+		w.kill(ExitStartFailed, detail)
+	case isOutOfMemory:
+		w.kill(ExitOutOfMemory, detail)
+	default:
+		w.kill(ExitCrashed, detail)
+	}
+}
+
 // exited stands in the place of a guest once the process has ended, so that none can be given to it.
 var exited = &guest{}
 
@@ -107,16 +117,16 @@ func (w *worker) currentRun() *run {
 	return nil
 }
 
-func (w *worker) adopt(process *process) {
-	w.out = workerproto.NewWriter(process.toWorker)
-	w.in = &frameReader{worker: w, pipe: process.fromWorker, frames: workerproto.NewReader(process.fromWorker, w.frameLimit)}
+func (w *worker) adopt(process *workerproc.Process) {
+	w.out = workerproto.NewWriter(process.ToWorker)
+	w.in = &frameReader{worker: w, pipe: process.FromWorker, frames: workerproto.NewReader(process.FromWorker, w.frameLimit)}
 	w.in.frames.BeforeBody = w.awaitRoom
 	w.await(readyTimeout, ExitStartFailed)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.process, w.exit.PID = process, process.command.Process.Pid
+	w.process, w.exit.PID = process, process.PID()
 	if w.exit.Reason != "" {
-		process.kill()
+		process.Kill()
 	}
 }
 
@@ -211,7 +221,7 @@ func (w *worker) stop(id uint32, grace time.Duration) {
 	w.set.leaving(w, stopping)
 	w.await(grace, ExitKilled)
 	go func() { // this ends with the process, at the latest
-		_, _ = w.process.control.Write(binary.LittleEndian.AppendUint32(nil, id))
+		_, _ = w.process.Control.Write(binary.LittleEndian.AppendUint32(nil, id))
 		w.send(workerproto.TypeStop, id)
 	}()
 }
@@ -269,6 +279,6 @@ func (w *worker) killLocked(reason ExitReason, detail string) {
 		w.exit.Reason, w.exit.Detail = reason, detail
 	}
 	if w.process != nil {
-		w.process.kill()
+		w.process.Kill()
 	}
 }

@@ -317,6 +317,12 @@ func (s *workerSet) failOneWant(exit *WorkerExit) {
 	s.settle(wanted, nil, fault.New(codemode.FaultUnavailable, "a worker could not start: %s", exit.Detail))
 }
 
+// wasSignalled reports whether the worker died of a signal that it ignores once it has started. That is the stopping
+// of a whole service, and no fault of the worker's.
+func (exit *WorkerExit) wasSignalled() bool {
+	return exit.Detail == "signal: terminated" || exit.Detail == "signal: interrupt"
+}
+
 func (s *workerSet) close() {
 	s.mu.Lock()
 	s.closed = true

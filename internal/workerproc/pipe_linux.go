@@ -1,4 +1,4 @@
-package pool
+package workerproc
 
 import (
 	"errors"
@@ -10,22 +10,22 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A readPipe is the pipe from a worker. Go's own poller would wake a thread for each write to it, even while a visitor
+// A ReadPipe is the pipe from a worker. Go's own poller would wake a thread for each write to it, even while a visitor
 // is reading. So Go watches only an epoll descriptor of ours, which reports the pipe once each time that it is armed.
-type readPipe struct {
-	fd       uintptr
+type ReadPipe struct {
+	FD       uintptr
 	poller   *os.File
 	pollerFD int
 	raw      syscall.RawConn
 }
 
 // newReadPipe also returns the worker's end.
-func newReadPipe() (*readPipe, *os.File, error) {
+func newReadPipe() (*ReadPipe, *os.File, error) {
 	var ends [2]int
 	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
 		return nil, nil, os.NewSyscallError("pipe2", err)
 	}
-	p, theirs := &readPipe{fd: uintptr(ends[0])}, os.NewFile(uintptr(ends[1]), "to the pool")
+	p, theirs := &ReadPipe{FD: uintptr(ends[0])}, os.NewFile(uintptr(ends[1]), "to the pool")
 	var err error
 	p.pollerFD, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err == nil {
@@ -43,34 +43,34 @@ func newReadPipe() (*readPipe, *os.File, error) {
 	return p, theirs, nil
 }
 
-func (p *readPipe) Read(buffer []byte) (int, error) {
+func (p *ReadPipe) Read(buffer []byte) (int, error) {
 	for {
-		n, err := unix.Read(int(p.fd), buffer)
+		n, err := unix.Read(int(p.FD), buffer)
 		switch {
 		case n > 0:
 			return n, nil
 		case err == nil:
 			return 0, io.EOF
 		case errors.Is(err, unix.EAGAIN):
-			p.arm(true)
-			p.sleep()
+			p.Arm(true)
+			p.Sleep()
 		case !errors.Is(err, unix.EINTR):
 			return 0, err
 		}
 	}
 }
 
-// arm says whether bytes in the pipe, now or later, end a sleep.
-func (p *readPipe) arm(on bool) {
+// Arm says whether bytes in the pipe, now or later, end a sleep.
+func (p *ReadPipe) Arm(on bool) {
 	event := unix.EpollEvent{Events: unix.EPOLLONESHOT}
 	if on {
 		event.Events |= unix.EPOLLIN
 	}
-	_ = unix.EpollCtl(p.pollerFD, unix.EPOLL_CTL_MOD, int(p.fd), &event) // both are open, and this allocates nothing
+	_ = unix.EpollCtl(p.pollerFD, unix.EPOLL_CTL_MOD, int(p.FD), &event) // both are open, and this allocates nothing
 }
 
-// sleep returns when the poller reports bytes, or once wake has been called.
-func (p *readPipe) sleep() {
+// Sleep returns when the poller reports bytes, or once Wake has been called.
+func (p *ReadPipe) Sleep() {
 	_ = p.raw.Read(func(poller uintptr) bool {
 		var events [1]unix.EpollEvent
 		n, _ := unix.EpollWait(int(poller), events[:], 0)
@@ -78,10 +78,10 @@ func (p *readPipe) sleep() {
 	})
 }
 
-// wake ends this sleep and all later ones.
-func (p *readPipe) wake() { _ = p.poller.SetDeadline(time.Unix(1, 0)) }
+// Wake ends this sleep and all later ones.
+func (p *ReadPipe) Wake() { _ = p.poller.SetDeadline(time.Unix(1, 0)) }
 
-func (p *readPipe) close() {
+func (p *ReadPipe) close() {
 	closeAll(p.poller)
-	_ = unix.Close(int(p.fd))
+	_ = unix.Close(int(p.FD))
 }

@@ -1,4 +1,5 @@
-package pool
+// Package workerproc is a worker as the system sees it: a child process, with its three pipes.
+package workerproc
 
 import (
 	"errors"
@@ -12,28 +13,32 @@ import (
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
-// A process is a worker as the system sees it.
-type process struct {
-	command           *exec.Cmd
-	toWorker, control *os.File
-	fromWorker        *readPipe
-	stderr            head
-	killed            sync.Once
-	isWatched         bool // the pool holds its memory, since the kernel does not; set before it is first ready
+// A Process is a worker that has been started.
+type Process struct {
+	ToWorker, Control *os.File
+	FromWorker        *ReadPipe
+
+	command *exec.Cmd
+	stderr  head
+	killed  sync.Once
 }
 
-func startProcess(path string, engine Engine, config *Config) (*process, error) {
-	p := &process{command: &exec.Cmd{Path: path, Args: []string{"codemode-worker", string(engine)}}}
+// Start starts the worker at path. Its environment has env, and nothing of this process's.
+func Start(path, engine string, env []string) (*Process, error) {
+	if early := takeEarly(path, engine, env); early != nil {
+		return early, nil
+	}
+	p := &Process{command: &exec.Cmd{Path: path, Args: []string{"codemode-worker", engine}}}
 	var theirs [3]*os.File
 	var errs [3]error
-	theirs[0], p.toWorker, errs[0] = os.Pipe()
-	p.fromWorker, theirs[1], errs[1] = newReadPipe()
-	theirs[2], p.control, errs[2] = os.Pipe()
+	theirs[0], p.ToWorker, errs[0] = os.Pipe()
+	p.FromWorker, theirs[1], errs[1] = newReadPipe()
+	theirs[2], p.Control, errs[2] = os.Pipe()
 	defer closeAll(theirs[:]...)
 
 	// The pipes are not its standard streams, so that whatever an init prints cannot be taken for a frame.
 	p.command.Stderr, p.command.WaitDelay = &p.stderr, time.Second
-	p.command.Env = slices.Concat([]string{"GOMAXPROCS=2"}, config.WorkerEnv, []string{"TZ=UTC"})
+	p.command.Env = slices.Concat([]string{"GOMAXPROCS=2"}, env, []string{"TZ=UTC"})
 	err := errors.Join(errs[:]...)
 	if err == nil {
 		err = passPipes(p.command, theirs)
@@ -49,10 +54,13 @@ func startProcess(path string, engine Engine, config *Config) (*process, error) 
 	return p, nil
 }
 
-func (p *process) closePipes() {
-	closeAll(p.toWorker, p.control)
-	if p.fromWorker != nil {
-		p.fromWorker.close()
+// PID returns the process's id.
+func (p *Process) PID() int { return p.command.Process.Pid }
+
+func (p *Process) closePipes() {
+	closeAll(p.ToWorker, p.Control)
+	if p.FromWorker != nil {
+		p.FromWorker.close()
 	}
 }
 
@@ -62,9 +70,9 @@ func closeAll(files ...*os.File) {
 	}
 }
 
-// kill also ends what the process has started, which may hold its pipes: the real worker, if it is a script. It acts
-// once, and so never after reap, when the id could be another's.
-func (p *process) kill() {
+// Kill also ends what the process has started, which may hold its pipes: the real worker, if it is a script. It acts
+// once, and so never after Reap, when the id could be another's.
+func (p *Process) Kill() {
 	p.killed.Do(func() {
 		killGroup(p.command.Process.Pid)
 		_ = p.command.Process.Kill() // it may be gone already
@@ -84,24 +92,15 @@ func saysOutOfMemory(stderr string) bool {
 	return slices.ContainsFunc(outOfMemory, func(sign string) bool { return strings.Contains(lower, sign) })
 }
 
-// reap waits for a process whose frames have ended, and says why it seems to have ended.
-func (p *process) reap() (ExitReason, string) {
-	p.kill() // in case it only closed its pipe
+// Reap waits for a process whose frames have ended, and says how it ended.
+func (p *Process) Reap() (detail string, isOutOfMemory bool) {
+	p.Kill() // in case it only closed its pipe
 	_ = p.command.Wait()
 	p.closePipes()
 
 	said := strings.ToValidUTF8(strings.TrimSpace(string(p.stderr)), "\uFFFD")
-	detail := strings.TrimSuffix(p.command.ProcessState.String()+": "+said, ": ")
-	if p.command.ProcessState.ExitCode() == workerproto.ExitMemory || saysOutOfMemory(said) {
-		return ExitOutOfMemory, detail
-	}
-	return ExitCrashed, detail
-}
-
-// wasSignalled reports whether the worker died of a signal that it ignores once it has started. That is the stopping
-// of a whole service, and no fault of the worker's.
-func (exit *WorkerExit) wasSignalled() bool {
-	return exit.Detail == "signal: terminated" || exit.Detail == "signal: interrupt"
+	detail = strings.TrimSuffix(p.command.ProcessState.String()+": "+said, ": ")
+	return detail, p.command.ProcessState.ExitCode() == workerproto.ExitMemory || saysOutOfMemory(said)
 }
 
 // A head keeps the start of what is written to it.

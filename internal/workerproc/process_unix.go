@@ -1,6 +1,6 @@
 //go:build unix
 
-package pool
+package workerproc
 
 import (
 	"os"
@@ -21,7 +21,8 @@ func passPipes(command *exec.Cmd, pipes [3]*os.File) error {
 
 func killGroup(leader int) { _ = syscall.Kill(-leader, syscall.SIGKILL) } // it may be gone already
 
-func ownExecutable() (string, error) {
+// OwnExecutable returns the path by which this program can be started again.
+func OwnExecutable() (string, error) {
 	if runtime.GOOS == "linux" {
 		return "/proc/self/exe", nil // the same build, even once an upgrade has replaced the file
 	}

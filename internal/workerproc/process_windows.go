@@ -1,4 +1,4 @@
-package pool
+package workerproc
 
 import (
 	"fmt"
@@ -26,4 +26,5 @@ func passPipes(command *exec.Cmd, pipes [3]*os.File) error {
 // killGroup does nothing: here a group can only be signalled through a console.
 func killGroup(int) {}
 
-func ownExecutable() (string, error) { return os.Executable() }
+// OwnExecutable returns the path by which this program can be started again.
+func OwnExecutable() (string, error) { return os.Executable() }
