@@ -29,10 +29,19 @@ const (
 
 // effort is what a guest has computed in this worker.
 type effort struct {
-	ticks, turns, steps int
-	turnBegan           time.Time
-	reported            time.Duration
+	steps     int
+	earlier   time.Duration // the work of the turns before this one
+	turnBegan time.Time
+	ticks     int // in this turn
+	reported  time.Duration
 }
+
+// work is bounded for each turn, since any of a long chain of short ones may have waited for a core.
+func (e *effort) work() time.Duration {
+	return e.earlier + min(time.Since(e.turnBegan), time.Duration(e.ticks+1)*mostPerTick)
+}
+
+func (e *effort) endTurn() { e.earlier, e.ticks = e.work()-turnAllowance, 0 }
 
 // Tick implements [engine.Ticker].
 func (w *worker) Tick() {
@@ -53,8 +62,7 @@ func (r *run) step(ticks int) {
 	if ticks == 0 {
 		return
 	}
-	work := min(r.busy+time.Since(r.turnBegan)-time.Duration(r.turns)*turnAllowance, time.Duration(r.ticks)*mostPerTick)
-	work -= time.Duration(bits.OnesCount64(r.recentModules[0])) * standardAllowance
+	work := r.work() - time.Duration(bits.OnesCount64(r.recentModules[0]))*standardAllowance
 	if work >= max(firstReport, r.reported+r.reported/8) {
 		r.reported = work
 		r.tellBusy(uint32(min(work.Microseconds(), math.MaxInt32)))

@@ -31,6 +31,7 @@ func (r *run) loop(err error) error {
 			timer = time.Duration(waitMs * float64(time.Millisecond))
 		}
 		r.busy += time.Since(r.turnBegan)
+		r.endTurn()
 
 		var turn func() error
 		switch {
@@ -47,7 +48,6 @@ func (r *run) loop(err error) error {
 			turn, err = r.awaitTurn(timer)
 		}
 		r.turnBegan = time.Now()
-		r.turns++
 		if turn != nil {
 			r.woken = false
 			err = turn()
