@@ -47,6 +47,24 @@ func TestResults(t *testing.T) {
 	})
 }
 
+// Plain data takes a shortcut, which must leave out none of these.
+func TestRichValuesInsidePlainData(t *testing.T) {
+	each(t, pool.Config{}, func(t *testing.T, e executor) {
+		const tag = `{"__codemode_value_v1__":`
+		for code, want := range map[string]string{
+			`{ a: [0, null, "é"] }`: `{"a":[0,null,"é"]}`,
+			`{ a: [undefined] }`:    `{"a":[` + tag + `"undefined","data":null}]}`,
+			`{ a: undefined }`:      `{"a":` + tag + `"undefined","data":null}}`,
+			`[, 1]`:                 `[` + tag + `"undefined","data":null},1]`,
+			`[-0]`:                  `[` + tag + `"Number","data":"-0"}]`,
+			`[{ __codemode_value_v1__: "Set", data: [] }]`: `[` + tag + `"Object","data":[["__codemode_value_v1__","Set"],["data",[]]]}]`,
+		} {
+			request := codemode.Request{Code: "await tools.echo(" + code + ")", RichValues: true, Providers: []codemode.Provider{testbed.Echo}}
+			testbed.WantValue(t, testbed.Execute(t, e, request), want)
+		}
+	})
+}
+
 func TestLogs(t *testing.T) {
 	each(t, pool.Config{}, func(t *testing.T, e executor) {
 		// The tool answers only once the log before it has been heard, so logs must come while the run goes on.

@@ -43,7 +43,8 @@ export interface Call {
   id: number;
   method: string;
   params: { run: number } & Omit<CurrentCall, "signal"> & Record<string, unknown>;
-  signal: AbortSignal;
+  /** Node makes its signal only when that is read, which takes longer than a quick tool. */
+  controller: AbortController;
 }
 
 /** The caller's side of a request in progress. */
@@ -188,7 +189,7 @@ export class Connection {
     this.#calls.set(id, { run: params.run, controller });
     let response: string;
     try {
-      response = `"id":${id},"result":${await listener.serve({ id, method, params, signal: controller.signal })}`;
+      response = `"id":${id},"result":${await listener.serve({ id, method, params, controller })}`;
     } catch (error) {
       const pauses = method === "callTool" && error instanceof NeedsApproval;
       response = pauses ? `"id":${id},"result":{"pause":true}` : `"id":${id},"error":${errorJson(error)}`;

@@ -25,8 +25,9 @@ export function currentCall(): CurrentCall | undefined {
   const call = frames.getStore()?.call;
   if (call === undefined) return undefined;
   const { trace, runId, index = 0, key, approved = false, raw = false } = call.params;
-  if (call.method === "fetch") return { signal: call.signal, trace };
-  return { signal: call.signal, trace, runId, index, key, approved, raw };
+  const { signal } = call.controller;
+  if (call.method === "fetch") return { signal, trace };
+  return { signal, trace, runId, index, key, approved, raw };
 }
 
 export interface Plan extends RunOptions {
@@ -60,7 +61,7 @@ export function run(connection: Connection, plan: Plan, parent: number | undefin
   async function perform(call: Call): Promise<string> {
     if (call.method === "fetch") {
       if (!plan.outbound) throw new ToolError("Network access is disabled for this execution");
-      return exchange(plan.outbound, call.params.request as WireRequest, plan.largestBody ?? connection.greeting?.limits.payloadBytes ?? 0, call.signal);
+      return exchange(plan.outbound, call.params.request as WireRequest, plan.largestBody ?? connection.greeting?.limits.payloadBytes ?? 0, call.controller.signal);
     }
     if (call.method === "checkTool") return JSON.stringify({ value: await plan.grant?.check?.(call.params.tool as string, decodeArguments(call.params.args)[0]) });
     const json = await plan.grant?.call(call.params.provider as string, call.params.tool as string, call.params.args ?? []);

@@ -29,7 +29,7 @@ func init() {
 		{"kindOf", 1, (*vm).kindOf},
 		{"promiseState", 1, (*vm).promiseState},
 		{"proxyTarget", 1, (*vm).proxyTarget},
-		{"isPlain", 3, (*vm).isPlain},
+		{"isPlain", 4, (*vm).isPlain},
 		{"unhandled", 0, (*vm).unhandled},
 		{"seed", 4, (*vm).seed},
 	}

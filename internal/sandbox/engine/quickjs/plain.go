@@ -10,10 +10,11 @@ import (
 type plainCheck struct {
 	objectPrototype, arrayPrototype uintptr
 	room                            int
+	isRich                          bool
 }
 
 func (v *vm) isPlain(args []lib.TJSValue) lib.TJSValue {
-	c := plainCheck{v.classPrototype(classObject), v.classPrototype(classArray), int(toNumber(args[1]))}
+	c := plainCheck{v.classPrototype(classObject), v.classPrototype(classArray), int(toNumber(args[1])), toNumber(args[3]) != 0}
 	untouched := shapeOf(c.arrayPrototype).Fproto == c.objectPrototype &&
 		!hasOwn(c.arrayPrototype, lib.EJS_ATOM_toJSON) && !hasOwn(c.objectPrototype, lib.EJS_ATOM_toJSON)
 	return boolean(untouched && c.value(args[0], int(toNumber(args[2]))))
@@ -34,8 +35,13 @@ func (c *plainCheck) value(value lib.TJSValue, depth int) bool {
 		}
 		return c.array(value, depth-1)
 	case lib.EJS_TAG_FLOAT64:
-		isExact := math.Abs(toNumber(value)) < 1<<53 // see guest/js/core/doubts.js
-		if !isExact {
+		number := toNumber(value)
+		isExact := math.Abs(number) < 1<<53 // see guest/js/core/doubts.js
+		if !isExact || c.isRich && number == 0 && math.Signbit(number) {
+			return false
+		}
+	case lib.EJS_TAG_UNDEFINED:
+		if c.isRich {
 			return false
 		}
 	case lib.EJS_TAG_BIG_INT, lib.EJS_TAG_SHORT_BIG_INT:

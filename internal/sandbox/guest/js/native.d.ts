@@ -43,9 +43,9 @@ declare module "native" {
   /**
    * Whether JSON.stringify would write a value as the value table says, nesting no deeper than `depth` and perhaps in
    * `room` characters. It runs none of the guest's code, and may say no when unsure. Only an engine that is slow at
-   * core/values.js's own check has it.
+   * core/values.js's own check has it. With `rich`, undefined and -0 are not plain.
    */
-  export const isPlain: ((value: unknown, room: number, depth: number) => boolean) | undefined;
+  export const isPlain: ((value: unknown, room: number, depth: number, rich: boolean) => boolean) | undefined;
 
   /**
    * Takes the place of Date.now on an engine whose optimiser drops a call with an unused result. A replay needs the same

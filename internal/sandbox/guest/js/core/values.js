@@ -2,7 +2,7 @@
 // encode.js or revive.js.
 
 const { isPlain: isPlainNatively, proxyTarget } = require("native");
-const { Array, JSON, Object, isArray, object } = require("./intrinsics.js");
+const { Array, JSON, Object, isArray, object, string } = require("./intrinsics.js");
 const limits = require("./limits.js");
 
 const { getPrototypeOf, prototype: ObjectPrototype } = Object;
@@ -10,6 +10,9 @@ const { prototype: ArrayPrototype } = Array;
 const { __lookupGetter__: getterOf } = object;
 
 const BINARY_TAG = "__codemode_binary_v1__";
+
+/** What all tags begin with. */
+const ANY_TAG = "__codemode_";
 
 /** Deeper data, and so any cycle, is left to encode.js. */
 const PLAIN_DEPTH = 64;
@@ -46,7 +49,8 @@ const isExact = (value) => value <= 9007199254740991 && value >= -90071992547409
  */
 function measure(value, room, depth) {
   if (typeof value === "string") return room - value.length - 2;
-  if (typeof value === "number") return isExact(value) ? room - 1 : -1;
+  if (typeof value === "number") return isExact(value) && !(limits.rich && Object.is(value, -0)) ? room - 1 : -1;
+  if (value === undefined && limits.rich) return -1;
   if (typeof value !== "object") return typeof value === "function" || typeof value === "bigint" ? -1 : room - 1;
   if (value === null) return room - 1;
   if (depth === 0 || proxyTarget(value) !== undefined || "toJSON" in value) return -1;
@@ -65,7 +69,7 @@ function measure(value, room, depth) {
   return room - 1;
 }
 
-/** @type {(value: unknown, room: number, depth: number) => boolean} */
+/** @type {(value: unknown, room: number, depth: number, rich: boolean) => boolean} */
 const isPlain = isPlainNatively ?? ((value, room, depth) => measure(value, room, depth) >= 0);
 
 /**
@@ -75,7 +79,8 @@ const isPlain = isPlainNatively ?? ((value, room, depth) => measure(value, room,
  */
 function encodePlain(value, room) {
   const depth = limits.nesting < PLAIN_DEPTH ? limits.nesting : PLAIN_DEPTH;
-  return !limits.rich && isPlain(value, room, depth) ? JSON.stringify(value) : undefined;
+  const json = isPlain(value, room, depth, limits.rich) ? JSON.stringify(value) : undefined;
+  return json !== undefined && limits.rich && string.includes(json, ANY_TAG) ? undefined : json; // it may have to be escaped
 }
 
 /**
@@ -97,9 +102,10 @@ function encode(value, path, room, retain) {
  * @returns {unknown}
  */
 function decode(status, text) {
-  if (limits.rich && status !== Status.UNDEFINED) return require("./rich.js").untag(require("./revive.js").parse(text));
-  if (status === Status.PLAIN) return JSON.parse(text);
-  return status === Status.RICH ? require("./revive.js").parse(text) : undefined;
+  if (status === Status.UNDEFINED) return undefined;
+  const value = status === Status.PLAIN ? JSON.parse(text) : require("./revive.js").parse(text);
+  const mayHaveTags = limits.rich && (string.includes(text, ANY_TAG) || string.includes(text, "\\u00")); // a key can be spelt with escapes
+  return mayHaveTags ? require("./rich.js").untag(value) : value;
 }
 
 module.exports = { BINARY_TAG, Status, Unfit, isExact, encodePlain, encode, decode };
