@@ -71,7 +71,7 @@ func (s *workerSet) reserve(w *worker, c claim, room int64) {
 	s.reservations++
 	s.budget.Charge(capacity.Computing, room)
 	if room < c.worstCase {
-		s.beginTrial(w)
+		s.beginTrial(w, c.worstCase)
 	}
 }
 
@@ -84,19 +84,30 @@ func (s *workerSet) unreserve(w *worker) {
 	}
 }
 
-// beginTrial sees to it that the worker is frozen in time, unless its guest leaves first.
-func (s *workerSet) beginTrial(w *worker) {
+func (s *workerSet) beginTrial(w *worker, worstCase int64) {
 	var trial *time.Timer
 	trial = time.AfterFunc(trialSlice, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		switch {
-		case w.trial != trial || w.phase != busy && w.phase != beingParked:
-		case s.freeze(w):
-			s.match()
-		default: // its guest has not reached it yet
-			trial.Reset(trialSlice / 4)
+		if w.trial == trial && (w.phase == busy || w.phase == beingParked) {
+			s.endTrial(w, worstCase)
 		}
 	})
 	w.trial = trial
+}
+
+// endTrial stops a guest that has not left its worker in time.
+func (s *workerSet) endTrial(w *worker, worstCase int64) {
+	const moment = trialSlice / 4
+	switch {
+	case w.currentRun() == nil: // its guest has not reached it yet
+		w.trial.Reset(moment)
+	case s.parkOne(time.Now(), func(other *worker) bool { return other == w }): // it only waits, and needs no turns
+		w.trial.Reset(moment)
+	case s.freeze(w):
+		s.match()
+	default: // the system does not let us, so it counts as any other that computes
+		s.budget.Charge(capacity.Computing, worstCase-w.reserved)
+		w.reserved, w.trial = worstCase, nil
+	}
 }
