@@ -7,7 +7,6 @@ import (
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/capacity"
-	"github.com/codemode/codemode/internal/workerproc"
 	"github.com/codemode/codemode/internal/workerproto"
 )
 
@@ -77,7 +76,7 @@ func (s *workerSet) freeze(w *worker) bool {
 	if r == nil {
 		return false
 	}
-	size, isFrozen := workerproc.Freeze(w.pid())
+	size, isFrozen := w.process.Freeze()
 	if !isFrozen {
 		return false
 	}
@@ -101,7 +100,7 @@ func (s *workerSet) unfreeze(w *worker, next phase) {
 	if next == stopping {
 		w.kill(ExitKilled, "")
 	} else if next != ending {
-		workerproc.Thaw(w.pid())
+		w.process.Thaw()
 	}
 	s.budget.Charge(capacity.Workers, -w.guestSize)
 	s.frozen = slices.DeleteFunc(s.frozen, func(other *worker) bool { return other == w })

@@ -1,8 +1,6 @@
 package pool
 
 import (
-	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -23,25 +21,17 @@ func (w *worker) watchMemoryIfUncapped() {
 	if ignored < 0 {
 		return
 	}
-	statm, err := os.Open(fmt.Sprintf("/proc/%d/statm", w.pid())) // once open, it cannot come to mean another process
-	if err != nil {
-		return
-	}
-	baseline := resident(statm)
+	baseline, _ := w.process.Memory()
 	if baseline == 0 {
-		_ = statm.Close()
 		return
 	}
 	w.hello.Missing = slices.Delete(w.hello.Missing, ignored, ignored+1)
 	w.isWatched = true
-	w.set.goroutines.Go(func() {
-		defer statm.Close()
-		w.watchMemory(statm, baseline)
-	})
+	w.set.goroutines.Go(func() { w.watchMemory(baseline) })
 }
 
 // watchMemory returns when the worker has ended.
-func (w *worker) watchMemory(statm *os.File, baseline int64) {
+func (w *worker) watchMemory(baseline int64) {
 	const idleTicks = 25 // reading is dear under gVisor, and a worker that has no run has no reason to grow
 	ticker := time.NewTicker(sampleEvery)
 	defer ticker.Stop()
@@ -53,19 +43,9 @@ func (w *worker) watchMemory(statm *os.File, baseline int64) {
 		} else if tick%idleTicks != 0 {
 			continue
 		}
-		if allowed := workerproto.Growth(memory); resident(statm)-baseline > allowed {
+		resident, _ := w.process.Memory()
+		if allowed := workerproto.Growth(memory); resident-baseline > allowed {
 			w.kill(ExitOutOfMemory, "it grew by more than "+size.Format(allowed))
 		}
 	}
-}
-
-// resident returns a process's resident bytes, or zero if they cannot be read.
-func resident(statm *os.File) int64 {
-	var text [128]byte
-	n, _ := statm.ReadAt(text[:], 0)
-	var mapped, pages int64
-	if _, err := fmt.Sscan(string(text[:n]), &mapped, &pages); err != nil {
-		return 0
-	}
-	return pages * int64(os.Getpagesize())
 }

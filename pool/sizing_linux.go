@@ -18,7 +18,7 @@ const plenty = 1 << 14
 // processesThatFit returns how many workers the limits on files and threads leave room for, and at least one. Go and
 // V8 both die when they cannot start a thread, so the pool stays clear of those limits, and callers queue.
 func processesThatFit(engine Engine) int {
-	// A worker has three pipes, its standard error, a poller and a pidfd, and twice as many while it starts.
+	// A worker has three pipes, its standard error, a poller, a pidfd and its statm, and twice as many while it starts.
 	const filesForEach, filesKept = 8, 16
 	threadsForEach, threadsKept := 8, 6+runtime.GOMAXPROCS(0)
 	if engine != QuickJS {

@@ -3,6 +3,7 @@ package workerproc
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -19,6 +20,7 @@ type Process struct {
 	FromWorker        *ReadPipe
 
 	command *exec.Cmd
+	statm   *os.File // nil where the system has none
 	stderr  head
 	killed  sync.Once
 }
@@ -48,17 +50,29 @@ func Start(path, engine string, env []string) (*Process, error) {
 		err = p.command.Start()
 	}
 	if err != nil {
-		p.closePipes()
+		p.closeFiles()
 		return nil, err
 	}
+	p.statm = openStatm(p.PID())
 	return p, nil
 }
 
 // PID returns the process's id.
 func (p *Process) PID() int { return p.command.Process.Pid }
 
-func (p *Process) closePipes() {
-	closeAll(p.ToWorker, p.Control)
+// Memory returns the process's resident bytes, and the part of those that files back. Both are zero if they cannot be read.
+func (p *Process) Memory() (resident, shared int64) {
+	var text [128]byte
+	n, _ := p.statm.ReadAt(text[:], 0) // nil reads nothing
+	var mapped int64
+	if _, err := fmt.Sscan(string(text[:n]), &mapped, &resident, &shared); err != nil {
+		return 0, 0
+	}
+	return resident * int64(os.Getpagesize()), shared * int64(os.Getpagesize())
+}
+
+func (p *Process) closeFiles() {
+	closeAll(p.ToWorker, p.Control, p.statm)
 	if p.FromWorker != nil {
 		p.FromWorker.close()
 	}
@@ -96,7 +110,7 @@ func saysOutOfMemory(stderr string) bool {
 func (p *Process) Reap() (detail string, isOutOfMemory bool) {
 	p.Kill() // in case it only closed its pipe
 	_ = p.command.Wait()
-	p.closePipes()
+	p.closeFiles()
 
 	said := strings.ToValidUTF8(strings.TrimSpace(string(p.stderr)), "\uFFFD")
 	detail = strings.TrimSuffix(p.command.ProcessState.String()+": "+said, ": ")

@@ -72,20 +72,26 @@ func TestCallersQueueUnderALimitOnFiles(t *testing.T) {
 	})
 }
 
-// `ulimit -u` counts all of a user's threads, and does not hold for root. So this needs a user that has no others.
-func TestCallersQueueUnderALimitOnThreads(t *testing.T) {
+// commandForAnyUser returns a copy of the command that a user other than root can reach.
+func commandForAnyUser(t *testing.T) string {
 	if os.Getuid() != 0 {
 		t.Skip("only root can become another user")
 	}
-	folder, err := os.MkdirTemp("", "codemode-threads")
+	folder, err := os.MkdirTemp("", "codemode-user")
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer os.RemoveAll(folder)
+	t.Cleanup(func() { _ = os.RemoveAll(folder) })
 	program := filepath.Join(folder, "codemode")
 	if output, err := exec.Command("install", "-m755", testbed.Command(t), program).CombinedOutput(); err != nil || os.Chmod(folder, 0o755) != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
+	return program
+}
+
+// `ulimit -u` counts all of a user's threads, and does not hold for root. So this needs a user that has no others.
+func TestCallersQueueUnderALimitOnThreads(t *testing.T) {
+	program := commandForAnyUser(t)
 	nobody := uint32(200_000 + os.Getpid())
 	c, _ := serve(t, &syscall.Credential{Uid: nobody, Gid: nobody}, "ulimit -u 40", program, "--queue-timeout=5m", "--max-workers=24")
 	crowd(t, c)

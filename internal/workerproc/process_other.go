@@ -2,15 +2,20 @@
 
 package workerproc
 
-import "os/exec"
+import (
+	"os"
+	"os/exec"
+)
 
 // CanFreeze is false, since here the size of a stopped process is not known.
 const CanFreeze = false
 
+func openStatm(int) *os.File { return nil }
+
 // Freeze does nothing.
-func Freeze(int) (size int64, isFrozen bool) { return 0, false }
+func (*Process) Freeze() (size int64, isFrozen bool) { return 0, false }
 
 // Thaw does nothing.
-func Thaw(int) {}
+func (*Process) Thaw() {}
 
 func thawIfOrphaned(*exec.Cmd) {}
