@@ -202,7 +202,11 @@ func (r *run) dropped(busy time.Duration) { r.replayCost += min(busy, time.Hour)
 
 // replayHistory has a new isolate catch up with the one that was dropped. The calls in flight go on meanwhile.
 func (r *run) replayHistory() {
-	for _, frame := range r.guest.outbox { // these are in the history too
+	unsent := r.guest.outbox
+	if r.replay != nil {
+		unsent = append(unsent, r.replay.replies...)
+	}
+	for _, frame := range unsent { // these are in the history too
 		if frame.charged > 0 {
 			r.calls.replies.Release(frame.charged)
 		}

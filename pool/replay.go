@@ -2,7 +2,6 @@ package pool
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/codemode/codemode"
 	"github.com/codemode/codemode/internal/journal"
@@ -17,14 +16,18 @@ import (
 type replay struct {
 	trace   []byte
 	calls   []*journal.Call
-	replies []*journal.Entry // those not yet fed to the guest, in order
-	made    int              // the calls that the guest has made again
+	replies []outFrame // those not yet fed to the guest, in order
+	made    int        // the calls that the guest has made again
 
 	resumes bool // the journal is an earlier attempt's, so the calls without a reply are still to be started
 }
 
 func newReplay(past *journal.Run) *replay {
-	return &replay{trace: past.Trace, calls: past.Calls, replies: slices.Clip(past.Replies)}
+	p := &replay{trace: past.Trace, calls: past.Calls}
+	for _, reply := range past.Replies {
+		p.replies = append(p.replies, replyFrame(reply))
+	}
+	return p
 }
 
 // resumeFrom puts the run where an earlier attempt left it.
@@ -65,8 +68,8 @@ func (r *run) replayCall(made *journal.Call) {
 func (r *run) feed() {
 	p := r.replay
 	posted := false
-	for len(p.replies) > 0 && p.replies[0].ID <= p.made {
-		r.guest.post(replyFrame(p.replies[0]))
+	for len(p.replies) > 0 && int(p.replies[0].id) <= p.made {
+		r.guest.post(p.replies[0])
 		p.replies, posted = p.replies[1:], true
 	}
 	if posted {

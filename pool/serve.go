@@ -225,19 +225,19 @@ func (r *run) deliver(made *call, reply *journal.Entry) {
 		r.clock.drain(r.limits.Drain)
 	}
 
+	frame := replyFrame(reply)
+	frame.run, frame.charged = r, len(reply.Body)
 	switch {
 	case r.isOver():
-	case r.state == replaying:
-		r.replay.replies = append(r.replay.replies, reply)
-		r.feed()
 	case !c.replies.Charge(len(reply.Body)):
 		r.end(&codemode.Error{
 			Kind: codemode.KindMemory, Name: "Error",
 			Message: "The replies that wait for the program do not fit in the executor's memory budget of " + size.Format(r.pool.budget.Limit()),
 		}, nil)
+	case r.state == replaying:
+		r.replay.replies = append(r.replay.replies, frame)
+		r.feed()
 	default:
-		frame := replyFrame(reply)
-		frame.run, frame.charged = r, len(reply.Body)
 		r.guest.post(frame)
 	}
 }
