@@ -60,8 +60,12 @@ func (w *worker) slice() time.Duration {
 	return timeSlice
 }
 
-// freezeOne reports whether there was a worker whose time was up.
+// freezeOne reports whether there was a worker whose time was up. A guest that only waits is parked instead, and its memory comes
+// free a little later. Frozen, it would take turns in which it does nothing.
 func (s *workerSet) freezeOne(now time.Time) bool {
+	if s.parkOne(now, func(*worker) bool { return true }) {
+		return false
+	}
 	var chosen *worker
 	for _, w := range s.all {
 		if w.phase == busy && w.reserved > 0 && now.Sub(w.phaseSince) >= timeSlice && (chosen == nil || w.phaseSince.Before(chosen.phaseSince)) {

@@ -29,40 +29,51 @@ func (s *workerSet) roomFor(c claim, besides int64) int64 {
 	if s.budget.Fits(c.worstCase - c.size + besides) {
 		return c.worstCase
 	}
-	largest := s.largestStanding()
-	isCrowded := len(s.frozen) > 0 || largest >= smallGuest
-	switch {
-	case !s.sizing.freezes || s.reservations > 0 || !isCrowded:
+	if !s.sizing.freezes || s.reservations > 0 {
 		return 0
-	case s.mayTry(c, largest, besides):
+	}
+	largest, largestActive := s.largestStanding()
+	isCrowded := len(s.frozen) > 0 || largest >= smallGuest || s.hasHadTrial
+	switch {
+	case !isCrowded:
+		return 0
+	case c.isNew && s.mayTryNew(c, largest, besides), !c.isNew && s.mayTry(c, largestActive, besides):
 		return min(c.size+trialRoom, c.worstCase)
-	case !c.isNew && c.size >= largest: // nothing comes free unless somebody ends, and this one is nearest to its bound
+	case !c.isNew && c.size >= largestActive: // nothing comes free unless somebody ends, and this one is nearest to its bound
 		return c.worstCase
 	}
 	return 0
 }
 
-// mayTry reports whether there is room for a trial.
+// mayTryNew reports whether a new run can have a trial. For that moment it may borrow what is kept for transfers. But it may stay, so
+// it must fit without that, and leave the largest guest nearly its worst case.
+func (s *workerSet) mayTryNew(c claim, largest, besides int64) bool {
+	free := s.budget.Limit() - s.budget.Used() - besides
+	return free >= max(trialRoom, c.worstCase-largest-trialRoom) && s.budget.Fits(smallGuest+besides)
+}
+
+// mayTry is the same for a run that has begun. The large ones stop growing while the largest can still reach its worst case.
 func (s *workerSet) mayTry(c claim, largest, besides int64) bool {
 	free := s.budget.Limit() - s.budget.Used() - besides
-	switch {
-	case c.isNew: // for that moment it may borrow what is kept for transfers, but it must fit without that if it stays
-		return free >= trialRoom && s.budget.Fits(smallGuest+besides)
-	case c.size < smallGuest:
+	if c.size < smallGuest {
 		return free >= trialRoom
 	}
-	// The large ones stop growing while the largest can still reach its worst case.
 	return free >= c.worstCase-largest && s.budget.Fits(trialRoom+besides)
 }
 
-// largestStanding returns the size of the largest guest that is frozen, or parked in its process.
-func (s *workerSet) largestStanding() (largest int64) {
+// largestStanding returns the size of the largest guest that is frozen, or parked in its process. The second size leaves out those
+// that have waited long. They may wait for a person, so nobody can count on them to end.
+func (s *workerSet) largestStanding() (largest, largestActive int64) {
+	const longWait = time.Second
 	for _, w := range s.all {
 		if w.phase == frozen || w.phase == pinned {
 			largest = max(largest, w.guestSize)
 		}
+		if w.phase == frozen || w.phase == pinned && time.Since(w.phaseSince) < longWait {
+			largestActive = max(largestActive, w.guestSize)
+		}
 	}
-	return largest
+	return largest, largestActive
 }
 
 // reserve sets aside for a worker's guest what roomFor has returned.
@@ -71,7 +82,10 @@ func (s *workerSet) reserve(w *worker, c claim, room int64) {
 	s.reservations++
 	s.budget.Charge(capacity.Computing, room)
 	if room < c.worstCase {
+		s.hasHadTrial = true
 		s.beginTrial(w, c.worstCase)
+	} else if c.isNew {
+		s.hasHadTrial = false
 	}
 }
 

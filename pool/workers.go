@@ -37,6 +37,7 @@ type workerSet struct {
 
 	mu            sync.Mutex
 	frozen        []*worker // the longest frozen first
+	hasHadTrial   bool      // since a new run last found room for its worst case, which a trial may have taken
 	workWithoutV8 time.Duration
 	lastWork      time.Time
 	thawDue       time.Time // when a frozen worker goes before those who want one
